@@ -1,0 +1,3 @@
+module github.com/wavejit/wavejit
+
+go 1.26

@@ -1,0 +1,21 @@
+package interp
+
+// Engine runs the workgroups of one Program on one host thread. The interpreter and the JIT are
+// engines, and a group may move from one to another between calls.
+type Engine interface {
+	// Run takes turns among the waves of g, releasing their barriers, for about fuel wave
+	// instructions. It returns early, not done, when every runnable wave has slept. The error is a
+	// *Fault, after which g cannot continue.
+	Run(g *Group, fuel int64) (done bool, err error)
+
+	// Drain calls visit for the code that has run since the last Drain, and resets the counts.
+	// Stretches may overlap. Their instructions are immutable, and may be kept.
+	Drain(visit func(Stretch))
+}
+
+// Stretch counts the executions of consecutive instructions.
+type Stretch struct {
+	Insts    []Inst
+	Count    uint64
+	Compiled bool // they ran as generated host code
+}

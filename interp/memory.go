@@ -1,0 +1,81 @@
+package interp
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Range is the addresses from Start up to, but not including, End.
+type Range struct{ Start, End uint64 }
+
+// Holds reports whether the size bytes at addr all lie in r.
+func (r Range) Holds(addr, size uint64) bool {
+	return addr >= r.Start && addr <= r.End && size <= r.End-addr
+}
+
+// Memory is the table of the host addresses that guest code may touch. A device address is a host
+// address, so nothing is translated. The zero value maps nothing. It is safe for concurrent use.
+type Memory struct {
+	// Unmapped, if set, is asked about addresses outside the table, as a GPU with demand paging
+	// asks the host. Set it before any wave runs.
+	Unmapped func(addr uint64) (Range, bool)
+
+	mu     sync.RWMutex
+	ranges []Range // sorted and disjoint
+	epoch  atomic.Uint64
+}
+
+// Map makes r accessible. It must not overlap a mapped range, and must stay in place until Unmap.
+func (m *Memory) Map(r Range) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	at, _ := m.search(r.Start)
+	m.ranges = slices.Insert(m.ranges, at, r)
+}
+
+// Unmap removes the range that begins at start. An engine notices at its next Run, so the pages
+// must stay in place until the Runs under way have returned.
+func (m *Memory) Unmap(start uint64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if at, found := m.search(start); found {
+		m.ranges = slices.Delete(m.ranges, at, at+1)
+	}
+	m.epoch.Add(1)
+}
+
+// Find returns the accessible range that holds addr.
+func (m *Memory) Find(addr uint64) (Range, bool) {
+	var r Range
+	m.mu.RLock()
+	if at, found := m.search(addr); found {
+		r = m.ranges[at]
+	} else if at > 0 {
+		r = m.ranges[at-1]
+	}
+	m.mu.RUnlock()
+	if r.Holds(addr, 1) {
+		return r, true
+	}
+	if m.Unmapped != nil {
+		return m.Unmapped(addr)
+	}
+	return Range{}, false
+}
+
+// Epoch changes at each Unmap. A range from Find may be cached for as long as it stays the same.
+func (m *Memory) Epoch() uint64 { return m.epoch.Load() }
+
+func (m *Memory) search(start uint64) (int, bool) {
+	return slices.BinarySearchFunc(m.ranges, start, func(r Range, start uint64) int {
+		return cmp.Compare(r.Start, start)
+	})
+}
+
+// HostBytes returns the size bytes at addr, unchecked. They must lie outside Go's heap.
+func HostBytes(addr, size uint64) []byte {
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&addr)), size)
+}

@@ -1,0 +1,61 @@
+// Package interp holds the state of waves and guest memory, and the reference meaning of every
+// instruction.
+package interp
+
+import "github.com/wavejit/wavejit/isa"
+
+// MaxLanes is the largest wave size. A wave32 uses the first half of each row.
+const MaxLanes = 64
+
+// Row is one vector register.
+type Row [MaxLanes]uint32
+
+// Status says whether a wave can run.
+type Status uint32
+
+// The statuses.
+const (
+	Running Status = iota
+	AtBarrier
+	Ended
+)
+
+// Wave is the state of one wave, which every engine shares. Generated code addresses its fields.
+//
+// The allocator aligns so large a value to a page, which aligns the rows, and only the rows in use
+// are ever touched. Reuse waves rather than clearing them.
+type Wave struct {
+	VGPR [isa.VectorRegs]Row
+	SGPR [isa.ScalarRegs]uint32
+
+	PC     uint64 // a guest address
+	SCC    uint32 // 0 or 1
+	Mode   uint32 // the MODE register
+	Status Status
+	Index  int // within its workgroup
+
+	// Scratch is the wave's private memory, interleaved as on hardware: byte b of a lane lies at
+	// Start + (b/4*lanes + lane)*4 + b%4.
+	Scratch Range
+
+	Group *Group
+}
+
+// Exec returns the EXEC mask. In wave32 only its low half counts.
+func (w *Wave) Exec() uint64 { return w.Pair(isa.EXEC) }
+
+// Pair returns two consecutive scalar registers.
+func (w *Wave) Pair(reg int) uint64 { return uint64(w.SGPR[reg]) | uint64(w.SGPR[reg+1])<<32 }
+
+// SetPair writes two consecutive scalar registers.
+func (w *Wave) SetPair(reg int, value uint64) {
+	w.SGPR[reg], w.SGPR[reg+1] = uint32(value), uint32(value>>32)
+}
+
+// Group is a workgroup. One host thread at a time runs all of its waves.
+type Group struct {
+	ID     [3]uint32
+	Waves  []*Wave
+	LDS    []byte // reads past its end give zero, and writes there are dropped
+	Memory *Memory
+}

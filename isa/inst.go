@@ -1,0 +1,63 @@
+// Package isa decodes and prints AMDGPU machine code.
+//
+// Every encoding of every generation decodes to an Inst whose Op names a meaning. Implicit operands
+// are spelled out, so that nothing above this package needs to know an encoding.
+package isa
+
+// Op is a canonical operation: one for each meaning.
+type Op uint16
+
+// Inst is a decoded instruction.
+//
+// VCC as a carry, select mask or compare result, the addend of v_mac and v_fmac, and the constants
+// of v_madak and SOPK all appear as ordinary operands. EXEC as the write mask, SCC, and M0 do not.
+type Inst struct {
+	Op   Op
+	Size uint8 // in bytes
+
+	Dst   Operand    // a compare's lane mask; the data of a load or a returning atomic
+	Carry Operand    // a second result: a carry-out, or the mask of v_div_scale
+	Src   [4]Operand // for memory operations, Src[0] is the data and Src[1] the second datum
+
+	// Imm is a branch's distance in bytes from the next instruction, or else the 16-bit field of a
+	// SOPP or hardware-register instruction, zero-extended.
+	Imm int32
+
+	Cond     Cond // SCmp and VCmp; the type compared is that of Src[0]
+	SetsExec bool // v_cmpx: the result goes to EXEC, and to Dst unless that is None
+
+	Clamp bool
+	Omod  Omod
+	DPP   DPP
+	Mem   Memory
+}
+
+// Cond is the set of relations between Src[0] and Src[1] for which a compare is true.
+type Cond uint8
+
+// The relations.
+const (
+	Less Cond = 1 << iota
+	Equal
+	Greater
+	Unordered
+)
+
+// Omod scales a floating-point result.
+type Omod uint8
+
+// The output modifiers.
+const (
+	OmodNone Omod = iota
+	OmodMul2
+	OmodMul4
+	OmodDiv2
+)
+
+// DPP makes each lane read Src[0] from another lane.
+type DPP struct {
+	Enabled           bool
+	Control           uint32
+	RowMask, BankMask uint8
+	BoundControl      bool // a lane without a source reads zero, instead of being disabled
+}

@@ -1,0 +1,60 @@
+package isa
+
+// Space is the way in which a Load, Store or Atomic forms its addresses.
+type Space uint8
+
+// The spaces, each with its address. An absent operand counts as zero. Addr is zero-extended when
+// it is one register.
+const (
+	NoSpace      Space = iota
+	Constant           // once for the wave: Base + SOffset + Offset, rounded down to a dword
+	ConstantDesc       // the same, through the buffer descriptor in Base
+	Global             // Base + Addr + Offset
+	Flat               // Addr + Offset, which may lie in an aperture
+	Private            // Base + Addr + Offset within the lane's scratch
+	Buffer             // through the descriptor in Base, with Index, Addr, SOffset and Offset
+	LDS                // Addr + Offset within the workgroup's LDS
+)
+
+// AtomicOp combines the datum in memory with Src[0]; Memory.Type says as what.
+type AtomicOp uint8
+
+// The atomic operations.
+const (
+	AtomicSwap    AtomicOp = iota
+	AtomicCmpSwap          // stores Src[0] if memory equals Src[1], in every encoding
+	AtomicAdd
+	AtomicSub
+	AtomicMin
+	AtomicMax
+	AtomicAnd
+	AtomicOr
+	AtomicXor
+	AtomicInc
+	AtomicDec
+	AtomicRevSub
+	AtomicMaskOr // memory &^ Src[0] | Src[1]
+)
+
+// Memory describes the access of a Load, Store or Atomic. Accesses that these fields cannot
+// describe, such as formatted ones and loads straight to LDS, have an Op of their own.
+type Memory struct {
+	Space  Space
+	Bytes  uint8 // for each lane and address. Dst.Part, Dst.Fill and Src[0].Part place d16 data
+	Signed bool  // a narrow load sign-extends
+	Atomic AtomicOp
+	Type   Type // of an atomic's datum
+
+	Addr    Operand // vector address or offset
+	Index   Operand // vector record index of a buffer
+	Base    Operand // scalar base address, scratch offset or descriptor
+	SOffset Operand
+	Offset  int32 // in bytes
+
+	// Pair marks ds_read2, ds_write2 and ds_wrxchg2. The second access is at Offset2, and moves
+	// the upper half of Dst, or Src[1].
+	Pair    bool
+	Offset2 int32
+
+	Coherent bool // bypasses the first-level cache
+}
