@@ -18,6 +18,7 @@ const (
 	Running Status = iota
 	AtBarrier
 	Ended
+	Sleeping // gave up its turn; whoever schedules the wave sets it Running again
 )
 
 // Wave is the state of one wave, which every engine shares. Generated code addresses its fields.
@@ -50,12 +51,4 @@ func (w *Wave) Pair(reg int) uint64 { return uint64(w.SGPR[reg]) | uint64(w.SGPR
 // SetPair writes two consecutive scalar registers.
 func (w *Wave) SetPair(reg int, value uint64) {
 	w.SGPR[reg], w.SGPR[reg+1] = uint32(value), uint32(value>>32)
-}
-
-// Group is a workgroup. One host thread at a time runs all of its waves.
-type Group struct {
-	ID     [3]uint32
-	Waves  []*Wave
-	LDS    []byte // reads past its end give zero, and writes there are dropped
-	Memory *Memory
 }
