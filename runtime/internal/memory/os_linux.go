@@ -1,0 +1,54 @@
+package memory
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wavejit/wavejit/interp"
+)
+
+// advise keeps the arena out of core dumps and asks for huge pages. A kernel may refuse either.
+func advise(arena, huge interp.Range) {
+	_ = unix.Madvise(interp.HostBytes(arena.Start, arena.End-arena.Start), unix.MADV_DONTDUMP)
+	_ = unix.Madvise(interp.HostBytes(huge.Start, huge.End-huge.Start), unix.MADV_HUGEPAGE)
+}
+
+// discard returns pages to the host, after which they read as zero.
+func discard(pages []byte) {
+	if unix.Madvise(pages, unix.MADV_DONTNEED) != nil {
+		clear(pages) // the program has locked its memory
+	}
+}
+
+// hostMemory returns the bytes of RAM and swap that this process may use.
+func hostMemory() uint64 {
+	limit := uint64(math.MaxUint64)
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) == nil {
+		limit = (info.Totalram + info.Totalswap) * uint64(info.Unit)
+	}
+	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max") // absent, or "max", outside a container
+	if container, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
+		limit = min(limit, container)
+	}
+	return limit
+}
+
+// processMappings lists the readable mappings of this process, in order.
+func processMappings() []interp.Range {
+	text, _ := os.ReadFile("/proc/self/maps") // without it, every such access faults
+	var mappings []interp.Range
+	for line := range strings.Lines(string(text)) {
+		var r interp.Range
+		var access string
+		if _, err := fmt.Sscanf(line, "%x-%x %s", &r.Start, &r.End, &access); err == nil && access[0] == 'r' {
+			mappings = append(mappings, r)
+		}
+	}
+	return mappings
+}

@@ -1,0 +1,62 @@
+package memory
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wavejit/wavejit/interp"
+)
+
+const idle = math.MaxUint64
+
+// Reader stands for a thread that runs guest code, and so may hold ranges cached from the table.
+// Freeing waits until every Reader has moved past the epoch in which the range was removed.
+type Reader struct {
+	table *interp.Memory
+	seen  atomic.Uint64
+	_     [48]byte // a cache line of its own
+}
+
+// NewReader registers an idle Reader.
+func (s *Space) NewReader() *Reader {
+	r := &Reader{table: &s.Table}
+	r.Idle()
+	s.readers.mu.Lock()
+	defer s.readers.mu.Unlock()
+	s.readers.all = append(s.readers.all, r)
+	return r
+}
+
+// Refresh must come before each call into an engine, which drops stale ranges on entry.
+func (r *Reader) Refresh() {
+	if epoch := r.table.Epoch(); epoch != r.seen.Load() {
+		r.seen.Store(epoch)
+	}
+}
+
+// Idle says that no guest code runs until the next Refresh. A thread must be idle to free memory.
+func (r *Reader) Idle() { r.seen.Store(idle) }
+
+type readers struct {
+	mu  sync.Mutex
+	all []*Reader
+}
+
+func (rs *readers) wait(epoch uint64) {
+	rs.mu.Lock()
+	all := slices.Clip(rs.all)
+	rs.mu.Unlock()
+	for _, r := range all {
+		for tries := 0; r.seen.Load() < epoch; tries++ {
+			if tries < 100 {
+				runtime.Gosched()
+			} else {
+				time.Sleep(50 * time.Microsecond)
+			}
+		}
+	}
+}

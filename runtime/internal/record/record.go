@@ -1,0 +1,72 @@
+// Package record defines the result record: what each dispatch did, and the sum of them all.
+package record
+
+// Schema is the version of the record's JSON form.
+const Schema = 1
+
+// Result is the record of a run.
+type Result struct {
+	Schema     int        `json:"schema"`
+	GPU        string     `json:"gpu"`
+	Total      Cost       `json:"total"`
+	Dispatches []Dispatch `json:"dispatches"`
+}
+
+// New returns an empty record for the named GPU.
+func New(gpu string) *Result {
+	return &Result{Schema: Schema, GPU: gpu, Dispatches: []Dispatch{}}
+}
+
+// Add appends d and counts it in the total.
+func (r *Result) Add(d Dispatch) {
+	r.Dispatches = append(r.Dispatches, d)
+	r.Total.Add(d.Cost)
+}
+
+// Cost is the work of one dispatch or of many. Cycles and Seconds are simulated, and zero when
+// timing is off.
+type Cost struct {
+	Instructions    uint64  `json:"instructions"`     // wave instructions
+	JITInstructions uint64  `json:"jit_instructions"` // those that ran as generated host code
+	HostSeconds     float64 `json:"host_seconds"`     // wall time, compilation included
+	Cycles          uint64  `json:"cycles,omitempty"`
+	Seconds         float64 `json:"seconds,omitempty"`
+}
+
+// Add adds other to c.
+func (c *Cost) Add(other Cost) {
+	c.Instructions += other.Instructions
+	c.JITInstructions += other.JITInstructions
+	c.HostSeconds += other.HostSeconds
+	c.Cycles += other.Cycles
+	c.Seconds += other.Seconds
+}
+
+// Dispatch is the record of one kernel launch.
+type Dispatch struct {
+	// Index counts the launches of a process from 0. It is -1 for a blit.
+	Index  int    `json:"index"`
+	Kernel string `json:"kernel"`
+	// Blit marks a kernel that a language runtime launched to copy or fill memory.
+	Blit bool `json:"blit,omitempty"`
+	// Timing names the model that gave Cycles, or is "off".
+	Timing string `json:"timing"`
+
+	Grid  [3]uint32 `json:"grid"` // in work-items
+	Group [3]uint32 `json:"group"`
+	Waves uint64    `json:"waves"`
+
+	Process int `json:"process"`
+	Device  int `json:"device"`
+	Queue   int `json:"queue"`
+
+	// StartSeconds is the simulated time at which the dispatch began, or nil when timing is off.
+	StartSeconds *float64 `json:"start_seconds,omitempty"`
+	Cost
+	// CyclesLow and CyclesHigh bound the 95% interval, where the model gives one.
+	CyclesLow  uint64 `json:"cycles_low,omitempty"`
+	CyclesHigh uint64 `json:"cycles_high,omitempty"`
+
+	// Error says why the dispatch did not finish.
+	Error string `json:"error,omitempty"`
+}
