@@ -17,7 +17,7 @@ type Inst struct {
 
 	Dst   Operand    // a compare's lane mask; the data of a load or a returning atomic
 	Carry Operand    // a second result: a carry-out, or the mask of v_div_scale
-	Src   [4]Operand // for memory operations, Src[0] is the data and Src[1] the second datum
+	Src   [5]Operand // for memory operations, Src[0] is the data and Src[1] the second datum
 
 	// Imm is a branch's distance in bytes from the next instruction, or else the 16-bit field of a
 	// SOPP or hardware-register instruction, zero-extended.
@@ -30,6 +30,19 @@ type Inst struct {
 	Omod  Omod
 	DPP   DPP
 	Mem   Memory
+
+	Matrix Matrix
+	Wait   Wait
+}
+
+// Matrix is the shape of a matrix product: Blocks times, an M by K matrix times a K by N one. The
+// element types are those of the operands.
+type Matrix struct {
+	M, N, K, Blocks uint8
+
+	// The broadcast controls. They are zero where the encoding uses their bits for negation or for
+	// element formats. A sparse product picks its set of indices with CBSZ and ABID.
+	CBSZ, ABID, BLGP uint8
 }
 
 // Cond is the set of relations between Src[0] and Src[1] for which a compare is true.

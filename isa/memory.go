@@ -56,5 +56,12 @@ type Memory struct {
 	Pair    bool
 	Offset2 int32
 
+	// LoadFormat and StoreFormat move Components elements. The data operand's Type is F16 for the
+	// d16 forms, which pack two elements in a register if that operand is Packed. A typed access
+	// brings its own Format, which is otherwise the descriptor's.
+	Components uint8
+	Typed      bool
+	Format     uint8 // before GFX10, the data format in bits 0 to 3 and the number format above
+
 	Coherent bool // bypasses the first-level cache
 }

@@ -54,6 +54,18 @@ const (
 	F16
 	BF16
 	LaneMask // one bit for each lane: a register pair in wave64, one register in wave32
+	U8
+	I8
+	U4
+	I4
+	XF32  // an F32 of which a matrix product uses ten mantissa bits
+	FP8   // OCP E4M3
+	BF8   // OCP E5M2
+	FP8UZ // gfx942's E4M3: bias 8, no infinity, and NaN in place of -0
+	BF8UZ // gfx942's E5M2: bias 16, likewise
+	FP6   // E2M3
+	BF6   // E3M2
+	FP4   // E2M1
 )
 
 // Part selects a part of a register.

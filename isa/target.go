@@ -1,5 +1,11 @@
 package isa
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
 // Generation is a family of targets that share their encodings.
 type Generation uint8
 
@@ -16,4 +22,152 @@ const (
 type Target struct {
 	Name       string
 	Generation Generation
+	Machine    uint8    // EF_AMDGPU_MACH, the low byte of the ELF flags
+	Covers     []string // of a generic target, the processors that run its code
+
+	Xnack, SramECC bool // whether the processor has the feature, which code may then ask for
+
+	PackedIDs          bool // v0 holds all three work-item ids, ten bits each
+	ArchitectedScratch bool // hardware sets FLAT_SCRATCH, and no SGPR carries a scratch offset
+	ArchitectedIDs     bool // workgroup ids arrive in ttmp9 and ttmp7, and the wave's in ttmp8
+	AGPRs              bool
+	UnifiedAGPRs       bool // AGPRs follow the VGPRs in one allocation, from accum_offset on
+	KernargPreload     bool
+
+	table string // the processor whose instruction set this one shares
+}
+
+var (
+	gfx803  = Target{Generation: GFX8, table: "gfx803"}
+	gfx900  = Target{Generation: GFX9, Xnack: true, table: "gfx900"}
+	gfx906  = Target{Generation: GFX9, Xnack: true, SramECC: true, table: "gfx906"}
+	gfx908  = Target{Generation: GFX9, Xnack: true, SramECC: true, AGPRs: true, table: "gfx908"}
+	gfx1030 = Target{Generation: GFX10, table: "gfx1030"}
+	gfx1100 = Target{Generation: GFX11, PackedIDs: true, ArchitectedScratch: true, table: "gfx1100"}
+	gfx1200 = Target{Generation: GFX12, PackedIDs: true, ArchitectedScratch: true, ArchitectedIDs: true, table: "gfx1200"}
+	gfx90a  = Target{
+		Generation: GFX9, Xnack: true, SramECC: true, AGPRs: true, UnifiedAGPRs: true,
+		PackedIDs: true, KernargPreload: true, table: "gfx90a",
+	}
+	gfx942 = Target{
+		Generation: GFX9, Xnack: true, SramECC: true, AGPRs: true, UnifiedAGPRs: true,
+		PackedIDs: true, KernargPreload: true, ArchitectedScratch: true, table: "gfx942",
+	}
+)
+
+var targets = []*Target{
+	gfx803.as("gfx803", 0x2a),
+	gfx900.as("gfx900", 0x2c),
+	gfx900.as("gfx902", 0x2d),
+	gfx900.with("gfx904").as("gfx904", 0x2e),
+	gfx906.as("gfx906", 0x2f),
+	gfx908.as("gfx908", 0x30),
+	gfx900.as("gfx909", 0x31),
+	gfx90a.as("gfx90a", 0x3f),
+	gfx900.as("gfx90c", 0x32),
+	gfx942.as("gfx942", 0x4c),
+	gfx942.with("gfx950").as("gfx950", 0x4f),
+	gfx1030.as("gfx1030", 0x36),
+	gfx1030.as("gfx1031", 0x37),
+	gfx1030.as("gfx1032", 0x38),
+	gfx1030.as("gfx1033", 0x39),
+	gfx1030.as("gfx1034", 0x3e),
+	gfx1030.as("gfx1035", 0x3d),
+	gfx1030.as("gfx1036", 0x45),
+	gfx1100.as("gfx1100", 0x41),
+	gfx1100.as("gfx1101", 0x46),
+	gfx1100.as("gfx1102", 0x47),
+	gfx1100.as("gfx1103", 0x44),
+	gfx1100.with("gfx1150").as("gfx1150", 0x43),
+	gfx1100.with("gfx1150").as("gfx1151", 0x4a),
+	gfx1100.with("gfx1150").as("gfx1152", 0x55),
+	gfx1100.with("gfx1150").as("gfx1153", 0x58),
+	gfx1200.as("gfx1200", 0x48),
+	gfx1200.as("gfx1201", 0x4e),
+	gfx900.with("gfx9-generic").as("gfx9-generic", 0x51, "gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"),
+	gfx942.with("gfx9-4-generic").as("gfx9-4-generic", 0x5f, "gfx942", "gfx950"),
+	gfx1030.as("gfx10-3-generic", 0x53, "gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"),
+	gfx1100.as("gfx11-generic", 0x54, "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"),
+	gfx1200.as("gfx12-generic", 0x59, "gfx1200", "gfx1201"),
+}
+
+func (t *Target) with(table string) *Target {
+	sibling := *t
+	sibling.table = table
+	return &sibling
+}
+
+func (t *Target) as(name string, machine uint8, covers ...string) *Target {
+	sibling := *t
+	sibling.Name, sibling.Machine, sibling.Covers = name, machine, covers
+	return &sibling
+}
+
+// foreignMachines names the processors that wavejit lacks, for error messages.
+var foreignMachines = [...]string{
+	0x20: "gfx600", 0x21: "gfx601", 0x22: "gfx700", 0x23: "gfx701", 0x24: "gfx702", 0x25: "gfx703",
+	0x26: "gfx704", 0x28: "gfx801", 0x29: "gfx802", 0x2b: "gfx810", 0x33: "gfx1010", 0x34: "gfx1011",
+	0x35: "gfx1012", 0x3a: "gfx602", 0x3b: "gfx705", 0x3c: "gfx805", 0x40: "gfx940", 0x42: "gfx1013",
+	0x49: "gfx1250", 0x4b: "gfx941", 0x52: "gfx10-1-generic", 0x5a: "gfx1251",
+}
+
+// Targets returns every target, the generic ones last.
+func Targets() []*Target { return slices.Clone(targets) }
+
+// LookupTarget finds a target by its name, without features. The error lists the known targets.
+func LookupTarget(name string) (*Target, error) {
+	for _, t := range targets {
+		if t.Name == name {
+			return t, nil
+		}
+	}
+	names := make([]string, len(targets))
+	for i, t := range targets {
+		names[i] = t.Name
+	}
+	return nil, fmt.Errorf("target %q is not supported; the targets are %s", name, strings.Join(names, ", "))
+}
+
+// MachineName returns the name of the processor that the low byte of the ELF flags stands for,
+// whether or not LookupTarget knows it.
+func MachineName(machine uint8) string {
+	for _, t := range targets {
+		if t.Machine == machine {
+			return t.Name
+		}
+	}
+	if int(machine) < len(foreignMachines) && foreignMachines[machine] != "" {
+		return foreignMachines[machine]
+	}
+	return fmt.Sprintf("machine %#x", machine)
+}
+
+func (t *Target) String() string { return t.Name }
+
+// Runs reports whether this processor runs code that was built for another target.
+func (t *Target) Runs(code *Target) bool { return t == code || slices.Contains(code.Covers, t.Name) }
+
+// WaveSizes returns the wave sizes that the target has, the compiler's default first.
+func (t *Target) WaveSizes() []int {
+	if t.Generation >= GFX10 {
+		return []int{32, 64}
+	}
+	return []int{64}
+}
+
+// VGPRGranule returns the unit in which a kernel descriptor counts vector registers.
+func (t *Target) VGPRGranule(waveSize int) int {
+	if t.UnifiedAGPRs || waveSize == 32 {
+		return 8
+	}
+	return 4
+}
+
+// SGPRGranule returns the unit in which a kernel descriptor counts scalar registers, or zero where
+// every wave has all of them.
+func (t *Target) SGPRGranule() int {
+	if t.Generation >= GFX10 {
+		return 0
+	}
+	return 8
 }
