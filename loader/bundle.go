@@ -3,7 +3,7 @@ package loader
 import (
 	"bytes"
 	"compress/zlib"
-	"crypto/md5" //nolint:gosec // The format's checksum.
+	"crypto/md5"
 	"errors"
 	"fmt"
 	"io"
@@ -144,7 +144,7 @@ func (s *scanner) compressed(data []byte) (uint64, error) {
 	if err != nil {
 		return 0, malformed("the compressed bundle is corrupt: %v", err)
 	}
-	if sum := md5.Sum(plain); !bytes.Equal(sum[:8], data[headerSize-8:headerSize]) { //nolint:gosec // See the import.
+	if sum := md5.Sum(plain); !bytes.Equal(sum[:8], data[headerSize-8:headerSize]) {
 		return 0, malformed("the compressed bundle does not match its checksum")
 	}
 	if _, err := s.plain(plain); err != nil {

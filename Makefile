@@ -1,0 +1,43 @@
+PREFIX ?= /usr/local
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wavejit-tools
+
+# What the tests need.
+APT_PACKAGES += gcc g++ clang-22 lld-22 llvm-22 clang-tools-22 clang-15 lld-15
+APT_PACKAGES += rocm-device-libs hipcc libamdhip64-dev libhsa-runtime-dev librocrand-dev librocprim-dev
+APT_PACKAGES += ocl-icd-opencl-dev clinfo python3-pyopencl python3-numpy
+APT_PACKAGES += qemu-user
+ROCM6_PACKAGES := hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3
+export WAVEJIT_TEST_ROCM6 ?= $(TOOLS)/rocm6
+LINT_VERSION := v2.12.2
+LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: all wavejit tools lint test install examples clean
+
+all: wavejit
+
+wavejit:
+	CGO_ENABLED=0 go build -trimpath -o build/bin/wavejit ./cmd/wavejit
+
+tools:
+	.ci/install apt $(APT_PACKAGES)
+	.ci/install conda "$(WAVEJIT_TEST_ROCM6)" $(ROCM6_PACKAGES)
+	.ci/install lint "$(LINT)" $(LINT_VERSION)
+
+lint: tools
+	go vet ./...
+	"$(LINT)" run ./...
+
+test: lint
+	go test -timeout 15m ./...
+
+install: all
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install build/bin/wavejit "$(DESTDIR)$(PREFIX)/bin/"
+
+# Rebuilds the committed code of the examples: one compressed bundle each, for these targets.
+EXAMPLE_TARGETS := gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201
+examples:
+	examples/kernels/build $(EXAMPLE_TARGETS)
+
+clean:
+	rm -rf build
