@@ -1,0 +1,146 @@
+// Package runtime runs AMDGPU kernels on an emulated GPU.
+//
+// Open a GPU, Load a code object, Alloc or Upload buffers, and Launch. A launch returns when its
+// kernel has finished, with a record of what it cost. Everything here is safe for concurrent use,
+// and launches from several goroutines run side by side, as on several queues of a real GPU.
+package runtime
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/timing"
+)
+
+type (
+	// Options says what to emulate, and how. The zero value is the default GPU on the fastest engine.
+	Options = device.Options
+	// Fault is an error in a kernel, such as a stray address. The GPU stays usable.
+	Fault = device.Fault
+
+	// Result is the record of a run, which encodes as the JSON that the commands write.
+	Result = record.Result
+	// Dispatch is the record of one launch.
+	Dispatch = record.Dispatch
+	// Cost is the instructions and time of one launch or of many.
+	Cost = record.Cost
+)
+
+// The kinds of error, for errors.Is.
+var (
+	ErrInvalid     = device.ErrInvalid // bad options, code, arguments or sizes
+	ErrNotFound    = device.ErrNotFound
+	ErrOutOfMemory = device.ErrOutOfMemory
+	ErrClosed      = device.ErrClosed // a closed GPU, an unloaded module or a freed buffer
+)
+
+var errGPUClosed = device.WithKind(ErrClosed, errors.New("the GPU is closed"))
+
+// NewResult returns an empty record for the named GPU.
+func NewResult(gpu string) *Result { return record.New(gpu) }
+
+// GPU is an emulated GPU.
+type GPU struct {
+	*machine
+	device *device.Device
+
+	mu   sync.Mutex
+	idle []*device.Queue
+	now  float64 // the simulated time at which the last finished command ended
+}
+
+// machine is what the GPUs of one Open share.
+type machine struct {
+	system *device.System
+	gpus   []*GPU
+
+	state   sync.Mutex
+	closed  bool
+	users   sync.WaitGroup
+	closing context.Context // ends the running kernels
+	cancel  context.CancelFunc
+}
+
+// Open starts a GPU, or the first of Options.Devices.
+func Open(options Options) (*GPU, error) {
+	system, err := device.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	m := &machine{system: system}
+	m.closing, m.cancel = context.WithCancel(context.Background())
+	for _, d := range system.Devices {
+		m.gpus = append(m.gpus, &GPU{machine: m, device: d})
+	}
+	return m.gpus[0], nil
+}
+
+// Close stops any running kernels, and releases the memory and modules of all the Devices. Doing so
+// twice is harmless.
+func (g *GPU) Close() error {
+	g.state.Lock()
+	closed := g.closed
+	g.closed = true
+	g.state.Unlock()
+	if closed {
+		return nil
+	}
+	g.cancel()
+	g.users.Wait()
+	return g.system.Close()
+}
+
+// use keeps the machine open until users.Done.
+func (m *machine) use() error {
+	m.state.Lock()
+	defer m.state.Unlock()
+	if m.closed {
+		return errGPUClosed
+	}
+	m.users.Add(1)
+	return nil
+}
+
+// Devices returns all the GPUs that were opened with g. Each can reach the others' buffers.
+func (g *GPU) Devices() []*GPU { return append([]*GPU(nil), g.gpus...) }
+
+// Options returns the options in force, with the defaults filled in.
+func (g *GPU) Options() Options { return g.system.Options }
+
+// Description returns the figures of the GPU that is emulated.
+func (g *GPU) Description() *timing.GPU { return g.system.GPU }
+
+// Total returns the cost of all launches so far, on all the Devices.
+func (g *GPU) Total() Cost { return g.system.Total() }
+
+// Progress returns how many workgroups the running launches have, and how many of them have begun.
+func (g *GPU) Progress() (begun, total uint64) { return g.system.Progress() }
+
+// takeQueue returns a queue that is at the GPU's present time.
+func (g *GPU) takeQueue() (q *device.Queue, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if last := len(g.idle) - 1; last >= 0 {
+		q, g.idle = g.idle[last], g.idle[:last]
+	} else if q, err = g.device.NewQueue(); err != nil {
+		return nil, err
+	}
+	q.WaitUntil(g.now)
+	return q, nil
+}
+
+func (g *GPU) returnQueue(q *device.Queue) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.idle, g.now = append(g.idle, q), max(g.now, q.Now())
+}
+
+// transferred advances the simulated time by a copy to or from the host.
+func (g *GPU) transferred(bytes int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.now += g.system.GPU.CopySeconds(timing.HostLink, uint64(bytes))
+}

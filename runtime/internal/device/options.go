@@ -1,0 +1,62 @@
+package device
+
+import (
+	"cmp"
+	"runtime"
+
+	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/timing"
+)
+
+// Limits on the options.
+const (
+	maxDevices = 64
+	maxThreads = 4096
+)
+
+// defaultThreads is read before a program that embeds us can raise GOMAXPROCS for its own threads.
+var defaultThreads = runtime.GOMAXPROCS(0)
+
+// Options says what to emulate, and how. The zero value is one default GPU on the fastest engine.
+type Options struct {
+	// GPU is the name of a built-in description, or the path of a TOML file.
+	GPU string `json:"gpu,omitempty"`
+	// Set overrides fields of the description, each as KEY=VALUE.
+	Set []string `json:"set,omitempty"`
+	// Devices is the number of such GPUs. Zero means one.
+	Devices int `json:"devices,omitempty"`
+	// Timing is "off" or "sampled", the default.
+	Timing string `json:"timing,omitempty"`
+
+	// Engine is "jit" or "interp". The default is the JIT, where the host has a back end.
+	Engine string `json:"engine,omitempty"`
+	// Host names the JIT's back end. The default is the best that the host has.
+	Host string `json:"host,omitempty"`
+	// Threads is the most host threads that work on one dispatch. Zero means one for each core.
+	Threads int `json:"threads,omitempty"`
+
+	// Check makes a buffer end at its last byte, rather than at the end of its last page.
+	Check bool `json:"check,omitempty"`
+	// Xnack lets kernels touch all of the host program's memory, as demand paging does.
+	Xnack bool `json:"xnack,omitempty"`
+
+	// OnDispatch, if set, is given the record of every dispatch that began, one at a time.
+	OnDispatch func(record.Dispatch) `json:"-"`
+}
+
+// resolve checks the options and fills in their defaults.
+func (o *Options) resolve() error {
+	o.GPU = cmp.Or(o.GPU, timing.DefaultGPU)
+	o.Devices = cmp.Or(o.Devices, 1)
+	o.Threads = cmp.Or(o.Threads, defaultThreads)
+	switch {
+	case o.Devices < 0 || o.Devices > maxDevices:
+		return Invalidf("the number of devices must be from 1 to %d, not %d", maxDevices, o.Devices)
+	case o.Threads < 0 || o.Threads > maxThreads:
+		return Invalidf("the number of threads must be from 1 to %d, not %d", maxThreads, o.Threads)
+	}
+	if err := o.resolveTiming(); err != nil {
+		return err
+	}
+	return o.resolveEngine()
+}
