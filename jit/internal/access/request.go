@@ -1,0 +1,152 @@
+package access
+
+import (
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
+
+// Request is a vector access.
+type Request struct {
+	Inst   *interp.Inst
+	Space  ir.Spaces // Global, LDS or Private
+	Active *ir.Node  // the lanes that take part
+
+	// Addr is a host address, or an offset into LDS or into the wave's interleaved scratch. It is
+	// meaningless in the lanes of Doubtful, which may be nil.
+	Addr, Doubtful *ir.Node
+
+	Guest *ir.Node // the 64-bit address that Inst.AccessLane takes
+}
+
+func (r *Request) memory(lanes int) ir.Memory {
+	mem := &r.Inst.Mem
+	m := ir.Memory{Spaces: r.Space, Coherent: mem.Coherent, Bytes: min(int(mem.Bytes), 4), Signed: mem.Signed, Stride: 4}
+	if r.Space == ir.Private {
+		m.Stride *= lanes
+	}
+	return m
+}
+
+func (r *Request) dwords() int { return (int(r.Inst.Mem.Bytes) + 3) / 4 }
+
+// Load returns the dwords that r reads.
+func (p *Planner) Load(r *Request) []*ir.Node {
+	m := r.memory(p.b.Lanes)
+	if plan := p.plan(r, &m, true); plan != nil {
+		return plan.load(p.b, r.Active)
+	}
+	return results(p.b, p.checked(ir.Gather, r, m, nil), r.dwords())
+}
+
+// Store writes data, a node for each dword.
+func (p *Planner) Store(r *Request, data []*ir.Node) {
+	m := r.memory(p.b.Lanes)
+	if plan := p.plan(r, &m, false); plan != nil {
+		plan.store(p.b, r.Active, data)
+	} else {
+		p.checked(ir.Scatter, r, m, data)
+	}
+}
+
+// Atomic performs r's atomic operation, and returns the old value. data holds the dwords of Src[0],
+// and then those of Src[1] if there is one.
+func (p *Planner) Atomic(r *Request, data []*ir.Node) []*ir.Node {
+	m := r.memory(p.b.Lanes)
+	m.Atomic, m.Type, m.Coherent = r.Inst.Mem.Atomic, r.Inst.Mem.Type, r.Space == ir.Global
+	low := r.Addr
+	if low.Wide() {
+		low = p.b.Low(low)
+	}
+	checked := *r
+	checked.Doubtful = p.either(r.Doubtful, p.b.CompareInt(ir.Ne, p.b.DoInt(ir.And, low, uint64(r.Inst.Mem.Bytes)-1), 0))
+	n := p.checked(ir.Atomic, &checked, m, data)
+	if r.Inst.Dst.Kind == isa.None {
+		return nil
+	}
+	return results(p.b, n, r.dwords())
+}
+
+func (p *Planner) either(x, y *ir.Node) *ir.Node {
+	if x == nil {
+		return y
+	}
+	return p.b.Do(ir.Or, x, y)
+}
+
+func results(b *ir.Builder, n *ir.Node, dwords int) []*ir.Node {
+	for i := range dwords {
+		result := ir.Node{Op: ir.Result, Type: ir.V32, Imm: uint64(i), Args: []*ir.Node{n}, Zeros: loadedZeros(n.Memory)}
+		n.Memory.Results = append(n.Memory.Results, b.Emit(result))
+	}
+	return append([]*ir.Node(nil), n.Memory.Results...)
+}
+
+func loadedZeros(m *ir.Memory) uint64 {
+	if m.Signed {
+		return 0
+	}
+	return ^uint64(0) << (8 * m.Bytes)
+}
+
+// maskOf returns a set of lanes as an access's argument: a constant if it is all or none.
+func maskOf(b *ir.Builder, lanes *ir.Node) *ir.Node {
+	if lanes.Full() || lanes.Is(0) {
+		return lanes
+	}
+	return b.ToMask(lanes)
+}
+
+// checked emits an access that checks each lane's address.
+func (p *Planner) checked(op ir.Op, r *Request, m ir.Memory, data []*ir.Node) *ir.Node {
+	b := p.b
+	p.Declined++
+	reach := int64((r.dwords()-1)*m.Stride + m.Bytes)
+	if op == ir.Gather && r.Space != ir.LDS {
+		reach = max(reach, 4) // hosts gather whole dwords
+	}
+	callee := frame.Callee{Inst: r.Inst, Span: &frame.Span{Max: reach}}
+	var base, offset, outside *ir.Node
+	if r.Space == ir.Global {
+		callee.Site = b.Layout.Site()
+		base, offset, outside = p.locate(r.Addr, callee.Site)
+	} else {
+		w := p.window(r.Space)
+		starts := b.Do(ir.MaxS, b.DoInt(ir.Sub, b.Low(w.size), uint64(reach-1)), b.Int(0))
+		base, offset, outside = w.start, r.Addr, b.Compare(ir.GeU, r.Addr, starts)
+	}
+	if r.Inst.Mem.Space == isa.Flat {
+		m.Spaces = ir.Global | ir.LDS | ir.Private
+	}
+	m.Call = b.Layout.Call(callee)
+	doubtful := b.Do(ir.And, p.either(r.Doubtful, outside), r.Active)
+	args := []*ir.Node{maskOf(b, r.Active), maskOf(b, doubtful), base, offset, b.Low(r.Guest), b.High(r.Guest)}
+	return b.Emit(ir.Node{Op: op, Args: append(args, data...), Memory: &m})
+}
+
+// locate turns host addresses into signed 32-bit offsets from the middle of a site's 4 GiB, and
+// finds the lanes that the site does not allow.
+func (p *Planner) locate(addr *ir.Node, site int32) (base, offset, outside *ir.Node) {
+	const middle = 1 << 31
+	b := p.b
+	start := b.Input(ir.ReadFrame, ir.S64, site, 0)
+	count := b.Input(ir.ReadFrame, ir.S32, site+frame.SiteCount, 0)
+	vector, scalar := splitSum(b, addr)
+	distance := b.Do(ir.Add, vector, b.Do(ir.Sub, scalar, start))
+	outside = b.Do(ir.Or, b.CompareInt(ir.Ne, b.High(distance), 0), b.Compare(ir.GeU, b.Low(distance), count))
+	return b.DoInt(ir.Add, start, middle), b.DoInt(ir.Xor, b.Low(distance), middle), outside
+}
+
+// splitSum separates the scalar terms of a 64-bit sum from the rest.
+func splitSum(b *ir.Builder, n *ir.Node) (vector, scalar *ir.Node) {
+	scalar = b.Long(0)
+	for n.Op == ir.Add && !n.Scalar() && (n.Args[0].Scalar() || n.Args[1].Scalar()) {
+		term := 0
+		if n.Args[1].Scalar() {
+			term = 1
+		}
+		n, scalar = n.Args[1-term], b.Do(ir.Add, scalar, n.Args[term])
+	}
+	return n, scalar
+}

@@ -1,0 +1,77 @@
+package frame
+
+import (
+	"encoding/binary"
+
+	"github.com/wavejit/wavejit/interp"
+)
+
+// Layout is what follows the Header in every frame of one program. It only grows, and what has
+// been reserved never changes, so an engine catches up by copying the tail.
+type Layout struct {
+	Image []byte  // the initial contents
+	Sites []int32 // where the Sites are
+	Calls []Callee
+
+	leave     uint64
+	constants map[string]int32
+}
+
+// Callee tells an engine what a call from generated code is for.
+type Callee struct {
+	// Inst is the access to perform for the lanes of Header.Call. If it is nil, the call only
+	// asks that the site be filled for one address.
+	Inst *interp.Inst
+
+	Site int32 // zero if there is none
+	Span *Span // the bytes that must be accessible around an address that the site allows
+}
+
+// Span is the offsets from Min up to, but not including, Max.
+type Span struct{ Min, Max int64 }
+
+// NewLayout returns an empty layout whose links start out holding leave.
+func NewLayout(leave uint64) *Layout {
+	return &Layout{leave: leave, constants: map[string]int32{}}
+}
+
+func (l *Layout) reserve(contents []byte) int32 {
+	align := min(len(contents), VectorBytes)
+	l.Image = append(l.Image, make([]byte, -len(l.Image)&(align-1))...)
+	offset := HeaderBytes + int32(len(l.Image))
+	l.Image = append(l.Image, contents...)
+	return offset
+}
+
+// Link reserves a word that holds the address of the code to go on in.
+func (l *Layout) Link() int32 { return l.reserve(binary.LittleEndian.AppendUint64(nil, l.leave)) }
+
+// Counter reserves a word that starts at zero.
+func (l *Layout) Counter() int32 { return l.reserve(make([]byte, 8)) }
+
+// Site reserves a Site.
+func (l *Layout) Site() int32 {
+	offset := l.reserve(make([]byte, 16))
+	l.Sites = append(l.Sites, offset)
+	return offset
+}
+
+// Call registers a call, and returns the value of Header.Exit that names it.
+func (l *Layout) Call(c Callee) int32 {
+	l.Calls = append(l.Calls, c)
+	return ^int32(len(l.Calls) - 1)
+}
+
+// Constant returns the offset of a copy of words, whose number must be a power of two.
+func (l *Layout) Constant(words ...uint32) int32 {
+	contents := make([]byte, 0, 4*len(words))
+	for _, word := range words {
+		contents = binary.LittleEndian.AppendUint32(contents, word)
+	}
+	offset, ok := l.constants[string(contents)]
+	if !ok {
+		offset = l.reserve(contents)
+		l.constants[string(contents)] = offset
+	}
+	return offset
+}

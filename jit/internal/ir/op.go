@@ -1,0 +1,171 @@
+package ir
+
+//go:generate go run golang.org/x/tools/cmd/stringer@v0.38.0 -type=Op,Cond -output=op_string.go
+
+// Op is what a node does. A scalar may stand wherever a vector may, and fills every lane.
+type Op uint8
+
+// The operations.
+const (
+	// Integer operations, scalar or vector. A shift's count is 32 bits wide, and in range.
+	Add Op = iota
+	Sub
+	Mul
+	And
+	Or
+	Xor
+	Shl
+	Shr
+	Sar
+	Rotr // 32 bits only, as are the next six
+	MinS
+	MinU
+	MaxS
+	MaxU
+	MulHiS
+	MulHiU
+	Clz    // the width, for zero
+	Cmp    // Cond; of scalars 0 or 1, of vectors a mask
+	Select // Args[0] ? Args[1] : Args[2], by a scalar that is not zero or by a mask
+	Join   // low and high halves; of vectors it exists only for analysis
+
+	// Scalar operations.
+	Const     // Imm
+	ReadWave  // at offset Imm
+	ReadFrame // at offset Imm
+	Read      // at Args[0] + Imm
+	Trunc
+	SignExt
+	Popcount
+	Ballot // a mask's bits, for the whole wave
+	Stash  // the address of a copy of a vector's whole row, valid within the segment
+
+	// Scalar effects. A failed guard leaves by the segment's Fail.
+	Guard       // that Cond holds between the arguments
+	GuardRow    // that the row at offset Imm of the wave is Args[0] plus Row
+	GuardWindow // that Memory.Span around Args[0] lies between 0 and Args[1]
+	GuardSite   // that Memory.Span around Args[0] is accessible, through Memory.Site
+	WriteWave   // at offset Imm
+	Count       // increments the counter at offset Imm of the frame
+	Fence
+	Branch // leaves by Exit if Cond holds between the arguments
+	Leave  // by Exit
+
+	// Vector operations.
+	WaveRow  // the row at offset Imm, as it was when the segment began
+	FrameRow // the row at offset Imm, which is a constant or was put there by an earlier pass
+	Copy
+	Ternary // bitwise; bit 4a+2b+c of Imm is the result
+	Permute // lane i is element Lanes[i] of the two arguments end to end, within a slice
+	ToMask  // the slice's part of a scalar's bits
+	MaskAnd
+	MaskOr
+	MaskXor
+	MaskNot
+
+	// Floating-point operations, on pairs of lanes if Double is set. Those from FAdd to FSqrt may
+	// have a mask as an extra argument, outside which the result does not matter.
+	FAdd
+	FSub
+	FMul
+	FDiv
+	FMA // Imm holds NegateProduct and NegateAddend
+	FSqrt
+	FMin   // if Args[0] < Args[1] it, else Args[1]; a back end may choose either of two zeros
+	FMax   // likewise
+	FRound // Imm is a Rounding
+	FCmp   // Imm is an isa.Cond; a mask, or if Double all ones or zeros
+	I32ToF32
+	F32ToI32 // toward zero, for values in range
+	F16ToF32 // from the low half of each lane
+	F32ToF16 // to the low half, with zeros above
+	I32ToF64 // from the first half of the lanes
+	F32ToF64
+	F64ToI32 // to the first half of the lanes, toward zero, for values in range
+	F64ToF32
+
+	// Operations for hosts with Host.Exponents.
+	FScale    // Args[0] * 2**Args[1], both floats
+	FExponent // floor(log2(|x|)) as a float, for finite x that is not zero
+	FMantissa // x scaled into [0.5, 1), for the same
+
+	// Operations on guest memory, described by Memory.
+	Load    // a slice from Args[0] plus the slice's entry in Memory.Slices, plus Imm
+	Store   // Args[2] likewise, under the mask Args[1]
+	Gather  // each lane's own address; the arguments are listed at ArgMask
+	Scatter // the same
+	Atomic  // the same
+	Result  // dword Imm of a Gather or an Atomic
+
+	// Effects that end a value's life in registers.
+	PutWaveRow  // at offset Imm
+	PutFrameRow // at offset Imm
+)
+
+// The arguments of Gather, Scatter and Atomic. In a slice with no doubtful lane, an active lane
+// accesses base + its signed offset. Any other slice is left to the engine, with the guest addresses.
+const (
+	ArgMask = iota
+	ArgDoubtful
+	ArgBase
+	ArgOffset
+	ArgLow
+	ArgHigh
+	ArgData // and those after it
+)
+
+// Flags of FMA.
+const (
+	NegateProduct = 1 << iota
+	NegateAddend
+)
+
+// Rounding is a direction in which to round to an integer.
+type Rounding uint8
+
+// The roundings, numbered as x86 does.
+const (
+	ToEven Rounding = iota
+	Down
+	Up
+	TowardZero
+)
+
+// Cond is a relation between integers. Each is next to its negation.
+type Cond uint8
+
+// The relations.
+const (
+	Eq Cond = iota
+	Ne
+	LtS
+	GeS
+	GtS
+	LeS
+	LtU
+	GeU
+	GtU
+	LeU
+)
+
+// Not returns the opposite relation.
+func (c Cond) Not() Cond { return c ^ 1 }
+
+// Swapped returns the relation that holds with the operands exchanged.
+func (c Cond) Swapped() Cond { return [...]Cond{Eq, Ne, GtS, LeS, LtS, GeS, GtU, LeU, LtU, GeU}[c] }
+
+// Signed reports whether the relation orders signed numbers.
+func (c Cond) Signed() bool { return c >= LtS && c <= LeS }
+
+// Commutative reports whether the first two arguments may be exchanged.
+func (op Op) Commutative() bool {
+	switch op {
+	case Add, Mul, And, Or, Xor, MinS, MinU, MaxS, MaxU, MulHiS, MulHiU, FAdd, FMul, FMA, MaskAnd, MaskOr, MaskXor:
+		return true
+	default:
+		return false
+	}
+}
+
+// Bitwise reports whether op is And, Or or Xor.
+func (op Op) Bitwise() bool { return op >= And && op <= Xor }
