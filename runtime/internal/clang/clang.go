@@ -3,7 +3,6 @@
 package clang
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -73,7 +72,7 @@ func Build(ctx context.Context, src Source) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	if src.Language == OpenCL && j.mentions("printf") {
+	if src.Language == OpenCL && j.mayPrint() {
 		// clang lowers printf only while it is undefined, and calls the libraries to do so.
 		object, err := Compile(ctx, src)
 		if err != nil {
@@ -108,9 +107,6 @@ func Link(ctx context.Context, targetID string, objects [][]byte, options []stri
 	options = slices.DeleteFunc(slices.Clone(options), func(option string) bool { return option == "-Werror" })
 	return objectsJob(target(targetID), objects, options).link(ctx, target(targetID), OpenCL, options)
 }
-
-// IsObject reports whether data is an object from Compile or Archive.
-func IsObject(data []byte) bool { return bytes.HasPrefix(data, []byte("BC\xc0\xde")) }
 
 func (j *job) link(ctx context.Context, t target, language Language, options []string) (Output, error) {
 	if language == OpenCL {

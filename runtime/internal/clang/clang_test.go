@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/wavejit/wavejit/internal/testenv"
 )
 
 const sine = `kernel void k(global float *x) { local float l[64]; size_t i = get_global_id(0);
@@ -22,10 +24,9 @@ func needCompiler(t *testing.T) {
 	if err == nil {
 		_, err = DeviceLibraries()
 	}
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
+	if err != nil {
+		testenv.Missing(t, err.Error())
 	}
-	require.NoError(t, err)
 }
 
 func openCL(text string, options ...string) Source {
@@ -89,7 +90,6 @@ func TestSeparateCompileAndLink(t *testing.T) {
 	require.NoError(t, err)
 	library, err := Archive(t.Context(), "gfx942", [][]byte{second.Code})
 	require.NoError(t, err)
-	assert.True(t, IsObject(library.Code))
 	out, err := Link(t.Context(), "gfx942", [][]byte{first.Code, library.Code}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"k"}, functions(t, out))
@@ -102,8 +102,8 @@ func TestAssemblyAndHIP(t *testing.T) {
 	out, err := Build(t.Context(), Source{Language: Assembly, Target: "gfx900", Text: []byte(".globl k\n.type k,@function\nk: s_endpgm\n")})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"k"}, functions(t, out))
-	if _, _, err := HIPHeaders(); err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
+	if _, _, err := HIPHeaders(); err != nil {
+		testenv.Missing(t, err.Error())
 	}
 	out, err = Build(t.Context(), Source{Language: HIP, Target: "gfx942",
 		Text: []byte(`extern "C" __global__ void k(float *x) { x[threadIdx.x] = sinf(x[blockDim.x]); }`)})

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -44,12 +45,19 @@ func (j *job) frontEnd(options ...string) {
 	}
 }
 
-// mentions reports whether word may occur in the source, other than where clang's own header
-// declares a function of that name.
-func (j *job) mentions(word string) bool {
+var (
+	printfUse         = regexp.MustCompile(`printf\s*\(`)
+	printfDeclaration = []byte("int printf(__constant") // in clang's own header
+)
+
+func (j *job) mayPrint() bool {
 	if j.expanded != nil {
-		return bytes.Count(j.expanded, []byte(word)) > bytes.Count(j.expanded, []byte("int "+word+"(__constant"))
+		return len(printfUse.FindAllIndex(j.expanded, -1)) > bytes.Count(j.expanded, printfDeclaration)
 	}
+	return j.mentions("printf")
+}
+
+func (j *job) mentions(word string) bool {
 	return bytes.Contains(j.stdin, []byte(word)) || strings.Contains(strings.Join(j.args, " "), word)
 }
 
