@@ -34,7 +34,8 @@ type worker struct {
 // slot holds a resident group.
 type slot struct {
 	abi.Slot
-	fuel int64
+	resident *interp.Group // the slot's own, or an adopted one
+	fuel     int64
 }
 
 // work runs groups of r until none is left to claim, or r stops.
@@ -63,8 +64,16 @@ func (w *worker) work(r *run, home int) {
 
 // runGroups is the hot path: nearly every group ends within its first turn, in the first slot.
 func (w *worker) runGroups() error {
+	for !w.allAdopted() && !w.stop.Load() {
+		if err := w.admit(1); err != nil {
+			return err
+		}
+		if err := w.finishResidents(); err != nil {
+			return err
+		}
+	}
 	for w.claim() {
-		first, err := w.spareSlot()
+		first, err := w.fittedSlot()
 		if err != nil {
 			return err
 		}
@@ -77,7 +86,7 @@ func (w *worker) runGroups() error {
 			}
 		}
 		if !done {
-			w.resident, first.fuel = 1, longTurn
+			w.resident, first.resident, first.fuel = 1, &first.Group, longTurn
 			if err := w.finishResidents(); err != nil {
 				return err
 			}
@@ -104,14 +113,19 @@ func (w *worker) advance() {
 	w.Plan.NextID(&w.nextID)
 }
 
-// spareSlot returns the slot after the resident ones, fitted to the job.
-func (w *worker) spareSlot() (*slot, error) {
+// spareSlot returns the slot after the resident ones.
+func (w *worker) spareSlot() *slot {
 	if w.resident == len(w.slots) {
 		s := &slot{}
 		s.Group.Workspace = &w.workspace
 		w.slots = append(w.slots, s)
 	}
-	s := w.slots[w.resident]
+	return w.slots[w.resident]
+}
+
+// fittedSlot returns the spare slot, ready to start a group of the job.
+func (w *worker) fittedSlot() (*slot, error) {
+	s := w.spareSlot()
 	if s.Fits(w.Plan) {
 		return s, nil
 	}
