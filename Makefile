@@ -1,4 +1,5 @@
 PREFIX ?= /usr/local
+BUILD := build
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wavejit-tools
 
 # What the tests need.
@@ -11,12 +12,16 @@ export WAVEJIT_TEST_ROCM6 ?= $(TOOLS)/rocm6
 LINT_VERSION := v2.12.2
 LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: all wavejit tools lint test install examples clean
+.PHONY: all library wavejit tools lint test install examples clean
 
-all: wavejit
+all: wavejit library
 
 wavejit:
-	CGO_ENABLED=0 go build -trimpath -o build/bin/wavejit ./cmd/wavejit
+	CGO_ENABLED=0 go build -trimpath -o "$(BUILD)/bin/wavejit" ./cmd/wavejit
+
+library:
+	CGO_ENABLED=1 go build -trimpath -buildmode=c-shared -o "$(BUILD)/lib/libwavejit.so" ./cmd/libwavejit
+	rm -f "$(BUILD)/lib/libwavejit.h"
 
 tools:
 	.ci/install apt $(APT_PACKAGES)
@@ -32,7 +37,8 @@ test: lint
 
 install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin"
-	install build/bin/wavejit "$(DESTDIR)$(PREFIX)/bin/"
+	install "$(BUILD)/bin/wavejit" "$(DESTDIR)$(PREFIX)/bin/"
+	install -D -m 644 "$(BUILD)/lib/libwavejit.so" "$(DESTDIR)$(PREFIX)/lib/wavejit/libwavejit.so"
 
 # Rebuilds the committed code of the examples: one compressed bundle each, for these targets.
 EXAMPLE_TARGETS := gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201

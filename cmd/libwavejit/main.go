@@ -1,0 +1,9 @@
+//go:build linux
+
+// Command libwavejit is the shared library that programs load, both as an OpenCL ICD and as the HSA
+// runtime. It holds only the C boundary.
+package main
+
+import "C"
+
+func main() {}

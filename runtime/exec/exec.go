@@ -1,0 +1,161 @@
+// Package exec puts unmodified OpenCL, HSA and HIP programs on an emulated GPU, and gathers the
+// records of all of their processes.
+package exec
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	goruntime "runtime"
+	"slices"
+	"strings"
+
+	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/guest"
+)
+
+// The files that programs load. The second lies beside the first.
+const (
+	libraryName = "libwavejit.so"
+	hsaName     = "libhsa-runtime64.so.1"
+)
+
+// FindLibrary returns the shared library that programs load: $WAVEJIT_LIBRARY, or else the one that
+// was built or installed with the running executable.
+func FindLibrary() (string, error) {
+	if goruntime.GOOS != "linux" {
+		return "", fmt.Errorf("OpenCL and HIP programs run only on Linux, not on %s", goruntime.GOOS)
+	}
+	if path := os.Getenv("WAVEJIT_LIBRARY"); path != "" {
+		if _, err := os.Stat(path); err != nil {
+			return "", fmt.Errorf("WAVEJIT_LIBRARY: %w", err)
+		}
+		return filepath.Abs(path)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	for _, folder := range []string{"../lib/wavejit", "../lib", "."} {
+		path := filepath.Join(filepath.Dir(self), folder, libraryName)
+		if _, err := os.Stat(path); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not installed with %s: run `make` or `make install` in wavejit's source "+
+		"and use the wavejit that it builds, or set WAVEJIT_LIBRARY", libraryName, self)
+}
+
+// Session is the setting for one run of a program and its children.
+type Session struct {
+	// Options has the defaults filled in.
+	Options runtime.Options
+
+	gpu     string
+	dir     string
+	preload string
+	encoded string
+}
+
+// NewSession checks options, and prepares for programs to load the given shared library.
+func NewSession(library string, options runtime.Options) (*Session, error) {
+	system, err := device.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{Options: system.Options, gpu: system.GPU.Name}
+	if err := system.Close(); err != nil {
+		return nil, err
+	}
+	if s.dir, err = os.MkdirTemp("", "wavejit-exec-"); err != nil {
+		return nil, err
+	}
+	if s.dir, err = filepath.Abs(s.dir); err == nil {
+		err = s.prepare(library, options)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Session) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *Session) prepare(library string, options runtime.Options) (err error) {
+	if info, statErr := os.Stat(options.GPU); statErr == nil && info.Mode().IsRegular() && options.GPU != s.gpu {
+		if options.GPU, err = filepath.Abs(options.GPU); err != nil { // the program may change its folder
+			return err
+		}
+	}
+	encoded, err := json.Marshal(options)
+	if err != nil {
+		return err
+	}
+	s.encoded = string(encoded)
+	folder := filepath.Dir(library)
+	if strings.ContainsAny(folder, " :") { // which LD_PRELOAD takes for separators
+		if err := os.Symlink(folder, s.path("lib")); err != nil {
+			return err
+		}
+		folder = s.path("lib")
+	}
+	if _, err := os.Stat(filepath.Join(folder, hsaName)); err == nil {
+		s.preload = filepath.Join(folder, hsaName)
+	}
+	return errors.Join(
+		os.Mkdir(s.path("journals"), 0o700),
+		os.Mkdir(s.path("vendors"), 0o700),
+		os.WriteFile(s.path("vendors/wavejit.icd"), []byte(library+"\n"), 0o600),
+	)
+}
+
+// Environ returns this process's environment, changed so that a program started with it finds the
+// emulated GPU and no other.
+func (s *Session) Environ() []string {
+	join := func(parts ...string) string { return strings.Trim(strings.Join(parts, ":"), ":") }
+	set := [][2]string{
+		{guest.OptionsVariable, s.encoded},
+		{guest.JournalVariable, s.path("journals")},
+		{"OCL_ICD_VENDORS", s.path("vendors") + "/"},
+		{"OCL_ICD_FILENAMES", ""},
+		{"OCL_ICD_DEFAULT_PLATFORM", ""},
+		// Unlike a search path, this also wins over the DT_RPATH of a HIP runtime.
+		{"LD_PRELOAD", join(os.Getenv("LD_PRELOAD"), s.preload)},
+		{"ASAN_OPTIONS", join("verify_asan_link_order=0", os.Getenv("ASAN_OPTIONS"))},
+	}
+	env := os.Environ()
+	for _, variable := range set {
+		prefix := variable[0] + "="
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
+		if variable[1] != "" {
+			env = append(env, prefix+variable[1])
+		}
+	}
+	return env
+}
+
+// Dispatches visits the records so far, also those of processes that crashed, without holding them
+// in memory. Processes are numbered from 0, in the order of their first dispatches. It returns the
+// name of their GPU, or the names, with commas, if they chose different ones to fit their code.
+func (s *Session) Dispatches(visit func(runtime.Dispatch) error) (gpu string, err error) {
+	var names []string
+	for entry, err := range guest.Records(s.path("journals")) {
+		if err == nil {
+			err = visit(entry.Dispatch)
+		}
+		if err != nil {
+			return "", err
+		}
+		if !slices.Contains(names, entry.GPU) {
+			names = append(names, entry.GPU)
+		}
+	}
+	return cmp.Or(strings.Join(names, ","), s.gpu), nil
+}
+
+// Close discards the records.
+func (s *Session) Close() error { return os.RemoveAll(s.dir) }

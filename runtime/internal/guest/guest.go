@@ -1,0 +1,82 @@
+// Package guest joins a program that runs under `wavejit exec` to that command: the options come
+// in through the environment, and the records go out through a journal for each process.
+package guest
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+
+	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/record"
+)
+
+// The variables of the environment. Without them a program gets the default GPU, and keeps no records.
+const (
+	OptionsVariable = "WAVEJIT_OPTIONS" // a device.Options, as JSON
+	JournalVariable = "WAVEJIT_JOURNAL" // the folder of the journals
+)
+
+// spareProcs lets the program's threads enter Go at once while every worker is computing.
+const spareProcs = 8
+
+var process struct {
+	once   sync.Once
+	system *device.System
+	err    error
+}
+
+// System returns the GPUs of this process, which OpenCL and HSA share. The first call opens them,
+// after adjust, if not nil, has seen the options. It reports any failure on standard error.
+func System(adjust func(*device.Options)) (*device.System, error) {
+	process.once.Do(func() {
+		if process.system, process.err = open(adjust); process.err != nil {
+			Warn("%v", process.err)
+		}
+	})
+	return process.system, process.err
+}
+
+// Warn prints a line on the program's standard error.
+func Warn(format string, args ...any) { fmt.Fprintf(os.Stderr, "wavejit: "+format+"\n", args...) }
+
+func open(adjust func(*device.Options)) (*device.System, error) {
+	var options device.Options
+	if text := os.Getenv(OptionsVariable); text != "" {
+		if err := json.Unmarshal([]byte(text), &options); err != nil {
+			return nil, fmt.Errorf("%s: %w", OptionsVariable, err)
+		}
+	}
+	options.Xnack = options.Xnack || os.Getenv("HSA_XNACK") == "1"
+	if adjust != nil {
+		adjust(&options)
+	}
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareProcs)
+	system, err := device.Open(options)
+	if dir := os.Getenv(JournalVariable); dir != "" && err == nil {
+		system.Options.OnDispatch = recorder(dir, system.GPU.Name)
+	}
+	return system, err
+}
+
+// recorder starts its journal at the first dispatch, so that only processes that launch have one.
+func recorder(dir, gpu string) func(record.Dispatch) {
+	var j *journal
+	var err error
+	return func(d record.Dispatch) {
+		if err != nil {
+			return
+		}
+		if j == nil {
+			j, err = createJournal(dir, gpu)
+		}
+		if err == nil {
+			err = j.append(&d)
+		}
+		if err != nil {
+			Warn("the results of process %d are incomplete: %v", os.Getpid(), err)
+		}
+	}
+}

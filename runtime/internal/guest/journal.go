@@ -1,0 +1,140 @@
+package guest
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wavejit/wavejit/runtime/internal/record"
+)
+
+// A journal's file is the length of its complete records, then from byte windowSize on a gob
+// stream of the GPU's name and the records.
+// It is written through shared mappings, so a record costs no system call and
+// survives any crash. It lives no longer than one command, and gob matches fields by name.
+const (
+	windowSize    = 256 << 10
+	journalSuffix = ".journal"
+)
+
+type journal struct {
+	file      *os.File
+	encoder   *gob.Encoder
+	committed *atomic.Int64
+	window    []byte // the mapping that holds the end of the stream
+	length    int64
+}
+
+func createJournal(dir, gpu string) (*journal, error) {
+	name := fmt.Sprintf("%020d-%d%s", time.Now().UnixNano(), os.Getpid(), journalSuffix)
+	file, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	j := &journal{file: file}
+	header, err := j.mapWindow(0)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	j.committed, j.encoder = (*atomic.Int64)(unsafe.Pointer(&header[0])), gob.NewEncoder(j)
+	return j, j.encoder.Encode(gpu)
+}
+
+// mapWindow writes the window out first, so that a full disk is an error here and not a signal later.
+func (j *journal) mapWindow(offset int64) ([]byte, error) {
+	if _, err := j.file.WriteAt(make([]byte, windowSize), offset); err != nil {
+		return nil, err
+	}
+	return unix.Mmap(int(j.file.Fd()), offset, windowSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+}
+
+func (j *journal) Write(data []byte) (written int, err error) {
+	for written < len(data) {
+		at := j.length % windowSize
+		if at == 0 {
+			_ = unix.Munmap(j.window) // fails only the first time, when there is none
+			if j.window, err = j.mapWindow(windowSize + j.length); err != nil {
+				return written, err
+			}
+		}
+		n := copy(j.window[at:], data[written:])
+		written += n
+		j.length += int64(n)
+	}
+	return written, nil
+}
+
+func (j *journal) append(d *record.Dispatch) error {
+	if err := j.encoder.Encode(d); err != nil {
+		return err
+	}
+	j.committed.Store(j.length)
+	return nil
+}
+
+// Entry is a dispatch, and the name of the GPU that its process had.
+type Entry struct {
+	record.Dispatch
+	GPU string
+}
+
+// Records yields the dispatches in the journals of dir, a process at a time. Processes are numbered
+// from 0, in the order of their first dispatches. An error ends the sequence.
+func Records(dir string) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		entries, err := os.ReadDir(dir)
+		for process := 0; err == nil && process < len(entries); process++ {
+			err = readJournal(filepath.Join(dir, entries[process].Name()), func(d Entry) bool {
+				d.Process = process
+				return yield(d, nil)
+			})
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(Entry{}, err)
+		}
+	}
+}
+
+var errStopped = errors.New("the reader has had enough")
+
+func readJournal(path string, visit func(Entry) bool) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var length int64
+	err = binary.Read(file, binary.NativeEndian, &length)
+	decoder := gob.NewDecoder(bufio.NewReader(io.NewSectionReader(file, windowSize, length)))
+	var gpu string
+	if err == nil {
+		err = decoder.Decode(&gpu)
+	}
+	for err == nil {
+		d := Entry{GPU: gpu}
+		if err = decoder.Decode(&d.Dispatch); err != nil {
+			break
+		}
+		if d.StartSeconds == nil && d.Timing != "off" {
+			d.StartSeconds = new(0.0) // gob drops a pointer to zero
+		}
+		if !visit(d) {
+			return errStopped
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return fmt.Errorf("reading the results in %s: %w", path, err)
+}
