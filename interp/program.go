@@ -1,6 +1,8 @@
 package interp
 
 import (
+	"encoding/binary"
+	"fmt"
 	"sync"
 
 	"github.com/wavejit/wavejit/isa"
@@ -26,14 +28,20 @@ type Block struct {
 	Insts []Inst
 }
 
+const longestBlock = 512
+
 // Block returns the instructions from pc to the first that affects control flow, or to a bounded
 // length. It is never empty: bytes that do not decode become an instruction that faults when it
 // runs. The error, for a pc outside the code, is a *Fault that names no wave; see BlockAt.
 func (p *Program) Block(pc uint64) (*Block, error) {
-	if b, ok := p.blocks.Load(pc); ok {
-		return b.(*Block), nil
+	b, ok := p.blocks.Load(pc)
+	if !ok {
+		if pc%4 != 0 || !p.Code.Holds(pc, 4) {
+			return nil, &Fault{Kind: BadPC, PC: pc, Lane: -1}
+		}
+		b, _ = p.blocks.LoadOrStore(pc, p.decodeBlock(pc))
 	}
-	return nil, &Fault{Kind: BadPC, PC: pc, Lane: -1}
+	return b.(*Block), nil
 }
 
 // BlockAt returns the block at w's PC, or a *Fault that names w.
@@ -45,49 +53,37 @@ func (p *Program) BlockAt(w *Wave) (*Block, error) {
 	return b, nil
 }
 
-// Inst is an instruction that is ready to run.
-type Inst struct {
-	isa.Inst
-	PC uint64
+// buffers spare each block the copying and the slack of a growing slice.
+var buffers = sync.Pool{New: func() any { return new([longestBlock]Inst) }}
 
-	run func(*Inst, *Wave) error
+func (p *Program) decodeBlock(pc uint64) *Block {
+	decoder, err := isa.NewDecoder(p.Target, p.Lanes)
+	if err != nil {
+		return &Block{Insts: []Inst{p.undecodable(pc, err)}}
+	}
+	buffer := buffers.Get().(*[longestBlock]Inst)
+	defer buffers.Put(buffer)
+	insts := buffer[:0]
+	for len(insts) < longestBlock && p.Code.Holds(pc, 4) {
+		decoded, err := decoder.Decode(HostBytes(pc, min(p.Code.End-pc, isa.MaxSize)))
+		if err != nil {
+			insts = append(insts, p.undecodable(pc, err))
+			break
+		}
+		insts = append(insts, Inst{Inst: decoded, PC: pc, program: p})
+		in := &insts[len(insts)-1]
+		in.prepare()
+		if in.Op.Flow() != isa.FlowNone || in.stops {
+			break
+		}
+		pc += uint64(in.Size)
+	}
+	return &Block{Insts: append([]Inst(nil), insts...)}
 }
 
-// Execute runs the instruction on w, whatever w's PC, and leaves the PC at the next one to run.
-// It may change w's Status. The error is a *Fault.
-func (in *Inst) Execute(w *Wave) error {
-	return in.run(in, w)
-}
-
-// Text returns the instruction's assembly text.
-func (in *Inst) Text() string { return "" }
-
-// Words is the data of one lane's access, lowest dword first.
-type Words [4]uint32
-
-// AccessLane performs one lane's part of a vector Load, Store or Atomic. addr is complete, offsets
-// included: a host address for Global and unswizzled Buffer, a flat address for Flat, and an offset
-// for Private and LDS. data and second stand for Src[0] and Src[1]. The result is what was loaded,
-// extended to a dword if narrow. No register changes. The error is a *Fault.
-func (in *Inst) AccessLane(w *Wave, lane int, addr uint64, data, second Words) (Words, error) {
-	return Words{}, in.fault(w, Unsupported, "")
-}
-
-// Workspace holds what instructions need only while they run.
-type Workspace struct {
-	// Access describes the last memory instruction that ran.
-	Access Access
-}
-
-// Access is the addresses that one memory instruction touched.
-type Access struct {
-	// Global and LDS are the lanes that went to each memory. Scratch counts as global. A scalar
-	// access is lane 0's. Lanes that a range check dropped are in neither.
-	Global, LDS uint64
-
-	Addr  [MaxLanes]uint64 // a host address, or an offset into LDS
-	Bytes int              // for each lane
-
-	// Swizzled is the global lanes whose dwords lie Stride bytes apart, as scratch's do.
-	Swizzled, Stride uint64
+func (p *Program) undecodable(pc uint64, cause error) Inst {
+	detail := fmt.Sprintf("%v: %#08x", cause, binary.LittleEndian.Uint32(HostBytes(pc, 4)))
+	return Inst{Inst: isa.Inst{Size: 4}, PC: pc, program: p, run: func(in *Inst, w *Wave) error {
+		return &Fault{Kind: IllegalInstruction, PC: in.PC, Group: w.Group.ID, Wave: w.Index, Lane: -1, Detail: detail}
+	}}
 }

@@ -1,0 +1,107 @@
+package interp
+
+import "github.com/wavejit/wavejit/isa"
+
+// The hardware registers that hold anything here. The others read as zero, and all but MODE ignore
+// writes. Most exist only in some generations, whose numbers do not clash but for XCC_ID's.
+const (
+	hwMode           = 1
+	hwStatus         = 2
+	hwID             = 4
+	hwLDSAllocation  = 6
+	hwMemoryBases    = 15
+	hwDieID          = 20
+	hwID1            = 23
+	hwShaderCycles   = 29
+	hwShaderCyclesHi = 30
+)
+
+// hardwareField unpacks the operand of s_getreg and s_setreg.
+func (in *Inst) hardwareField() (register, offset, mask uint32) {
+	field := uint32(in.Imm)
+	offset = field >> 6 & 31
+	return field & 63, offset, (2<<(field>>11&31) - 1) << offset
+}
+
+func getRegister(in *Inst, w *Wave) {
+	register, offset, mask := in.hardwareField()
+	w.setScalar(&in.Dst, uint64(in.hardwareRegister(w, register)&mask>>offset))
+}
+
+func setRegister(in *Inst, w *Wave) {
+	if register, offset, mask := in.hardwareField(); register == hwMode {
+		setBits(&w.Mode, mask, uint32(in.source(w, 0))<<offset)
+	}
+}
+
+func (in *Inst) hardwareRegister(w *Wave, register uint32) uint32 {
+	rdna := in.since(isa.GFX10)
+	switch {
+	case register == hwMode:
+		return w.Mode
+	case register == hwStatus:
+		const valid = 1 << 16
+		return w.SCC | valid | uint32(bit(in.exec(w) == 0)<<9|bit(w.Pair(isa.VCC)&in.allLanes() == 0)<<10|
+			bit(len(w.Group.Waves) > 1)<<11)
+	case register == hwLDSAllocation:
+		return uint32(len(w.Group.LDS)+255) / 256 << 12
+	case register == hwMemoryBases:
+		return pack(isa.PrivateAperture>>48, isa.SharedAperture>>48)
+	case register == hwID && !rdna:
+		at := w.location()
+		return at.Slot&15 | at.SIMD&3<<4 | at.ComputeUnit&15<<8 | at.Engine&7<<13
+	case register == hwDieID && !rdna:
+		return w.location().Die
+	case register == hwID1 && rdna: // a workgroup processor is two compute units of two SIMDs
+		at := w.location()
+		return at.Slot&31 | at.SIMD&1<<9 | at.ComputeUnit&1<<8 | at.ComputeUnit/2&15<<10 | at.Engine&7<<18
+	case register == hwShaderCycles && rdna:
+		return uint32(w.clock()) & pick[uint32](in.since(isa.GFX12), 1<<32-1, 1<<20-1)
+	case register == hwShaderCyclesHi && in.since(isa.GFX12):
+		return uint32(w.clock() >> 32)
+	}
+	return 0
+}
+
+func (w *Wave) location() Location {
+	if h := w.Group.Hooks; h != nil && h.Location != nil {
+		return h.Location(w)
+	}
+	return Location{SIMD: uint32(w.Index % 4), Slot: uint32(w.Index / 4)}
+}
+
+func (w *Wave) clock() uint64 {
+	if h := w.Group.Hooks; h != nil && h.Clock != nil {
+		return h.Clock(w)
+	}
+	return w.Group.tick()
+}
+
+func (w *Wave) realTime() uint64 {
+	if h := w.Group.Hooks; h != nil && h.RealTime != nil {
+		return h.RealTime(w)
+	}
+	return w.Group.tick()
+}
+
+func (g *Group) tick() uint64 {
+	const step = 64
+	g.ticks += step
+	return g.ticks
+}
+
+func readTime(now func(*Wave) uint64) executor {
+	return action(func(in *Inst, w *Wave) {
+		w.Group.Workspace.Access.reset(0)
+		w.setScalar(&in.Dst, now(w))
+	})
+}
+
+func init() {
+	define(&executors, map[isa.Op]executor{
+		isa.SGetregB32:   action(getRegister),
+		isa.SSetregB32:   action(setRegister),
+		isa.SMemtime:     readTime((*Wave).clock),
+		isa.SMemrealtime: readTime((*Wave).realTime),
+	})
+}

@@ -1,0 +1,206 @@
+package interp
+
+import (
+	"math"
+
+	"github.com/wavejit/wavejit/interp/approx"
+	"github.com/wavejit/wavejit/interp/internal/fp"
+	"github.com/wavejit/wavejit/isa"
+)
+
+// One meaning serves every precision, since the operand's type says how to convert it.
+
+const (
+	singleDenormals = modeSingleIn | modeSingleOut
+	allDenormals    = singleDenormals | modeOtherIn | modeOtherOut
+)
+
+// defineAll gives several operations one meaning.
+func defineAll(meaning *alu, ops ...isa.Op) {
+	for _, op := range ops {
+		alus[op] = meaning
+	}
+}
+
+// unfused is a*b+c with the product rounded to f and flushed, as the v_mad family has it.
+func (x *frame) unfused(f *fp.Format, a, b, c float64) float64 {
+	return x.Add(f.Flush(f.Round(a*b, x.Rounding)), c)
+}
+
+func (x *frame) legacyMul(a, b float64) float64 { return pick(a == 0 || b == 0, 0, x.Mul(a, b)) }
+
+func (x *frame) min3(a, b, c float64) float64 { return x.Min(x.Min(a, b), c) }
+func (x *frame) max3(a, b, c float64) float64 { return x.Max(x.Max(a, b), c) }
+
+func (x *frame) median(a, b, c float64) float64 {
+	switch largest := x.max3(a, b, c); {
+	case math.IsNaN(a) || math.IsNaN(b) || math.IsNaN(c):
+		return x.min3(a, b, c)
+	case largest == a:
+		return x.Max(b, c)
+	case largest == b:
+		return x.Max(a, c)
+	}
+	return x.Max(a, b)
+}
+
+// minimum and maximum are those of IEEE 754-2019, which return a NaN if there is one.
+func minimum(a, b float64) float64 { return firstNaN(a, b, min(a, b)) }
+func maximum(a, b float64) float64 { return firstNaN(a, b, max(a, b)) }
+
+func firstNaN(a, b, otherwise float64) float64 {
+	return fp.Quiet(pick(math.IsNaN(a), a, pick(math.IsNaN(b), b, otherwise)))
+}
+
+func (x *frame) fract(a float64) float64 {
+	belowOne := 1 - 0.5/float64(uint64(1)<<x.Format.Mantissa)
+	return minimum(x.Add(a, -math.Floor(a)), belowOne)
+}
+
+func frexpMantissa(a float64) float64 {
+	mantissa, _ := math.Frexp(a)
+	return fp.Quiet(mantissa)
+}
+
+func frexpExponent(a float64) int32 {
+	_, exponent := math.Frexp(a)
+	return int32(exponent)
+}
+
+// cube defines an operation on the cube map face that a direction points at.
+func cube(result int) *alu {
+	return ternary(func(x, y, z float64) float64 {
+		var id, s, t, major float64
+		switch {
+		case math.Abs(z) >= math.Abs(x) && math.Abs(z) >= math.Abs(y):
+			id, s, t, major = 4, pick(z < 0, -x, x), -y, z
+		case math.Abs(y) >= math.Abs(x):
+			id, s, t, major = 2, x, pick(y < 0, -z, z), y
+		default:
+			id, s, t, major = 0, pick(x < 0, z, -z), -y, x
+		}
+		return [...]float64{id + float64(bit(major < 0)), s, t, 2 * major}[result]
+	})
+}
+
+// floatDot is two fused steps in single precision, the low elements first.
+func floatDot(f *fp.Format) *alu {
+	return ternary(func(a, b uint32, c float32) float32 {
+		c = fp.FMA32(float32(f.Decode(a)), float32(f.Decode(b)), c)
+		return fp.FMA32(float32(f.Decode(a>>16)), float32(f.Decode(b>>16)), c)
+	}).flushing(singleDenormals)
+}
+
+// viaSingle defines a half-precision operation by the single-precision one.
+func viaSingle(f func(float32) float32) *alu {
+	return unary(func(a float64) float64 { return float64(f(float32(a))) })
+}
+
+// fuseSingles is v_fma_f32 rounded to nearest, which is too common to leave to a call for each lane.
+func fuseSingles(x *frame) {
+	a, b, c, d := x.src[0], x.src[1], x.src[2], x.dst
+	for i := range x.n {
+		a, b, c := *at[float32](a, i), *at[float32](b, i), *at[float32](c, i)
+		if sum := float64(a)*float64(b) + float64(c); !fp.RoundsTwice(sum) {
+			*at[float32](d, i) = float32(sum)
+		} else {
+			*at[float32](d, i) = fp.FMA32(a, b, c)
+		}
+	}
+}
+
+func init() {
+	add := binaryIn(func(x *frame, a, b float64) float64 { return x.Add(a, b) })
+	sub := binaryIn(func(x *frame, a, b float64) float64 { return x.Add(a, -b) })
+	subrev := binaryIn(func(x *frame, a, b float64) float64 { return x.Add(b, -a) })
+	mul := binaryIn(func(x *frame, a, b float64) float64 { return x.Mul(a, b) })
+	fma := ternaryIn(func(x *frame, a, b, c float64) float64 { return x.FMA(a, b, c) })
+	mad := ternaryIn(func(x *frame, a, b, c float64) float64 { return x.unfused(x.Format, a, b, c) }).flushing(allDenormals)
+
+	defineAll(add, isa.VAddF64, isa.VAddF16, isa.VPkAddF16)
+	defineAll(sub, isa.VSubF16)
+	defineAll(subrev, isa.VSubrevF16)
+	defineAll(mul, isa.VMulF64, isa.VMulF16, isa.VPkMulF16)
+	defineAll(fma, isa.VFmaF64, isa.VFmaF16, isa.VPkFmaF16, isa.VFmaMixF32)
+	defineAll(mad, isa.VMadF16)
+
+	defineAll(add.orNearest(binaryOp(func(a, b float32) float32 { return a + b })), isa.VAddF32, isa.VPkAddF32)
+	defineAll(sub.orNearest(binaryOp(func(a, b float32) float32 { return a - b })), isa.VSubF32)
+	defineAll(subrev.orNearest(binaryOp(func(a, b float32) float32 { return b - a })), isa.VSubrevF32)
+	defineAll(mul.orNearest(binaryOp(func(a, b float32) float32 { return a * b })), isa.VMulF32, isa.VPkMulF32)
+	defineAll(fma.orNearest(&alu{
+		sources: [3]view{singleView, singleView, singleView}, result: singleView, kernel: fuseSingles,
+	}), isa.VFmaF32, isa.VPkFmaF32)
+	defineAll(mad.orNearest(ternary(func(a, b, c float32) float32 {
+		return math.Float32frombits(fp.Flush32(math.Float32bits(a*b))) + c
+	}).flushing(singleDenormals)), isa.VMadF32)
+}
+
+// mixed defines an operation on floats of either precision, whose single-precision result may be
+// rounded again to half precision.
+func mixed(f func(single *frame, a, b, c float64) float64) *alu {
+	return ternaryIn(func(x *frame, a, b, c float64) float64 {
+		outer := x.Env
+		x.Format, x.Rounding = fp.F32, rounding(x.mode, isa.F32)
+		single := fp.F32.Round(f(x, a, b, c), x.Rounding)
+		x.Env = outer
+		return single
+	})
+}
+
+func init() {
+	defineAll(mixed((*frame).FMA), isa.VFmaMixF16)
+	defineAll(mixed(func(x *frame, a, b, c float64) float64 { return x.unfused(fp.F32, a, b, c) }).flushing(singleDenormals),
+		isa.VMadMixF32, isa.VMadMixF16)
+	defineAll(binaryIn((*frame).legacyMul), isa.VMulLegacyF32)
+	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 {
+		return x.unfused(fp.F32, x.legacyMul(a, b), 1, c)
+	}).flushing(singleDenormals), isa.VMadLegacyF32)
+
+	defineAll(binaryIn((*frame).Min), isa.VMinF32, isa.VMinF64, isa.VMinF16, isa.VPkMinF16)
+	defineAll(binaryIn((*frame).Max), isa.VMaxF32, isa.VMaxF64, isa.VMaxF16, isa.VPkMaxF16)
+	defineAll(ternaryIn((*frame).min3), isa.VMin3F32, isa.VMin3F16)
+	defineAll(ternaryIn((*frame).max3), isa.VMax3F32, isa.VMax3F16)
+	defineAll(ternaryIn((*frame).median), isa.VMed3F32, isa.VMed3F16)
+	defineAll(ternary(func(a, b, c float64) float64 { return minimum(minimum(a, b), c) }), isa.VMinimum3F32, isa.VPkMinimum3F16)
+	defineAll(ternary(func(a, b, c float64) float64 { return maximum(maximum(a, b), c) }), isa.VMaximum3F32, isa.VPkMaximum3F16)
+
+	defineAll(unary(math.Trunc), isa.VTruncF32, isa.VTruncF64, isa.VTruncF16)
+	defineAll(unary(math.Ceil), isa.VCeilF32, isa.VCeilF64, isa.VCeilF16)
+	defineAll(unary(math.Floor), isa.VFloorF32, isa.VFloorF64, isa.VFloorF16)
+	defineAll(unary(func(a float64) float64 { return math.RoundToEven(a) }), isa.VRndneF32, isa.VRndneF64, isa.VRndneF16)
+	defineAll(unaryIn((*frame).fract), isa.VFractF32, isa.VFractF64, isa.VFractF16)
+	defineAll(unary(frexpMantissa), isa.VFrexpMantF32, isa.VFrexpMantF64, isa.VFrexpMantF16)
+	defineAll(unary(frexpExponent), isa.VFrexpExpI32F32, isa.VFrexpExpI32F64, isa.VFrexpExpI16F16)
+	defineAll(binaryIn(func(x *frame, a float64, n int32) float64 { return x.Ldexp(a, int(n)) }), isa.VLdexpF32, isa.VLdexpF64)
+	defineAll(binaryIn(func(x *frame, a float64, n int16) float64 { return x.Ldexp(a, int(n)) }), isa.VLdexpF16)
+}
+
+func init() {
+	defineAll(unary(approx.Exp).flushing(singleDenormals), isa.VExpF32, isa.VExpLegacyF32)
+	defineAll(unary(approx.Log).flushing(singleDenormals), isa.VLogF32, isa.VLogLegacyF32)
+	defineAll(unary(approx.Rcp).flushing(singleDenormals), isa.VRcpF32, isa.VRcpIflagF32)
+	define(&alus, map[isa.Op]*alu{
+		isa.VRsqF32:  unary(approx.Rsq).flushing(singleDenormals),
+		isa.VSqrtF32: unary(approx.Sqrt).flushing(singleDenormals),
+		isa.VSinF32:  unary(approx.Sin),
+		isa.VCosF32:  unary(approx.Cos),
+		isa.VRcpF64:  unary(func(a float64) float64 { return 1 / a }),
+		isa.VRsqF64:  unary(func(a float64) float64 { return 1 / math.Sqrt(a) }),
+		isa.VSqrtF64: unary(math.Sqrt),
+		isa.VExpF16:  viaSingle(approx.Exp),
+		isa.VLogF16:  viaSingle(approx.Log),
+		isa.VRcpF16:  viaSingle(approx.Rcp),
+		isa.VRsqF16:  viaSingle(approx.Rsq),
+		isa.VSqrtF16: viaSingle(approx.Sqrt),
+		isa.VSinF16:  viaSingle(approx.Sin),
+		isa.VCosF16:  viaSingle(approx.Cos),
+
+		isa.VDot2F32F16:  floatDot(fp.F16),
+		isa.VDot2F32Bf16: floatDot(fp.BF16),
+		isa.VCubeidF32:   cube(0),
+		isa.VCubescF32:   cube(1),
+		isa.VCubetcF32:   cube(2),
+		isa.VCubemaF32:   cube(3),
+	})
+}

@@ -1,0 +1,267 @@
+package interp
+
+import (
+	"unsafe"
+
+	"github.com/wavejit/wavejit/isa"
+)
+
+// This file moves data between rows and the checked addresses of an Access. A naturally aligned
+// dword or pair of dwords moves in one host access, so that another thread never sees it torn.
+
+func pointer[T any](addr uint64) *T { return *(**T)(unsafe.Pointer(&addr)) }
+
+func dwords(bytes int) int { return (bytes + 3) / 4 }
+
+// route is the way to the memory of some lanes: at base + Addr + shift, wrapped by the mask.
+type route struct {
+	lanes       uint64
+	base        uint64
+	shift, mask uint64
+	stride      uint64 // between dwords
+}
+
+func (r *route) address(a *Access, lane int) uint64 { return r.base + (a.Addr[lane]+r.shift)&r.mask }
+
+// routes sorts an access's lanes into those that can move whole dwords, and the rest. An LDS lane's
+// address is shifted by the given distance.
+func (a *Access) routes(g *Group, shift int32) (regular [3]route, irregular uint64) {
+	irregular = a.partial
+	for lane := range lanesOf(a.Swizzled) {
+		irregular |= bit(a.Addr[lane]&3 != 0) << lane
+	}
+	if a.LDS != 0 {
+		size := uint64(len(g.LDS))
+		for lane := range lanesOf(a.LDS) {
+			if uint64(uint32(a.Addr[lane])+uint32(shift))+uint64(a.Bytes) > size {
+				irregular |= 1 << lane
+			}
+		}
+	}
+	lds := uint64(uintptr(unsafe.Pointer(unsafe.SliceData(g.LDS))))
+	regular[0] = route{lanes: a.Global &^ a.Swizzled &^ irregular, mask: 1<<64 - 1, stride: 4}
+	regular[1] = route{lanes: a.Swizzled &^ irregular, mask: 1<<64 - 1, stride: a.Stride}
+	regular[2] = route{lanes: a.LDS &^ irregular, base: lds, shift: uint64(shift), mask: 1<<32 - 1, stride: 4}
+	return regular, irregular
+}
+
+// byteAt returns byte k of any lane, or nil if it is out of range.
+func (a *Access) byteAt(g *Group, lane, k int, shift int32) *byte {
+	if has(a.LDS, lane) {
+		if offset := uint64(uint32(a.Addr[lane])+uint32(shift)) + uint64(k); offset < uint64(len(g.LDS)) {
+			return &g.LDS[offset]
+		}
+	} else if has(a.Global, lane) && uint64(k) < a.size(lane) {
+		return pointer[byte](a.byteAddress(lane, uint64(k)))
+	}
+	return nil
+}
+
+// read loads the given lanes of rows, zero-extended. What is out of range reads as zero.
+func (a *Access) read(g *Group, rows []Row, lanes uint64, shift int32) {
+	regular, irregular := a.routes(g, shift)
+	for i := range regular {
+		if r := &regular[i]; r.lanes != 0 {
+			r.read(a, rows)
+		}
+	}
+	for lane := range lanesOf(irregular | lanes&^(a.Global|a.LDS)) {
+		for k := range rows {
+			rows[k][lane] = 0
+		}
+		for k := range a.Bytes {
+			if b := a.byteAt(g, lane, k, shift); b != nil {
+				rows[k/4][lane] |= uint32(*b) << (k % 4 * 8)
+			}
+		}
+	}
+}
+
+func (r *route) read(a *Access, rows []Row) {
+	switch a.Bytes {
+	case 1:
+		gather[uint8](*r, a, &rows[0], 0)
+	case 2:
+		gather[uint16](*r, a, &rows[0], 0)
+	default:
+		k := 0
+		for ; k+1 < len(rows) && r.stride == 4; k += 2 {
+			lo, hi, r := &rows[k], &rows[k+1], *r
+			r.base += 4 * uint64(k)
+			for lane := range lanesOf(r.lanes) {
+				pair := *pointer[uint64](r.address(a, lane))
+				lo[lane], hi[lane] = uint32(pair), uint32(pair>>32)
+			}
+		}
+		for ; k < len(rows); k++ {
+			gather[uint32](*r, a, &rows[k], k)
+		}
+	}
+}
+
+func gather[T uint8 | uint16 | uint32](r route, a *Access, row *Row, k int) {
+	r.base += r.stride * uint64(k)
+	for lane := range lanesOf(r.lanes) {
+		row[lane] = uint32(*pointer[T](r.address(a, lane)))
+	}
+}
+
+// write stores rows. Where lanes collide, the highest wins.
+func (a *Access) write(g *Group, rows []Row, shift int32) {
+	regular, irregular := a.routes(g, shift)
+	for i := range regular {
+		if r := &regular[i]; r.lanes != 0 {
+			r.write(a, rows)
+		}
+	}
+	for lane := range lanesOf(irregular) {
+		for k := range a.Bytes {
+			if b := a.byteAt(g, lane, k, shift); b != nil {
+				*b = byte(rows[k/4][lane] >> (k % 4 * 8))
+			}
+		}
+	}
+}
+
+func (r *route) write(a *Access, rows []Row) {
+	switch a.Bytes {
+	case 1:
+		scatter[uint8](*r, a, &rows[0])
+	case 2:
+		scatter[uint16](*r, a, &rows[0])
+	case 4:
+		scatter[uint32](*r, a, &rows[0])
+	default:
+		for lane := range lanesOf(r.lanes) {
+			addr, k := r.address(a, lane), 0
+			for ; k+1 < len(rows) && r.stride == 4; k += 2 {
+				*pointer[uint64](addr + 4*uint64(k)) = join(rows[k+1][lane], rows[k][lane])
+			}
+			for ; k < len(rows); k++ {
+				*pointer[uint32](addr + r.stride*uint64(k)) = rows[k][lane]
+			}
+		}
+	}
+}
+
+func scatter[T uint8 | uint16 | uint32](r route, a *Access, row *Row) {
+	for lane := range lanesOf(r.lanes) {
+		*pointer[T](r.address(a, lane)) = T(row[lane])
+	}
+}
+
+// extend sign-extends what a narrow signed load has read.
+func (in *Inst) extend(row *Row, lanes uint64) {
+	if in.Mem.Signed && in.Mem.Bytes < 4 {
+		for lane := range lanesOf(lanes) {
+			row[lane] = uint32(extract(int32(row[lane]), 0, 8*uint(in.Mem.Bytes)))
+		}
+	}
+}
+
+// registers returns n of an operand's rows, from the given one on.
+func (w *Wave) registers(op *isa.Operand, first, n int) []Row {
+	return w.VGPR[int(op.Reg)+first:][:n]
+}
+
+func (in *Inst) pairShift() int32 { return in.Mem.Offset2 - in.Mem.Offset }
+
+func load(in *Inst, w *Wave) error {
+	a, err := in.locate(w, int(in.Mem.Bytes))
+	if err != nil {
+		return err
+	}
+	if in.Mem.Coherent {
+		fence() // a sequentially consistent load must not pass earlier stores
+	}
+	exec, n := in.exec(w), dwords(a.Bytes)
+	if a.Bytes < 4 {
+		rows := w.Group.Workspace.rows[:1]
+		a.read(w.Group, rows, exec, 0)
+		in.extend(&rows[0], exec)
+		w.writeRow(&in.Dst, &rows[0], exec)
+		return nil
+	}
+	a.read(w.Group, w.registers(&in.Dst, 0, n), exec, 0)
+	if in.Mem.Pair {
+		a.read(w.Group, w.registers(&in.Dst, n, n), exec, in.pairShift())
+	}
+	return nil
+}
+
+func store(in *Inst, w *Wave) error {
+	a, err := in.locate(w, int(in.Mem.Bytes))
+	if err != nil {
+		return err
+	}
+	rows := w.registers(&in.Src[0], 0, dwords(a.Bytes))
+	if in.Src[0].Part != isa.Whole {
+		modify(&w.Group.Workspace.rows[0], rows[0][:], &in.Src[0])
+		rows = w.Group.Workspace.rows[:1]
+	}
+	a.write(w.Group, rows, 0)
+	if in.Mem.Pair {
+		a.write(w.Group, w.registers(&in.Src[1], 0, len(rows)), in.pairShift())
+	}
+	return nil
+}
+
+// Words is the data of one lane's access, lowest dword first.
+type Words [4]uint32
+
+// AccessLane performs one lane's part of a vector Load, Store or Atomic. addr is complete, offsets
+// included: a host address for Global and unswizzled Buffer, a flat address for Flat, and an offset
+// for Private and LDS. data and second stand for Src[0] and Src[1]. The result is what was loaded,
+// extended to a dword if narrow. No register changes. The error is a *Fault.
+func (in *Inst) AccessLane(w *Wave, lane int, addr uint64, data, second Words) (Words, error) {
+	if w.Group.Workspace == nil {
+		w.Group.Workspace = new(Workspace)
+	}
+	a, rows := &w.Group.Workspace.Access, w.Group.Workspace.rows[:dwords(int(in.Mem.Bytes))]
+	a.reset(int(in.Mem.Bytes))
+	a.Addr[lane] = pick(in.Mem.Space == isa.LDS || in.Mem.Space == isa.Private, uint64(uint32(addr)), addr)
+	var loaded Words
+	if err := in.resolve(w, a, 1<<lane); err != nil {
+		return loaded, err
+	}
+	switch in.Op {
+	case isa.Atomic:
+		if err := in.checkAlignment(w, a); err != nil {
+			return loaded, err
+		}
+		old := in.update(w, a, lane, 0, join(data[1], data[0]), join(second[1], second[0]))
+		loaded[0], loaded[1] = uint32(old), uint32(old>>32)
+	case isa.Store:
+		for k := range rows {
+			rows[k][lane] = data[k]
+		}
+		a.write(w.Group, rows, 0)
+	default:
+		a.read(w.Group, rows, 1<<lane, 0)
+		in.extend(&rows[0], 1<<lane)
+		for k := range rows {
+			loaded[k] = rows[k][lane]
+		}
+	}
+	return loaded, nil
+}
+
+// bySpace defines a memory operation that has a vector and a scalar form.
+func bySpace(vector, scalar executor) executor {
+	return func(in *Inst, w *Wave) error {
+		if in.Mem.Space == isa.Constant || in.Mem.Space == isa.ConstantDesc {
+			return scalar(in, w)
+		}
+		return vector(in, w)
+	}
+}
+
+func init() {
+	define(&executors, map[isa.Op]executor{
+		isa.Load:          bySpace(load, scalarLoad),
+		isa.Store:         bySpace(store, scalarStore),
+		isa.Atomic:        bySpace(vectorAtomic, scalarAtomic),
+		isa.SScratchLoad:  scalarLoad,
+		isa.SScratchStore: scalarStore,
+	})
+}
