@@ -1,0 +1,100 @@
+package amd64
+
+import (
+	"github.com/twitchyliquid64/golang-asm/obj"
+	"github.com/twitchyliquid64/golang-asm/obj/x86"
+
+	"github.com/wavejit/wavejit/jit/internal/codegen"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
+
+// narrowLoads gives, by size, the instructions that extend with zeros and by the sign.
+var narrowLoads = [...]struct{ scalar, vector [2]obj.As }{
+	1: {[2]obj.As{x86.AMOVBLZX, x86.AMOVBLSX}, [2]obj.As{x86.AVPMOVZXBD, x86.AVPMOVSXBD}},
+	2: {[2]obj.As{x86.AMOVWLZX, x86.AMOVWLSX}, [2]obj.As{x86.AVPMOVZXWD, x86.AVPMOVSXWD}},
+}
+
+func (m avx512) access(n *ir.Node, dsts, args []codegen.Operand) {
+	switch n.Op {
+	case ir.Load:
+		m.loadSlice(n.Memory, zmm(dsts[0].Reg), args[0])
+	case ir.Store:
+		m.storeSlice(n.Memory, args[0], args[1], args[2])
+	case ir.Gather:
+		m.checked(n, dsts, args, func() { m.gather(n.Memory, dsts, args) })
+	case ir.Scatter:
+		m.checked(n, nil, args, func() { m.scatter(n, args) })
+	default:
+		m.checked(n, dsts, args, func() { m.atomic(n, dsts, args) })
+	}
+}
+
+func (m avx512) loadSlice(mem *ir.Memory, dst arg, from codegen.Operand) {
+	if mem.Bytes == 4 {
+		m.load(dst, from)
+		return
+	}
+	ops := narrowLoads[mem.Bytes]
+	from.Broadcast = false
+	if mem.Broadcast {
+		m.op(sized(mem.Signed, ops.scalar[0], ops.scalar[1]), rax, m.memory(from))
+		m.op(x86.AVPBROADCASTD, dst, rax)
+	} else {
+		m.op(sized(mem.Signed, ops.vector[0], ops.vector[1]), dst, m.memory(from))
+	}
+}
+
+func (m avx512) storeSlice(mem *ir.Memory, to, mask, data codegen.Operand) {
+	var predicate arg
+	done := m.label()
+	if mask.Place == codegen.Mask {
+		// A masked store to a page that is not yet there is very slow, even with no lane active.
+		if predicate = kreg(mask); mem.Spaces == ir.Global {
+			m.branchOnMask(mask, false, done)
+		}
+	}
+	value := m.register(data, z31)
+	m.op([...]obj.As{1: x86.AVPMOVDB, 2: x86.AVPMOVDW, 4: x86.AVMOVUPS}[mem.Bytes], m.memory(to), predicate, value)
+	m.bind(done)
+}
+
+// consumable copies a mask to the register that gathers and scatters use up.
+func (m avx512) consumable(mask codegen.Operand) arg {
+	if mask.Place == codegen.Mask {
+		m.op(x86.AKMOVW, k1, kreg(mask))
+	} else {
+		m.op(x86.AKXNORW, k1, k0, k0)
+	}
+	return k1
+}
+
+func (m avx512) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
+	offsets := m.register(args[ir.ArgOffset], z30)
+	base := m.pointer(args[ir.ArgBase].Pointer)
+	for i, to := range dsts {
+		if to.Place == codegen.Absent {
+			continue
+		}
+		dst := zmm(to.Reg)
+		m.op(x86.AVPXORD, dst, dst, dst) // a gather merges, so it would wait for the old value
+		m.op(x86.AVPGATHERDD, dst, m.consumable(args[ir.ArgMask]), at(base, int32(i*mem.Stride)).indexed(offsets, 1))
+		switch unused := int64(32 - 8*mem.Bytes); {
+		case unused == 0:
+		case mem.Signed:
+			m.op(x86.AVPSLLD, dst, dst, imm(unused))
+			m.op(x86.AVPSRAD, dst, dst, imm(unused))
+		default:
+			m.op(x86.AVPANDD, dst, dst, m.memory(codegen.Operand{Place: codegen.Immediate, Imm: 0xffffffff >> unused}))
+		}
+	}
+}
+
+func (m avx512) scatter(n *ir.Node, args []codegen.Operand) {
+	if n.Memory.Bytes < 4 || n.Memory.Sparse || len(args) > ir.ArgData+1 {
+		m.scatterByLane(n, args)
+		return
+	}
+	offsets, value := m.register(args[ir.ArgOffset], z30), m.register(args[ir.ArgData], z31)
+	base := m.pointer(args[ir.ArgBase].Pointer)
+	m.op(x86.AVPSCATTERDD, at(base, 0).indexed(offsets, 1), m.consumable(args[ir.ArgMask]), value)
+}

@@ -1,0 +1,204 @@
+package amd64
+
+import (
+	"github.com/twitchyliquid64/golang-asm/obj"
+	"github.com/twitchyliquid64/golang-asm/obj/x86"
+
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/jit/internal/codegen"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
+
+// Accesses that go lane by lane, in generated code or in the engine. Both take their operands from
+// the frame's Call, and leave their results there.
+
+func spill(offset int32) codegen.Operand {
+	return codegen.Operand{Place: codegen.Spill, Offset: offset}
+}
+
+func callData(dword int) int32 { return frame.CallData + int32(dword*frame.VectorBytes) }
+
+// checked emits a Gather, Scatter or Atomic around fast, which runs if the slice has active lanes
+// and none is doubtful.
+func (m *machine) checked(n *ir.Node, dsts, operands []codegen.Operand, fast func()) {
+	done, args := m.label(), append([]codegen.Operand(nil), operands...)
+	if doubtful := args[ir.ArgDoubtful]; doubtful.Place != codegen.Immediate || doubtful.Imm != 0 {
+		slow := m.aside(func() {
+			m.unit.Move(spill(frame.CallLow), args[ir.ArgLow])
+			m.unit.Move(spill(frame.CallHigh), args[ir.ArgHigh])
+			m.passData(args)
+			m.op(x86.AMOVL, inFrame(frame.CallMask), rcx)
+			m.op(x86.AMOVL, inFrame(frame.CallSlice), rSlice)
+			m.call(n.Memory.Call)
+			m.takeResults(dsts)
+			m.jump(obj.AJMP, done)
+		})
+		m.branchOnMask(doubtful, true, slow)
+	}
+	m.branchOnMask(args[ir.ArgMask], false, done)
+	fast()
+	m.bind(done)
+}
+
+// branchOnMask jumps if the mask has lanes, or if it has none.
+func (m *machine) branchOnMask(mask codegen.Operand, hasLanes bool, to label) {
+	switch {
+	case mask.Place != codegen.Immediate:
+		m.unit.testMask(mask)
+		m.jump(sized(hasLanes, x86.AJEQ, x86.AJNE), to)
+	case (mask.Imm != 0) == hasLanes:
+		m.jump(obj.AJMP, to)
+	}
+}
+
+// passData puts an access's data in the frame, and its mask in rcx.
+func (m *machine) passData(args []codegen.Operand) {
+	for i, data := range args[ir.ArgData:] {
+		m.unit.Move(spill(callData(i)), data)
+	}
+	if mask := args[ir.ArgMask]; mask.Place == codegen.Immediate {
+		m.op(x86.AMOVL, rcx, imm(int64(mask.Imm&(1<<m.width-1))))
+	} else {
+		m.unit.maskBits(rcx, mask)
+	}
+}
+
+func (m *machine) takeResults(dsts []codegen.Operand) {
+	for i, dst := range dsts {
+		if dst.Place != codegen.Absent {
+			m.unit.Move(dst, spill(callData(i)))
+		}
+	}
+}
+
+// eachLane runs body for each active lane, of which there must be one. body gets the lane's
+// address and the places of its data, and may use rax. If it is brief and every lane is active, it
+// is repeated instead of looped.
+func (m *machine) eachLane(args []codegen.Operand, brief bool, body func(address arg, data func(dword int) arg)) {
+	m.unit.Move(spill(frame.CallLow), args[ir.ArgOffset])
+	m.passData(args)
+	base := args[ir.ArgBase].Pointer
+	if brief && args[ir.ArgMask].Place == codegen.Immediate {
+		start := m.pointer(base)
+		for lane := range int32(m.width) {
+			m.op(x86.AMOVLQSX, rdx, inFrame(frame.CallLow+4*lane))
+			body(at(start, 0).indexed(rdx, 1), func(dword int) arg { return inFrame(callData(dword) + 4*lane) })
+		}
+		return
+	}
+	m.op(x86.AMOVQ, inFrame(frame.Scratch), m.pointer(base))
+	next := m.here()
+	m.op(x86.ATZCNTL, rdx, rcx)
+	m.op(x86.AMOVLQSX, r12, inFrame(frame.CallLow).indexed(rdx, 4))
+	m.op(x86.AADDQ, r12, inFrame(frame.Scratch))
+	body(at(r12, 0), func(dword int) arg { return inFrame(callData(dword)).indexed(rdx, 4) })
+	m.op(x86.ABLSRL, rcx, rcx)
+	m.jump(x86.AJNE, next)
+}
+
+func (m *machine) scatterByLane(n *ir.Node, args []codegen.Operand) {
+	store := [...]obj.As{1: x86.AMOVB, 2: x86.AMOVW, 4: x86.AMOVL}[n.Memory.Bytes]
+	m.eachLane(args, !n.Memory.Sparse, func(address arg, data func(int) arg) {
+		for dword := range args[ir.ArgData:] {
+			m.op(x86.AMOVL, rax, data(dword))
+			m.op(store, address.plus(int32(dword*n.Memory.Stride)), rax)
+		}
+	})
+}
+
+// atomicOps gives the operation that each atomic applies, where that is a scalar one.
+var atomicOps = map[isa.AtomicOp]ir.Op{
+	isa.AtomicAdd: ir.Add, isa.AtomicSub: ir.Sub, isa.AtomicAnd: ir.And, isa.AtomicOr: ir.Or, isa.AtomicXor: ir.Xor,
+}
+
+func (m *machine) atomic(n *ir.Node, dsts, args []codegen.Operand) {
+	mem := n.Memory
+	shared := mem.Spaces&ir.Global != 0 // only one thread ever touches a group's LDS
+	lock := func() {
+		if shared {
+			m.op(x86.ALOCK)
+		}
+	}
+	op, simple := atomicOps[mem.Atomic]
+	switch simple = simple && (mem.Type == isa.U32 || mem.Type == isa.I32); {
+	case simple && len(dsts) == 0:
+		m.eachLane(args, !shared, func(address arg, data func(int) arg) {
+			m.op(x86.AMOVL, rax, data(0))
+			lock()
+			m.op(scalarOp(op, false), address, rax)
+		})
+	case simple && op == ir.Add:
+		m.eachLane(args, false, func(address arg, data func(int) arg) {
+			m.op(x86.AMOVL, rax, data(0))
+			lock()
+			m.op(x86.AXADDL, address, rax)
+			m.op(x86.AMOVL, data(0), rax)
+		})
+	default:
+		m.eachLane(args, false, func(address arg, data func(int) arg) { m.update(mem, lock, address, data) })
+	}
+	m.takeResults(dsts)
+}
+
+// update performs any atomic for one lane, by compare-and-swap.
+func (m *machine) update(mem *ir.Memory, lock func(), address arg, data func(int) arg) {
+	wide := mem.Type == isa.U64 || mem.Type == isa.I64 || mem.Type == isa.F64
+	value, saved := generals[0], inFrame(frame.Scratch+8)
+	load := func(dst arg, datum int) {
+		if !wide {
+			m.op(x86.AMOVL, dst, data(datum))
+			return
+		}
+		for half := range 2 {
+			m.op(x86.AMOVL, dst, data(2*datum+half))
+			m.op(x86.AMOVL, inFrame(frame.Scratch+16+4*int32(half)), dst)
+		}
+		m.op(x86.AMOVQ, dst, inFrame(frame.Scratch+16))
+	}
+	swap := func() {
+		lock()
+		m.op(sized(wide, x86.ACMPXCHGL, x86.ACMPXCHGQ), address, value)
+	}
+	m.op(x86.AMOVQ, saved, value)
+	if mem.Atomic == isa.AtomicCmpSwap {
+		load(value, 0)
+		load(rax, 1)
+		swap()
+	} else {
+		m.op(sized(wide, x86.AMOVL, x86.AMOVQ), rax, address)
+		retry := m.here()
+		load(value, 0)
+		m.combine(mem, wide, value)
+		swap()
+		m.jump(x86.AJNE, retry)
+	}
+	m.op(x86.AMOVQ, value, saved)
+	m.op(x86.AMOVL, data(0), rax)
+	if wide {
+		m.op(x86.ASHRQ, rax, imm(32))
+		m.op(x86.AMOVL, data(1), rax)
+	}
+}
+
+// combine turns value, the datum, into what replaces rax in memory.
+func (m *machine) combine(mem *ir.Memory, wide bool, value arg) {
+	switch op := mem.Atomic; op {
+	case isa.AtomicSwap:
+	case isa.AtomicMin, isa.AtomicMax:
+		extreme := ir.MinU
+		if mem.Type == isa.I32 || mem.Type == isa.I64 {
+			extreme = ir.MinS
+		}
+		if op == isa.AtomicMax {
+			extreme += ir.MaxS - ir.MinS
+		}
+		m.op(sized(wide, x86.ACMPL, x86.ACMPQ), value, rax)
+		m.op(conditions[secondWins[extreme]].move, value, rax)
+	case isa.AtomicSub:
+		m.op(sized(wide, x86.ANEGL, x86.ANEGQ), value)
+		m.op(scalarOp(ir.Add, wide), value, rax)
+	default:
+		m.op(scalarOp(atomicOps[op], wide), value, rax)
+	}
+}

@@ -1,0 +1,183 @@
+package amd64
+
+import (
+	"github.com/twitchyliquid64/golang-asm/obj"
+	"github.com/twitchyliquid64/golang-asm/obj/x86"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/jit/internal/codegen"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
+
+// The general registers. On a jump between traces, rcx holds the link being followed.
+var (
+	rax, rcx, rdx, r12 = reg(x86.REG_AX), reg(x86.REG_CX), reg(x86.REG_DX), reg(x86.REG_R12) // scratch
+
+	rSlice = reg(x86.REG_R13) // the offset of a pass's slice in a row
+	rFrame = reg(x86.REG_R14)
+	rWave  = reg(x86.REG_R15)
+
+	generals = [...]arg{
+		reg(x86.REG_BX), reg(x86.REG_SI), reg(x86.REG_DI), reg(x86.REG_BP),
+		reg(x86.REG_R8), reg(x86.REG_R9), reg(x86.REG_R10), reg(x86.REG_R11),
+	}
+)
+
+// machine is the part of a codegen.Machine that needs no vector instruction.
+type machine struct {
+	*assembler
+	unit   vectorUnit
+	layout *frame.Layout
+	lanes  int
+	width  int // lanes in a slice
+
+	failed label    // where the segment's guards go
+	loop   label    // the top of the pass
+	cold   []func() // emit what is kept out of the way
+}
+
+// vectorUnit is what the shared code needs of an instruction set extension.
+type vectorUnit interface {
+	// Move is codegen.Machine's.
+	Move(dst, src codegen.Operand)
+
+	// testRow clears the zero flag unless the wave's row at offset is base plus the frame's at table.
+	testRow(offset int32, base codegen.Operand, table int32)
+
+	// testMask sets the zero flag if the mask register is empty.
+	testMask(mask codegen.Operand)
+
+	// maskBits puts the bits of a mask register in dst.
+	maskBits(dst arg, mask codegen.Operand)
+
+	// saveAll and restoreAll move every vector and mask register to and from the frame.
+	saveAll()
+	restoreAll()
+}
+
+func newMachine(layout *frame.Layout, lanes, width int) *machine {
+	return &machine{assembler: newAssembler(), layout: layout, lanes: lanes, width: width}
+}
+
+func inFrame(offset int32) arg { return at(rFrame, offset) }
+
+func (m *machine) sliceBytes() int { return 4 * m.width }
+
+// aside returns the label of code that emit adds after the trace's own.
+func (m *machine) aside(emit func()) label {
+	l := m.label()
+	m.cold = append(m.cold, func() {
+		m.bind(l)
+		emit()
+	})
+	return l
+}
+
+func (m *machine) BeginSegment(fail ir.Exit) { m.failed = m.aside(func() { m.leave(fail) }) }
+
+func (m *machine) BeginPass() {
+	m.op(x86.AXORL, rSlice, rSlice)
+	m.loop = m.here()
+}
+
+func (m *machine) EndPass() {
+	m.op(x86.AADDL, rSlice, imm(int64(m.sliceBytes())))
+	m.op(x86.ACMPL, rSlice, imm(int64(4*m.lanes)))
+	m.jump(x86.AJNE, m.loop)
+}
+
+func (m *machine) Point(p *codegen.Pointer) { m.point(generals[p.Reg.Reg], p) }
+
+func (m *machine) point(dst arg, p *codegen.Pointer) {
+	scale, regular := m.sliceScale(p.Slices)
+	if !regular {
+		// The table has the layout of a row, so that the slice's offset indexes it.
+		var table interp.Row
+		for i, offset := range p.Slices {
+			table[i*m.width] = uint32(offset)
+		}
+		m.move(dst, m.scalar(p.Base))
+		m.op(x86.AADDQ, dst, inFrame(m.layout.Constant(table[:]...)).indexed(rSlice, 1))
+	} else if scale == 0 {
+		m.move(dst, m.scalar(p.Base))
+	} else {
+		m.op(x86.ALEAQ, dst, at(m.inRegister(p.Base, dst), 0).indexed(rSlice, scale))
+	}
+}
+
+// sliceScale reports whether each slice's offset is that of its part of a row, times a scale that
+// an address can have.
+func (m *machine) sliceScale(offsets []int64) (scale int16, ok bool) {
+	if offsets == nil {
+		return 0, true
+	}
+	step := offsets[1] / int64(m.sliceBytes())
+	for i, offset := range offsets {
+		if offset != int64(i*m.sliceBytes())*step {
+			return 0, false
+		}
+	}
+	return int16(step), step <= 8 && step&(step-1) == 0
+}
+
+// pointer returns a register that holds p, forming it in r12 if it has none.
+func (m *machine) pointer(p *codegen.Pointer) arg {
+	if p.Reg.Place != codegen.Absent {
+		return generals[p.Reg.Reg]
+	}
+	m.point(r12, p)
+	return r12
+}
+
+// memory returns the address of a vector operand that is not in a register. It is that of one
+// element if broadcast is set.
+func (m *machine) memory(o codegen.Operand) arg {
+	var address arg
+	switch o.Place {
+	case codegen.Immediate:
+		if o.Wide {
+			address = inFrame(m.layout.Constant(uint32(o.Imm), uint32(o.Imm>>32)))
+		} else {
+			address = inFrame(m.layout.Constant(uint32(o.Imm)))
+		}
+	case codegen.WaveRow:
+		address = at(rWave, o.Offset).indexed(rSlice, 1)
+	case codegen.FrameRow:
+		address = inFrame(o.Offset).indexed(rSlice, 1)
+	case codegen.Guest:
+		address = at(m.pointer(o.Pointer), o.Offset)
+	default:
+		address = inFrame(o.Offset)
+	}
+	address.broadcast = o.Broadcast || o.Place == codegen.Immediate || o.Place == codegen.Slot
+	return address
+}
+
+// addToBallot appends a slice's bits, which are in rax, to those of the slices before it.
+func (m *machine) addToBallot(dst codegen.Operand) {
+	m.op(sized(dst.Wide, x86.AORL, x86.AORQ), m.scalar(dst), rax)
+	m.op(sized(dst.Wide, x86.ARORL, x86.ARORQ), m.scalar(dst), imm(int64(m.width)))
+}
+
+// sliceOfBits returns the address of the current slice's part of a set of lanes. It uses rax.
+func (m *machine) sliceOfBits(bits codegen.Operand) arg {
+	address := m.memory(bits)
+	address.broadcast = false
+	m.op(x86.ARORXL, rax, rSlice, imm(5))
+	return address.indexed(rax, 1)
+}
+
+func (m *machine) Finish() ([]byte, error) {
+	for i := 0; i < len(m.cold); i++ { // cold code may add more
+		m.cold[i]()
+	}
+	return m.assemble()
+}
+
+func sized(wide bool, narrowOp, wideOp obj.As) obj.As {
+	if wide {
+		return wideOp
+	}
+	return narrowOp
+}

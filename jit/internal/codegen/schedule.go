@@ -1,0 +1,242 @@
+package codegen
+
+import (
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
+
+// step is one of: the start of a segment, a scalar node, a pass.
+type step struct {
+	fail   *ir.Exit
+	scalar *ir.Node
+	pass   []*ir.Node
+}
+
+// timing is what the scheduler knows of a node.
+type timing struct {
+	pass      int        // a vector's own pass; for a scalar, the first pass that can use it
+	lastPass  int        // the last that uses a vector
+	followers []*ir.Node // to run straight after it
+	carried   *ir.Node   // what stands for it in later passes
+}
+
+type scheduler struct {
+	trace *ir.Trace
+	uses  []int32
+	nodes []timing
+	steps []step
+	rows  pool
+
+	// The state of one segment.
+	early, exits []*ir.Node
+	late         [][]*ir.Node // the scalars before each pass, and after the last
+	passes       [][]*ir.Node
+	lastReader   map[uint64]*ir.Node // of each row of the wave
+	stashes      []int32
+	accesses     hazards // of the last pass
+}
+
+func newScheduler(t *ir.Trace, uses []int32) *scheduler {
+	return &scheduler{
+		trace: t, uses: uses, nodes: make([]timing, t.NumNodes), lastReader: map[uint64]*ir.Node{},
+		rows: pool{next: frame.Spills, size: frame.RowBytes},
+	}
+}
+
+// leaf reports whether any pass can make a vector's value afresh.
+func leaf(n *ir.Node) bool { return n.Op == ir.WaveRow || n.Op == ir.FrameRow || n.Op == ir.ToMask }
+
+func computed(n *ir.Node) bool { return !n.Scalar() && !leaf(n) }
+
+func (s *scheduler) newNode(n ir.Node) *ir.Node {
+	n.ID = s.trace.NumNodes
+	s.trace.NumNodes++
+	s.nodes = append(s.nodes, timing{})
+	return &n
+}
+
+func (s *scheduler) schedule(segment *ir.Segment) {
+	s.early, s.exits, s.late, s.passes, s.accesses = nil, nil, [][]*ir.Node{nil}, nil, hazards{}
+	clear(s.lastReader)
+	for _, n := range segment.Nodes {
+		if s.uses[n.ID] > 0 && n.Op != ir.Const {
+			s.place(n)
+		}
+	}
+	s.carryAcrossPasses()
+
+	s.steps = append(s.steps, step{fail: &segment.Fail})
+	s.addScalars(s.early)
+	for i, pass := range s.passes {
+		s.addScalars(s.late[i])
+		s.steps = append(s.steps, step{pass: s.withFollowers(nil, pass)})
+	}
+	s.addScalars(s.late[len(s.passes)])
+	s.addScalars(s.exits)
+	for _, row := range s.stashes {
+		s.rows.give(row)
+	}
+	s.stashes = nil
+}
+
+func (s *scheduler) addScalars(nodes []*ir.Node) {
+	for _, n := range nodes {
+		s.steps = append(s.steps, step{scalar: n})
+	}
+}
+
+func (s *scheduler) withFollowers(out, nodes []*ir.Node) []*ir.Node {
+	for _, n := range nodes {
+		out = s.withFollowers(append(out, n), s.nodes[n.ID].followers)
+	}
+	return out
+}
+
+// ready returns the first pass that can use all of n's arguments.
+func (s *scheduler) ready(n *ir.Node) (pass int) {
+	for _, arg := range n.Args {
+		pass = max(pass, s.nodes[arg.ID].pass)
+	}
+	return pass
+}
+
+func (s *scheduler) place(n *ir.Node) {
+	switch {
+	case n.Op == ir.Branch || n.Op == ir.Leave:
+		s.exits = append(s.exits, n)
+	case n.Op == ir.Ballot:
+		s.follow(n.Args[0], n)
+		s.nodes[n.ID].pass++
+	case n.Op == ir.Stash:
+		row := s.rows.take()
+		s.stashes = append(s.stashes, row)
+		put := s.newNode(ir.Node{Op: ir.PutFrameRow, Imm: uint64(row), Args: n.Args})
+		s.append(put)
+		n.Imm, n.Args = uint64(row), nil
+		s.placeLate(n, len(s.passes))
+	case leaf(n):
+		s.nodes[n.ID].pass = s.ready(n)
+	case n.Op == ir.PutWaveRow:
+		s.placeCommit(n)
+	case !n.Scalar() && (n.Type != ir.Void || n.Op > ir.Leave):
+		s.append(n)
+	case n.Late:
+		s.placeLate(n, s.ready(n))
+	default:
+		s.early = append(s.early, n)
+	}
+}
+
+func (s *scheduler) placeLate(n *ir.Node, pass int) {
+	s.nodes[n.ID].pass = pass
+	s.late[pass] = append(s.late[pass], n)
+}
+
+// append puts a vector node at the end of the last pass, or of a new one.
+func (s *scheduler) append(n *ir.Node) {
+	if s.ready(n) >= len(s.passes) || s.accesses.conflict(n) {
+		s.passes, s.late, s.accesses = append(s.passes, nil), append(s.late, nil), hazards{}
+	}
+	last := len(s.passes) - 1
+	s.accesses.add(n)
+	s.passes[last] = append(s.passes[last], n)
+	s.setPass(n, last)
+	for _, arg := range n.Args {
+		if arg.Op == ir.WaveRow {
+			s.lastReader[arg.Imm] = n
+		}
+	}
+}
+
+func (s *scheduler) setPass(n *ir.Node, pass int) {
+	s.nodes[n.ID].pass = pass
+	for _, arg := range n.Args {
+		s.nodes[arg.ID].lastPass = max(s.nodes[arg.ID].lastPass, pass)
+	}
+}
+
+func (s *scheduler) follow(anchor, n *ir.Node) {
+	s.nodes[anchor.ID].followers = append(s.nodes[anchor.ID].followers, n)
+	s.setPass(n, s.nodes[anchor.ID].pass)
+}
+
+// placeCommit writes a register as soon as its value exists and its old one has no reader left.
+func (s *scheduler) placeCommit(n *ir.Node) {
+	value, reader := n.Args[0], s.lastReader[n.Imm]
+	switch {
+	case !computed(value) || reader != nil && reader.Op == ir.PutFrameRow:
+		s.append(n)
+	case reader != nil && reader.ID > value.ID:
+		s.follow(reader, n)
+	default:
+		s.follow(value, n)
+	}
+}
+
+// carryAcrossPasses sends the vectors that later passes use through the frame, and the masks
+// through scalars.
+func (s *scheduler) carryAcrossPasses() {
+	expiring := make([][]int32, len(s.passes))
+	for pass, nodes := range s.passes {
+		for _, n := range s.withFollowers(nil, nodes) {
+			for i, arg := range n.Args {
+				if computed(arg) && s.nodes[arg.ID].pass < pass {
+					n.Args[i] = s.nodes[arg.ID].carried
+				}
+			}
+			last := s.nodes[n.ID].lastPass
+			if last <= pass || !computed(n) {
+				continue
+			}
+			var put, carried *ir.Node
+			if n.Type == ir.Mask {
+				put = s.newNode(ir.Node{Op: ir.Ballot, Type: ir.S64, Args: []*ir.Node{n}})
+				if s.trace.Lanes == 32 {
+					put.Type = ir.S32
+				}
+				carried = s.newNode(ir.Node{Op: ir.ToMask, Type: ir.Mask, Args: []*ir.Node{put}})
+			} else {
+				row := s.rows.take()
+				expiring[last] = append(expiring[last], row)
+				put = s.newNode(ir.Node{Op: ir.PutFrameRow, Imm: uint64(row), Args: []*ir.Node{n}})
+				carried = s.newNode(ir.Node{Op: ir.FrameRow, Type: ir.V32, Imm: uint64(row)})
+			}
+			s.nodes[n.ID].carried = carried
+			s.nodes[n.ID].followers = append(s.nodes[n.ID].followers, put)
+		}
+		for _, row := range expiring[pass] {
+			s.rows.give(row)
+		}
+	}
+}
+
+// hazards is the shared memories that a pass reads, writes, and only adds to.
+type hazards struct{ reads, writes, adds ir.Spaces }
+
+func classify(n *ir.Node) (h hazards) {
+	if n.Memory == nil {
+		return h
+	}
+	spaces := n.Memory.Spaces & (ir.Global | ir.LDS)
+	switch {
+	case n.Op == ir.Atomic && spaces == ir.LDS && len(n.Memory.Results) == 0 &&
+		n.Memory.Atomic == isa.AtomicAdd && n.Memory.Type == isa.U32:
+		h.adds = spaces
+	case n.Memory.Coherent || n.Op != ir.Load && n.Op != ir.Gather:
+		h.writes = spaces
+	default:
+		h.reads = spaces
+	}
+	return h
+}
+
+func (h *hazards) conflict(n *ir.Node) bool {
+	o := classify(n)
+	return h.writes&(o.reads|o.writes|o.adds)|h.reads&(o.writes|o.adds)|h.adds&(o.reads|o.writes) != 0
+}
+
+func (h *hazards) add(n *ir.Node) {
+	o := classify(n)
+	h.reads, h.writes, h.adds = h.reads|o.reads, h.writes|o.writes, h.adds|o.adds
+}
