@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/ianlancetaylor/demangle"
 )
 
 const descriptorSuffix = ".kd"
@@ -90,7 +88,7 @@ type Arg struct {
 
 	// What the source said, where the compiler recorded it.
 	Name         string `msgpack:".name"`
-	TypeName     string `msgpack:".type_name"`     // such as "float4*"
+	TypeName     string `msgpack:".type_name"`     // such as "float4*"; for C++, from the mangled name
 	AddressSpace string `msgpack:".address_space"` // global, constant, local, private, generic or region
 	Access       string `msgpack:".access"`        // read_only, write_only or read_write
 	Const        bool   `msgpack:".is_const"`
@@ -101,86 +99,6 @@ type Arg struct {
 // ExplicitArgs returns the arguments that a caller supplies.
 func (k *Kernel) ExplicitArgs() []Arg {
 	return slices.DeleteFunc(slices.Clone(k.Args), func(a Arg) bool { return a.Kind.Hidden() })
-}
-
-// Demangle returns the C++ spelling of a symbol, or the symbol itself if it has none.
-func Demangle(symbol string) string { return demangleWith(symbol) }
-
-func demangleWith(symbol string, options ...demangle.Option) string {
-	const log2LongestName = 16
-	return demangle.Filter(symbol, append(options, demangle.MaxLength(log2LongestName), demangle.LLVMStyle)...)
-}
-
-// Names returns the names by which users may mean the kernel, the most exact first: its symbol, its
-// C++ signature, and that without parameters, and then without template arguments.
-func (k *Kernel) Names() []string {
-	return slices.Compact([]string{
-		k.Name,
-		Demangle(k.Name),
-		demangleWith(k.Name, demangle.NoParams),
-		demangleWith(k.Name, demangle.NoParams, demangle.NoTemplateParams),
-	})
-}
-
-// KernelError reports a name that fits no kernel, or more than one.
-type KernelError struct {
-	Name       string
-	Ambiguous  bool
-	Candidates []string // the kernels that fit, or all if none does
-}
-
-func (e *KernelError) Error() string {
-	const shown = 8
-	list := strings.Join(e.Candidates[:min(len(e.Candidates), shown)], "; ")
-	if len(e.Candidates) > shown {
-		list += fmt.Sprintf("; and %d more", len(e.Candidates)-shown)
-	}
-	switch {
-	case e.Ambiguous:
-		return fmt.Sprintf("kernel %q is ambiguous: it may be %s", e.Name, list)
-	case list == "":
-		return fmt.Sprintf("no kernel %q: the code has no kernels", e.Name)
-	}
-	return fmt.Sprintf("no kernel %q: the code has %s", e.Name, list)
-}
-
-// FindKernel finds a kernel by any of its Names, whatever the spaces in them. The error is a
-// *KernelError.
-func FindKernel(objects []*Object, name string) (*Object, *Kernel, error) {
-	for _, o := range objects {
-		for _, k := range o.Kernels {
-			if k.Name == name || k.Symbol == name {
-				return o, k, nil
-			}
-		}
-	}
-	var (
-		object       *Object
-		kernel       *Kernel
-		all, fitting []string
-	)
-	squeezed := strings.ReplaceAll(name, " ", "")
-	fits := func(candidate string) bool {
-		return strings.ReplaceAll(candidate, " ", "") == squeezed ||
-			strings.ReplaceAll(strings.TrimPrefix(candidate, "void "), " ", "") == squeezed
-	}
-	for _, o := range objects {
-		for _, k := range o.Kernels {
-			signature := Demangle(k.Name)
-			all = append(all, signature)
-			// A template may be instantiated in several objects.
-			if slices.ContainsFunc(k.Names(), fits) && !slices.Contains(fitting, signature) {
-				object, kernel, fitting = o, k, append(fitting, signature)
-			}
-		}
-	}
-	switch len(fitting) {
-	case 0:
-		return nil, nil, &KernelError{Name: name, Candidates: all}
-	case 1:
-		return object, kernel, nil
-	}
-	return nil, nil, &KernelError{Name: name, Ambiguous: true, Candidates: fitting}
 }
 
 // readKernels makes a kernel of each descriptor, and adds what the metadata says of it.
@@ -215,6 +133,7 @@ func (o *Object) readKernels() error {
 		}
 		if meta := described[symbol.Name]; meta != nil {
 			meta.describe(k)
+			k.nameArgTypes()
 		}
 		if err := k.checkArgs(); err != nil {
 			return err

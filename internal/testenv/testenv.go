@@ -61,6 +61,14 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
+// WriteFile creates a file in a folder, and returns its path.
+func WriteFile[T string | []byte](tb testing.TB, folder, name string, contents T) string {
+	tb.Helper()
+	path := filepath.Join(folder, name)
+	require.NoError(tb, os.WriteFile(path, []byte(contents), 0o600))
+	return path
+}
+
 // Run runs a tool that must succeed, and returns its standard output.
 func Run(tb testing.TB, stdin, tool string, args ...string) []byte {
 	tb.Helper()
