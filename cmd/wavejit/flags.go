@@ -1,0 +1,71 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wavejit/wavejit/internal/files"
+	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/timing"
+)
+
+// runFlags are the flags of every command that runs kernels.
+type runFlags struct {
+	options runtime.Options
+	json    string
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &f.options
+	flags.SortFlags = false
+	flags.StringVar(&o.GPU, "gpu", "", "the GPU, by `NAME` or FILE.toml: "+strings.Join(timing.Names(), ", ")+
+		" (default: one that fits the code, else "+timing.DefaultGPU+")")
+	addSetFlag(cmd, &o.Set)
+	flags.StringVar(&o.Timing, "timing", "", "the timing `MODE`: off, sampled or detailed (default sampled)")
+	flags.StringVar(&o.Engine, "engine", "", "the `ENGINE`: jit or interp (default: the best available)")
+	flags.StringVar(&o.Host, "host", "", "the JIT's back `END`: avx512, avx2 or neon (default: the best available)")
+	flags.IntVar(&o.Threads, "threads", 0, "run on `N` host threads (default: all cores)")
+	flags.BoolVar(&o.Check, "check", false, "report memory errors exactly to the byte")
+	flags.StringVar(&f.json, "json", "", "write the result record to `FILE`")
+	for name, values := range map[string][]string{
+		"timing": {"off", "sampled", "detailed"}, "engine": {"jit", "interp"}, "host": {"avx512", "avx2", "neon"},
+	} {
+		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+	}
+	_ = cmd.RegisterFlagCompletionFunc("gpu", cobra.FixedCompletions(timing.Names(), cobra.ShellCompDirectiveDefault))
+}
+
+func addSetFlag(cmd *cobra.Command, overrides *[]string) {
+	cmd.Flags().StringArrayVar(overrides, "set", nil, "override a field of the description as `KEY=VALUE`, such as l2.size=8MiB; repeatable")
+}
+
+// checkOutputs fails at once if the results would have nowhere to go.
+func (f *runFlags) checkOutputs() error {
+	if f.json == "" {
+		return nil
+	}
+	return files.CheckWritable(f.json)
+}
+
+// writeRecord does what --json asks.
+func (f *runFlags) writeRecord(result *runtime.Result) error {
+	if f.json == "" {
+		return nil
+	}
+	return files.Write(f.json, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(result)
+	})
+}
+
+// open starts the GPU in this process.
+func (f *runFlags) open() (*runtime.GPU, error) {
+	if err := f.checkOutputs(); err != nil {
+		return nil, err
+	}
+	return runtime.Open(f.options)
+}
