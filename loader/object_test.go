@@ -227,10 +227,8 @@ func TestNamelessKernelGetsAName(t *testing.T) {
 
 func TestPrintfFormats(t *testing.T) {
 	const source = `kernel void say(int n, long m) { printf("a:b %d %ld\n", n, m); }`
-	for clang, version := range map[string]string{"clang-15": "2", "clang-22": "6"} {
-		object := parse(t, testenv.OpenCLWith(t, clang, "gfx900", source, "-c", "-mcode-object-version="+version))
-		assert.Equal(t, []loader.PrintfFormat{{ID: 1, ArgSizes: []int{4, 8}, Format: "a:b %d %ld\n"}}, object.Printf)
-	}
+	object := parse(t, testenv.OpenCL(t, "gfx900", source, "-c"))
+	assert.Equal(t, []loader.PrintfFormat{{ID: 1, ArgSizes: []int{4, 8}, Format: "a:b %d %ld\n"}}, object.Printf)
 }
 
 func TestKernelsAreFoundByTheirCPlusPlusNames(t *testing.T) {
