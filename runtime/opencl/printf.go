@@ -1,0 +1,162 @@
+package opencl
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/x448/float16"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime/internal/guest"
+)
+
+const (
+	printfBufferSize = 64 << 20 // its pages cost nothing until a kernel fills them
+	printfHeaderSize = 8        // the bytes in use, and the room, as 32 bits each
+)
+
+// printfBuffer is where a kernel leaves, for each printf call, its format's ID and its arguments.
+type printfBuffer struct{ addr address }
+
+func (p *printfBuffer) open() address {
+	if p.addr == 0 {
+		addr, err := thePlatform.system.Space.AllocInternal(printfHeaderSize + printfBufferSize)
+		check(err == nil, outOfResources)
+		p.addr = addr
+		p.reset()
+	}
+	return p.addr
+}
+
+func (p *printfBuffer) reset() {
+	binary.LittleEndian.PutUint64(interp.HostBytes(p.addr, printfHeaderSize), printfBufferSize<<32)
+}
+
+func (p *printfBuffer) free() {
+	if p.addr != 0 {
+		_, _ = thePlatform.system.Space.Free(p.addr) // cannot fail: only this frees it
+	}
+}
+
+// flush prints what a kernel has left, and empties the buffer.
+func (p *printfBuffer) flush(formats []loader.PrintfFormat) {
+	used := min(binary.LittleEndian.Uint32(interp.HostBytes(p.addr, printfHeaderSize)), printfBufferSize)
+	defer p.reset()
+	if used == 0 {
+		return
+	}
+	calls := map[uint32]*printfCall{}
+	largest := 0
+	for _, format := range formats {
+		calls[format.ID] = parsePrintf(format)
+		largest = max(largest, calls[format.ID].size)
+	}
+	var text []byte
+	for data := interp.HostBytes(p.addr+printfHeaderSize, uint64(used)); len(data) >= 4; {
+		call := calls[binary.LittleEndian.Uint32(data)]
+		if call == nil || call.size > len(data) {
+			guest.Warn("a kernel's printf output is incomplete: it faulted, or overwrote the buffer")
+			break
+		}
+		text, data = call.format(text, data[4:]), data[call.size:]
+	}
+	host.Print(text)
+	if int(used)+largest+printfHeaderSize > printfBufferSize {
+		guest.Warn("a kernel filled the printf buffer of %d MiB, and any further output was dropped", printfBufferSize>>20)
+	}
+}
+
+// printfCall is a parsed format.
+type printfCall struct {
+	conversions []conversion
+	tail        string
+	size        int // of an entry in the buffer
+}
+
+type conversion struct {
+	before   string // the literal text
+	flags    string // with the width and precision
+	elements int    // of a vector, or 1
+	length   string
+	verb     byte
+	size     int // of the argument in the buffer
+}
+
+var conversionSyntax = regexp.MustCompile(`%%|%([-+ #0]*\d{0,6}(?:\.\d{0,6})?)(?:v(2|3|4|8|16))?(hh|hl|h|ll|l|z|t|j|)([diouxXfFeEgGaAcsp])`)
+
+// parsePrintf leaves as text what is not a conversion, or has no argument.
+func parsePrintf(f loader.PrintfFormat) *printfCall {
+	call := &printfCall{size: 4}
+	for _, size := range f.ArgSizes {
+		call.size += size
+	}
+	rest := f.Format
+	for {
+		at := conversionSyntax.FindStringIndex(rest)
+		if at == nil {
+			call.tail += rest
+			return call
+		}
+		parts := conversionSyntax.FindStringSubmatch(rest)
+		call.tail, rest = call.tail+rest[:at[0]], rest[at[1]:]
+		switch n := len(call.conversions); {
+		case parts[0] == "%%":
+			call.tail += "%"
+		case n == len(f.ArgSizes):
+			call.tail += parts[0]
+		default:
+			elements, _ := strconv.Atoi(cmp.Or(parts[2], "1"))
+			call.conversions = append(call.conversions, conversion{call.tail, parts[1], elements, parts[3], parts[4][0], f.ArgSizes[n]})
+			call.tail = ""
+		}
+	}
+}
+
+func (call *printfCall) format(text, args []byte) []byte {
+	for i := range call.conversions {
+		c := &call.conversions[i]
+		text = append(text, c.before...)
+		stride := c.size / (c.elements + int(truth(c.elements == 3))) // three elements take the room of four
+		for element := range c.elements {
+			if element > 0 {
+				text = append(text, ',')
+			}
+			text = append(text, c.format(args[element*stride:][:stride])...)
+		}
+		args = args[c.size:]
+	}
+	return append(text, call.tail...)
+}
+
+// format converts one value. clang stores a float in its own width, and widens small integers to 32 bits.
+func (c *conversion) format(value []byte) string {
+	var word [8]byte
+	copy(word[:], value)
+	bits, verb := binary.LittleEndian.Uint64(word[:]), string(c.verb)
+	switch {
+	case c.verb == 's':
+		text, _, _ := bytes.Cut(value, []byte{0})
+		return host.Format("%"+c.flags+verb, string(text))
+	case c.verb == 'c' || c.verb == 'p':
+		return host.Format("%"+c.flags+verb, bits)
+	case strings.Contains("diouxX", verb):
+		size := min(len(value), cmp.Or(map[string]int{"hh": 1, "h": 2, "hl": 4}[c.length], 8))
+		if c.length == "" && c.elements == 1 {
+			size = min(size, 4)
+		}
+		return host.Format("%"+c.flags+map[int]string{1: "hh", 2: "h", 8: "ll"}[size]+verb, bits)
+	case len(value) == 2:
+		return host.Format("%"+c.flags+verb, widenHalf(uint16(bits)))
+	case len(value) == 4:
+		return host.Format("%"+c.flags+verb, float64(math.Float32frombits(uint32(bits))))
+	}
+	return host.Format("%"+c.flags+verb, math.Float64frombits(bits))
+}
+
+func widenHalf(bits uint16) float64 { return float64(float16.Frombits(bits).Float32()) }
