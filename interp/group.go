@@ -27,6 +27,9 @@ type Hooks struct {
 
 	// Location says where a wave runs, for the hardware id registers.
 	Location func(w *Wave) Location
+
+	// Sync is shared by every group of a device. Without it the ds_gws instructions fault.
+	Sync *GlobalSync
 }
 
 // Location is the place of a wave in a GPU. Each index counts within the one before.

@@ -40,6 +40,9 @@ type Wave struct {
 	Scratch Range
 
 	Group *Group
+
+	// Ticket is the wave's place in a queue of the GlobalSync. It is zero when the wave starts.
+	Ticket uint64
 }
 
 // Exec returns the EXEC mask. In wave32 only its low half counts.
