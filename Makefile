@@ -19,9 +19,15 @@ all: wavejit library
 wavejit:
 	CGO_ENABLED=0 go build -trimpath -o "$(BUILD)/bin/wavejit" ./cmd/wavejit
 
+# One shared object under two names. startup.c explains the linker script and --wrap.
+LIBRARY_SOURCE := $(CURDIR)/cmd/libwavejit
+LIBRARY_FLAGS := -Wl,-soname,libhsa-runtime64.so.1 '-Wl,--version-script=$(LIBRARY_SOURCE)/exports.map'
+LIBRARY_FLAGS += '-Wl,-T,$(LIBRARY_SOURCE)/startup.ld' -Wl,--wrap=_cgo_wait_runtime_init_done
 library:
-	CGO_ENABLED=1 go build -trimpath -buildmode=c-shared -o "$(BUILD)/lib/libwavejit.so" ./cmd/libwavejit
+	CGO_ENABLED=1 go build -trimpath -buildmode=c-shared -ldflags "-extldflags \"$(LIBRARY_FLAGS)\"" \
+		-o "$(BUILD)/lib/libwavejit.so" ./cmd/libwavejit
 	rm -f "$(BUILD)/lib/libwavejit.h"
+	ln -sf libwavejit.so "$(BUILD)/lib/libhsa-runtime64.so.1"
 
 tools:
 	.ci/install apt $(APT_PACKAGES)
@@ -39,6 +45,7 @@ install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install "$(BUILD)/bin/wavejit" "$(DESTDIR)$(PREFIX)/bin/"
 	install -D -m 644 "$(BUILD)/lib/libwavejit.so" "$(DESTDIR)$(PREFIX)/lib/wavejit/libwavejit.so"
+	ln -sf libwavejit.so "$(DESTDIR)$(PREFIX)/lib/wavejit/libhsa-runtime64.so.1"
 
 # Rebuilds the committed code of the examples: one compressed bundle each, for these targets.
 EXAMPLE_TARGETS := gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201

@@ -7,12 +7,11 @@
 #include "opencl.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "_cgo_export.h"
+#include "startup.h"
 
 typedef uintptr_t word;
 
@@ -22,13 +21,9 @@ enum { OUT_OF_RESOURCES = -5 };
 enum { GET_PLATFORM_IDS = 0, GET_PLATFORM_INFO = 1, GET_EXTENSION = 65, GET_PLATFORM_EXTENSION = 107, SVM_ALLOC = 126 };
 
 static int error_args[OPENCL_SLOTS];
-static bool forked;
 
-// Go's threads do not survive a fork, so a call from the child would hang.
 static word refuse_after_fork(int slot, word *args) {
-	static atomic_flag explained = ATOMIC_FLAG_INIT;
-	if (!atomic_flag_test_and_set(&explained))
-		fputs("wavejit: a process forked after its first OpenCL call cannot use OpenCL: fork earlier, or exec\n", stderr);
+	wavejit_explain_fork();
 	if (error_args[slot] < 0) return OUT_OF_RESOURCES;
 	int32_t *error = (int32_t *)args[error_args[slot]];
 	if (error) *error = OUT_OF_RESOURCES;
@@ -39,7 +34,7 @@ static word refuse_after_fork(int slot, word *args) {
 	static word entry##slot(word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, \
 			word l, word m, word n) { \
 		word args[] = {a, b, c, d, e, f, g, h, i, j, k, l, m, n}; \
-		return forked ? refuse_after_fork(slot, args) : wavejitOpenCLCall(slot, args); \
+		return wavejit_forked() ? refuse_after_fork(slot, args) : wavejitOpenCLCall(slot, args); \
 	}
 #define NAME(slot) entry##slot,
 #define TEN(X, tens) X(tens##0) X(tens##1) X(tens##2) X(tens##3) X(tens##4) X(tens##5) X(tens##6) X(tens##7) X(tens##8) X(tens##9)
@@ -59,14 +54,11 @@ static void *find_platform_extension(void *platform, const char *name) { return 
 
 static void *no_svm(void) { return NULL; }
 
-static void note_fork(void) { forked = true; }
-
 static void start(void) {
 	dispatch_table[GET_EXTENSION] = find_extension;
 	dispatch_table[GET_PLATFORM_EXTENSION] = find_platform_extension;
 	dispatch_table[SVM_ALLOC] = no_svm;
 	wavejitOpenCLInit(error_args);
-	pthread_atfork(NULL, NULL, note_fork);
 }
 
 static void *find_extension(const char *name) {

@@ -50,9 +50,11 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newRunCommand())
+	root.AddCommand(newExecCommand())
 	root.AddCommand(newInfoCommand())
 	root.AddCommand(newDisasmCommand())
 	root.AddCommand(newGPUsCommand())
+	root.AddCommand(newDoctorCommand())
 	return root
 }
 

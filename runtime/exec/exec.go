@@ -18,11 +18,7 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/guest"
 )
 
-// The files that programs load. The second lies beside the first.
-const (
-	libraryName = "libwavejit.so"
-	hsaName     = "libhsa-runtime64.so.1"
-)
+const libraryName = "libwavejit.so"
 
 // FindLibrary returns the shared library that programs load: $WAVEJIT_LIBRARY, or else the one that
 // was built or installed with the running executable.
@@ -96,15 +92,12 @@ func (s *Session) prepare(library string, options runtime.Options) (err error) {
 		return err
 	}
 	s.encoded = string(encoded)
-	folder := filepath.Dir(library)
-	if strings.ContainsAny(folder, " :") { // which LD_PRELOAD takes for separators
-		if err := os.Symlink(folder, s.path("lib")); err != nil {
+	s.preload = library
+	if strings.ContainsAny(library, " :") { // which LD_PRELOAD takes for separators
+		s.preload = s.path(libraryName)
+		if err := os.Symlink(library, s.preload); err != nil {
 			return err
 		}
-		folder = s.path("lib")
-	}
-	if _, err := os.Stat(filepath.Join(folder, hsaName)); err == nil {
-		s.preload = filepath.Join(folder, hsaName)
 	}
 	return errors.Join(
 		os.Mkdir(s.path("journals"), 0o700),

@@ -1,0 +1,200 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	osexec "os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/wavejit/wavejit/internal/files"
+	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/runtime/exec"
+	"github.com/wavejit/wavejit/timing"
+)
+
+func newExecCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:     "exec [flags] -- PROGRAM [ARG...]",
+		Short:   "Run an unmodified HIP, HSA or OpenCL program on the emulated GPU",
+		Example: "  wavejit exec -- clinfo\n  wavejit exec --gpu mi210 --json result.json -- ./app input.bin",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("exec needs a program to run, as in `wavejit exec -- ./app`")
+			}
+			return runProgram(cmd, &flags, args)
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().IntVar(&flags.options.Devices, "devices", 0, "give the program `N` GPUs (default 1)")
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+func runProgram(cmd *cobra.Command, flags *runFlags, args []string) error {
+	if err := flags.checkOutputs(); err != nil {
+		return err
+	}
+	library, err := exec.FindLibrary()
+	if err != nil {
+		return err
+	}
+	session, err := exec.NewSession(library, flags.options)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+
+	program := osexec.Command(args[0], args[1:]...)
+	program.Env = session.Environ()
+	program.Stdin, program.Stdout, program.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	if err := runForwardingSignals(program); program.ProcessState == nil {
+		return fmt.Errorf("cannot run %s: %w", args[0], cmp.Or(errors.Unwrap(err), err))
+	}
+	exit := &exitError{status: program.ProcessState.ExitCode()}
+	if status := program.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		exit.status, exit.err = 128+int(status.Signal()), fmt.Errorf("%s was ended by %s", args[0], unix.SignalName(status.Signal()))
+	}
+	if err := reportProgram(cmd.ErrOrStderr(), filepath.Base(args[0]), session, flags); err != nil {
+		exit.status, exit.err = cmp.Or(exit.status, statusUsage), errors.Join(exit.err, err)
+	}
+	return exit
+}
+
+// runForwardingSignals leaves it to the program what a signal means, and outlives it to report.
+func runForwardingSignals(program *osexec.Cmd) error {
+	signals := make(chan os.Signal, 8)
+	for _, s := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM} {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	defer signal.Stop(signals)
+	defer tieToParent(program)()
+	if err := program.Start(); err != nil {
+		return err
+	}
+	ended := make(chan error)
+	go func() { ended <- program.Wait() }()
+	for {
+		select {
+		case err := <-ended:
+			return err
+		case s := <-signals:
+			// A terminal sends its keys' signals to the program too, which must not get them twice.
+			if s != unix.SIGINT && s != unix.SIGQUIT || !inForeground() {
+				_ = program.Process.Signal(s) // it may just have ended
+			}
+		}
+	}
+}
+
+// inForeground reports whether a user at a terminal started this very process.
+func inForeground() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && group == unix.Getpgrp()
+}
+
+func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFlags) error {
+	var all summary
+	failed := 0
+	gpus, err := session.Dispatches(func(d runtime.Dispatch) error {
+		all.add(d)
+		if d.Error != "" {
+			failed++
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	first, _, _ := strings.Cut(gpus, ",")
+	gpu, err := timing.Load(cmp.Or(flags.options.GPU, first), flags.options.Set...)
+	if err != nil {
+		return err
+	}
+	gpu.Name = gpus
+	kernels := all.kernels
+	all.kernels = nil // they get a table of their own
+	all.print(w, "wavejit: "+name, gpu, session.Options)
+	if failed > 0 {
+		printRow(w, "failed", "%s", plural(failed, "dispatch", "dispatches"))
+	}
+	printKernelTable(w, kernels)
+	if flags.json == "" {
+		return nil
+	}
+	result := runtime.NewResult(gpus)
+	result.Total = all.Cost
+	return files.Write(flags.json, func(w io.Writer) error { return streamRecord(w, result, session) })
+}
+
+func printKernelTable(w io.Writer, kernels map[string]*tally) {
+	const shown, nameWidth = 30, 100
+	if len(kernels) == 0 {
+		return
+	}
+	names := slices.SortedFunc(maps.Keys(kernels), func(a, b string) int {
+		return cmp.Or(cmp.Compare(kernels[b].Cycles, kernels[a].Cycles),
+			cmp.Compare(kernels[b].Instructions, kernels[a].Instructions), strings.Compare(a, b))
+	})
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(table, "dispatches\tinstructions\thost time\tGPU time\t  kernel")
+	for _, name := range names[:min(len(names), shown)] {
+		t, simulated := kernels[name], "-"
+		if t.Cycles > 0 {
+			simulated = duration(t.Seconds)
+		}
+		fmt.Fprint(table, grouped.Sprintf("%d\t%d\t%s\t%s\t  %s\n", t.dispatches, t.Instructions, duration(t.HostSeconds), simulated,
+			printable(fmt.Sprintf("%.*s", nameWidth, loader.Demangle(name)))))
+	}
+	_ = table.Flush() // there is nowhere to report that standard error is closed
+	if len(names) > shown {
+		fmt.Fprintf(w, "  and %s, which --json lists\n", plural(len(names)-shown, "more kernel", "more kernels"))
+	}
+}
+
+// streamRecord writes result with the session's dispatches, one to a line, however many they are.
+func streamRecord(w io.Writer, result *runtime.Result, session *exec.Session) error {
+	const list = `"dispatches": [`
+	frame, err := json.MarshalIndent(result, "", "  ")
+	if err != nil {
+		return err
+	}
+	head, tail, _ := strings.Cut(string(frame), list)
+	if _, err := io.WriteString(w, head+list); err != nil {
+		return err
+	}
+	separator := ""
+	if _, err := session.Dispatches(func(d runtime.Dispatch) error {
+		line, err := json.Marshal(d)
+		if err == nil {
+			_, err = fmt.Fprintf(w, "%s\n    %s", separator, line)
+		}
+		separator = ","
+		return err
+	}); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "\n  %s\n", tail)
+	return err
+}
