@@ -61,6 +61,9 @@ func (s stage) run(p *program, devices []*clDevice, optionText *byte, makeBinary
 		p.builds[d].unload()
 		p.builds[d].status, p.builds[d].options = buildInProgress, text
 	}
+	if p.source != nil {
+		p.hidesArgs = !strings.Contains(text, "-cl-kernel-arg-info")
+	}
 	var kind binaryKind
 	var out clang.Output
 	options, err := splitOptions(text)

@@ -87,6 +87,7 @@ func setKernelArg(k *kernel, index uint32, size uint64, value address) {
 		check(size == uint64(param.Size), invalidArgSize)
 		k.args[index] = device.Arg{Value: slices.Clone(interp.HostBytes(value, size))}
 	case loader.Sampler:
+		check(size == uint64(handleSize), invalidArgSize)
 		fail(invalidSampler)
 	default:
 		fail(invalidMemObject)
@@ -151,7 +152,7 @@ func getKernelArgInfo(k *kernel, index, name uint32, size uint64, to address, si
 	const private, noAccess = 0x119e, 0x11a3
 	check(int(index) < len(k.params), invalidArgIndex)
 	param := &k.params[index]
-	check(param.TypeName != "", kernelArgInfoNotAvailable)
+	check(param.TypeName != "" && !k.program.hidesArgs, kernelArgInfoNotAvailable)
 	space := map[string]uint32{"global": 0x119b, "local": 0x119c, "constant": 0x119d}[param.AddressSpace]
 	access := map[string]uint32{"read_only": 0x11a0, "write_only": 0x11a1, "read_write": 0x11a2}[param.Access]
 	qualifiers := truth(param.Const) | truth(param.Restrict)<<1 | truth(param.Volatile)<<2

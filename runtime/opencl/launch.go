@@ -94,9 +94,17 @@ func (q *queue) launch(kind commandKind, k *kernel, l *device.Launch, after []*e
 			q.printf.flush(formats)
 		}
 		if err != nil {
-			guest.Warn("%v", err)
+			q.report(err)
 			return outOfResources
 		}
 		return complete
 	}}, out)
+}
+
+// report prints why a launch failed, unless the queue's last failure read the same.
+func (q *queue) report(err error) {
+	if text := err.Error(); text != q.lastFailure {
+		q.lastFailure = text
+		guest.Warn("%s", text)
+	}
 }

@@ -107,7 +107,7 @@ func createSubDevices(*clDevice) { fail(invalidValue) }
 
 func driverVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
-		return "1.0 (" + info.Main.Version + ")"
+		return "1.0 " + info.Main.Version
 	}
 	return "1.0"
 }

@@ -96,7 +96,9 @@ type program struct {
 	builds  map[*clDevice]*build
 	source  []byte // nil unless it was made from source
 	linked  bool   // clLinkProgram made it
-	kernels int    // that the program has not released
+	// hidesArgs is set when source was compiled without -cl-kernel-arg-info.
+	hidesArgs bool
+	kernels   int // that the program has not released
 }
 
 func (*program) invalid() status { return invalidProgram }
@@ -156,7 +158,10 @@ func createProgramWithBinary(c *clContext, count uint32, devices *handle, length
 	check(worst == success, worst)
 	p := newProgram(c, chosen)
 	for d, b := range binaries {
-		p.builds[d].binary = b
+		if p.builds[d].binary = b; b.kind == executable {
+			// Programs do make kernels without the build that is due. If this fails, that build says why.
+			_ = p.builds[d].load(d, b.code)
+		}
 	}
 	return publish(p)
 }

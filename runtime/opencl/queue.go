@@ -26,8 +26,9 @@ type queue struct {
 	properties uint64
 	printf     printfBuffer
 
-	// gpu belongs to whoever is running a command.
-	gpu *device.Queue
+	// These belong to whoever is running a command.
+	gpu         *device.Queue
+	lastFailure string
 
 	barrier    *event              // the last command that all later ones follow
 	unfinished map[*event]struct{} // the commands since that one
