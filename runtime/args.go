@@ -11,12 +11,14 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/device"
 )
 
-// isFloat tells of each scalar type of OpenCL C whether it is a floating-point one. HIP's metadata
-// names no types, so there the Go value decides.
+// isFloat tells of each scalar type of OpenCL C and C++ whether it is a floating-point one. For any
+// other type name, the Go value decides.
 var isFloat = map[string]bool{
 	"half": true, "float": true, "double": true,
 	"char": false, "uchar": false, "short": false, "ushort": false,
 	"int": false, "uint": false, "long": false, "ulong": false,
+	"bool": false, "signed char": false, "unsigned char": false, "unsigned short": false,
+	"unsigned int": false, "unsigned long": false, "long long": false, "unsigned long long": false,
 }
 
 func (g *GPU) encodeArgs(info *loader.Kernel, values []any) ([]device.Arg, error) {

@@ -23,6 +23,8 @@ type GPU struct {
 	SIMDs        int // in a compute unit
 	WaveSlots    int // in a SIMD
 
+	MemoryGBps float64 // the peak bandwidth of DRAM
+
 	Memory     uint64
 	LDS        int // of a compute unit, and the most that a workgroup may have
 	CacheLine  int
@@ -47,7 +49,7 @@ func Load(nameOrFile string, overrides ...string) (*GPU, error) {
 		SIMDs: s.CU.SIMDs, WaveSlots: s.CU.WaveSlots,
 		Memory: uint64(s.DRAM.Size), LDS: int(s.LDS.Size), CacheLine: int(s.L1.Line),
 		L1: int(s.L1.Size), L2: int(s.L2.Size), L3: int(s.L3.Size),
-		spec: s,
+		MemoryGBps: s.DRAM.Bandwidth, spec: s,
 	}, nil
 }
 

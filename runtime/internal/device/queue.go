@@ -32,7 +32,7 @@ func (d *Device) NewQueue() (*Queue, error) {
 	}
 	abi.At[abi.Queue](header).Init(s.GPU.ComputeUnits, s.GPU.SIMDs*s.GPU.WaveSlots)
 	q := &Queue{Device: d, ID: int(s.queues.Add(1) - 1), Header: header}
-	q.hooks = interp.Hooks{Message: q.message, Location: q.location}
+	q.hooks = interp.Hooks{Message: q.message, Location: q.location, Sync: &d.globalSync}
 	return q, nil
 }
 

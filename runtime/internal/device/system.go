@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/runtime/internal/memory"
 	"github.com/wavejit/wavejit/runtime/internal/record"
@@ -42,7 +43,8 @@ type Device struct {
 	System *System
 	Index  int
 
-	used atomic.Uint64
+	used       atomic.Uint64
+	globalSync interp.GlobalSync
 }
 
 // Open starts the GPUs that options describes.

@@ -1,0 +1,45 @@
+//go:build linux
+
+package main
+
+/*
+#include <stdint.h>
+#include <stdlib.h>
+
+// The functions of hsa_ven_amd_loader_1_03_pfn_t.
+extern void *const wavejit_hsa_loader_table[7];
+
+static inline uint64_t call_back(uint64_t function, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
+	return ((uint64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t))function)(a, b, c, d);
+}
+*/
+import "C"
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/wavejit/wavejit/runtime/hsa"
+)
+
+var hsaRuntime = sync.OnceValue(func() *hsa.Runtime {
+	host := hsa.Host{
+		Call: func(function uint64, args ...uint64) uint64 {
+			var a [4]C.uint64_t
+			for i, arg := range args {
+				a[i] = C.uint64_t(arg)
+			}
+			return uint64(C.call_back(C.uint64_t(function), a[0], a[1], a[2], a[3]))
+		},
+		Abort: func() { C.abort() },
+	}
+	for _, function := range C.wavejit_hsa_loader_table {
+		host.LoaderTable = append(host.LoaderTable, uint64(uintptr(function)))
+	}
+	return hsa.New(host)
+})
+
+//export wavejitHSACall
+func wavejitHSACall(name *C.char, length C.size_t, args *C.uint64_t) C.uint64_t {
+	return C.uint64_t(hsaRuntime().Call(unsafe.String((*byte)(unsafe.Pointer(name)), length), (*hsa.Args)(unsafe.Pointer(args))))
+}

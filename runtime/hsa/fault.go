@@ -1,0 +1,87 @@
+//go:build linux
+
+package hsa
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/runtime/internal/abi"
+	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/guest"
+)
+
+// faultHandlers is the program's callbacks for system events, each with its data.
+type faultHandlers struct {
+	mu  sync.Mutex
+	all [][2]uint64
+}
+
+// faultEvent has the layout of an hsa_amd_event_t for a memory fault.
+type faultEvent struct {
+	kind           uint32
+	agent, address uint64
+	reason         uint32
+}
+
+func (r *Runtime) addFaultHandler(callback, data uint64) status {
+	if callback == 0 {
+		return errInvalidArgument
+	}
+	r.faults.mu.Lock()
+	defer r.faults.mu.Unlock()
+	r.faults.all = append(r.faults.all, [2]uint64{callback, data})
+	return success
+}
+
+// fail reports an error as ROCm does: a page fault to the handlers of system events, and anything
+// else to the queue's callback. If nobody takes it, the process aborts.
+func (q *queue) fail(err error) {
+	r := q.runtime
+	guest.Warn("%v", err)
+	fault, _ := errors.AsType[*device.Fault](err)
+	switch {
+	case fault != nil && fault.Kind == interp.BadAddress:
+		if r.reportPageFault(q.agent, fault.Address) {
+			return
+		}
+	case q.onError != 0:
+		r.host.Call(q.onError, uint64(statusOf(err, fault)), q.address, q.errorData)
+		return
+	}
+	r.host.Abort()
+}
+
+func statusOf(err error, fault *device.Fault) status {
+	switch {
+	case errors.Is(err, errPacket):
+		return errInvalidPacket
+	case errors.Is(err, device.ErrOutOfMemory):
+		return errOutOfResources
+	case fault == nil:
+		return errIncompatible
+	case fault.Kind == interp.Trap:
+		return errException
+	case fault.Kind == interp.Misaligned:
+		return errApertureViolation
+	}
+	return errIllegalInstruction
+}
+
+func (r *Runtime) reportPageFault(a *agent, address uint64) (handled bool) {
+	const pageNotPresent = 1
+	event, err := r.sys.Space.AllocInternal(abi.PacketSize) // never freed: the queue is dead
+	if err != nil {
+		return false
+	}
+	*abi.At[faultEvent](event) = faultEvent{agent: a.handle, address: address, reason: pageNotPresent}
+	r.faults.mu.Lock()
+	handlers := slices.Clone(r.faults.all)
+	r.faults.mu.Unlock()
+	for _, h := range handlers {
+		handled = status(r.host.Call(h[0], event, h[1])) == success || handled
+	}
+	return handled
+}
