@@ -74,3 +74,11 @@ func (in *Inst) dppRead(w *Wave, to, from *Row) {
 		to[lane] = from[source%MaxLanes] * uint32(readable>>source&1)
 	}
 }
+
+// SourceLane returns the lane from which DPP or ds_swizzle makes a lane read, or -1 if there is none.
+func (in *Inst) SourceLane(lane int) int {
+	if in.dpp == nil {
+		return swizzledLane(in, nil, lane)
+	}
+	return pick(in.dpp[lane] == noLane, -1, int(in.dpp[lane]))
+}

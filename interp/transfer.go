@@ -210,10 +210,11 @@ func store(in *Inst, w *Wave) error {
 type Words [4]uint32
 
 // AccessLane performs one lane's part of a vector Load, Store or Atomic. addr is complete, offsets
-// included: a host address for Global and unswizzled Buffer, a flat address for Flat, and an offset
-// for Private and LDS. data and second stand for Src[0] and Src[1]. The result is what was loaded,
+// included: a host address for Global and Buffer, a flat address for Flat, and an offset for Private
+// and LDS. stride is the distance between a Buffer's dwords.
+// data and second stand for Src[0] and Src[1]. The result is what was loaded,
 // extended to a dword if narrow. No register changes. The error is a *Fault.
-func (in *Inst) AccessLane(w *Wave, lane int, addr uint64, data, second Words) (Words, error) {
+func (in *Inst) AccessLane(w *Wave, lane int, addr, stride uint64, data, second Words) (Words, error) {
 	if w.Group.Workspace == nil {
 		w.Group.Workspace = new(Workspace)
 	}
@@ -221,7 +222,14 @@ func (in *Inst) AccessLane(w *Wave, lane int, addr uint64, data, second Words) (
 	a.reset(int(in.Mem.Bytes))
 	a.Addr[lane] = pick(in.Mem.Space == isa.LDS || in.Mem.Space == isa.Private, uint64(uint32(addr)), addr)
 	var loaded Words
-	if err := in.resolve(w, a, 1<<lane); err != nil {
+	var err error
+	if in.Mem.Space == isa.Buffer {
+		a.Global, a.Swizzled, a.Stride = 1<<lane, 1<<lane, stride
+		err = in.checkGlobal(w, a)
+	} else {
+		err = in.resolve(w, a, 1<<lane)
+	}
+	if err != nil {
 		return loaded, err
 	}
 	switch in.Op {

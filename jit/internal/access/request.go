@@ -17,23 +17,20 @@ type Request struct {
 	// meaningless in the lanes of Doubtful, which may be nil.
 	Addr, Doubtful *ir.Node
 
-	Guest *ir.Node // the 64-bit address that Inst.AccessLane takes
+	Guest  *ir.Node // the 64-bit address that Inst.AccessLane takes
+	Stride int      // between a lane's dwords
 }
 
-func (r *Request) memory(lanes int) ir.Memory {
+func (r *Request) memory() ir.Memory {
 	mem := &r.Inst.Mem
-	m := ir.Memory{Spaces: r.Space, Coherent: mem.Coherent, Bytes: min(int(mem.Bytes), 4), Signed: mem.Signed, Stride: 4}
-	if r.Space == ir.Private {
-		m.Stride *= lanes
-	}
-	return m
+	return ir.Memory{Spaces: r.Space, Coherent: mem.Coherent, Bytes: min(int(mem.Bytes), 4), Signed: mem.Signed, Stride: r.Stride}
 }
 
 func (r *Request) dwords() int { return (int(r.Inst.Mem.Bytes) + 3) / 4 }
 
 // Load returns the dwords that r reads.
 func (p *Planner) Load(r *Request) []*ir.Node {
-	m := r.memory(p.b.Lanes)
+	m := r.memory()
 	if plan := p.plan(r, &m, true); plan != nil {
 		return plan.load(p.b, r.Active)
 	}
@@ -42,7 +39,7 @@ func (p *Planner) Load(r *Request) []*ir.Node {
 
 // Store writes data, a node for each dword.
 func (p *Planner) Store(r *Request, data []*ir.Node) {
-	m := r.memory(p.b.Lanes)
+	m := r.memory()
 	if plan := p.plan(r, &m, false); plan != nil {
 		plan.store(p.b, r.Active, data)
 	} else {
@@ -53,7 +50,7 @@ func (p *Planner) Store(r *Request, data []*ir.Node) {
 // Atomic performs r's atomic operation, and returns the old value. data holds the dwords of Src[0],
 // and then those of Src[1] if there is one.
 func (p *Planner) Atomic(r *Request, data []*ir.Node) []*ir.Node {
-	m := r.memory(p.b.Lanes)
+	m := r.memory()
 	m.Atomic, m.Type, m.Coherent = r.Inst.Mem.Atomic, r.Inst.Mem.Type, r.Space == ir.Global
 	low := r.Addr
 	if low.Wide() {
@@ -106,7 +103,7 @@ func (p *Planner) checked(op ir.Op, r *Request, m ir.Memory, data []*ir.Node) *i
 	if op == ir.Gather && r.Space != ir.LDS {
 		reach = max(reach, 4) // hosts gather whole dwords
 	}
-	callee := frame.Callee{Inst: r.Inst, Span: &frame.Span{Max: reach}}
+	callee := frame.Callee{Inst: r.Inst, Stride: r.Stride, Span: &frame.Span{Max: reach}}
 	var base, offset, outside *ir.Node
 	if r.Space == ir.Global {
 		callee.Site = b.Layout.Site()
@@ -149,4 +146,14 @@ func splitSum(b *ir.Builder, n *ir.Node) (vector, scalar *ir.Node) {
 		n, scalar = n.Args[1-term], b.Do(ir.Add, scalar, n.Args[term])
 	}
 	return n, scalar
+}
+
+// Emulate returns the result of an arithmetic instruction in a few rare lanes, for which it calls
+// the interpreter. sources holds two dwords, without modifiers, for each of three sources.
+func Emulate(b *ir.Builder, in *interp.Inst, mode uint32, lanes *ir.Node, sources [6]*ir.Node) []*ir.Node {
+	// It is a gather from no memory, in which every active lane is doubtful.
+	m := &ir.Memory{Bytes: 4, Call: b.Layout.Call(frame.Callee{Inst: in, Mode: mode})}
+	mask := maskOf(b, lanes)
+	args := append([]*ir.Node{mask, mask, b.Long(0), b.Int(0)}, sources[:]...)
+	return results(b, b.Emit(ir.Node{Op: ir.Gather, Args: args, Memory: m}), int(in.Dst.Dwords))
 }

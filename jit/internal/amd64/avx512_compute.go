@@ -19,8 +19,8 @@ var binaryOps = [...][2]obj.As{
 	ir.FSub:   {x86.AVSUBPS, x86.AVSUBPD},
 	ir.FMul:   {x86.AVMULPS, x86.AVMULPD},
 	ir.FDiv:   {x86.AVDIVPS, x86.AVDIVPD},
-	ir.FMin:   {x86.AVMINPS, x86.AVMINPD},
-	ir.FMax:   {x86.AVMAXPS, x86.AVMAXPD},
+	ir.FMin:   {x86.AVRANGEPS, x86.AVRANGEPD},
+	ir.FMax:   {x86.AVRANGEPS, x86.AVRANGEPD},
 	ir.FScale: {x86.AVSCALEFPS, x86.AVSCALEFPD},
 }
 
@@ -143,7 +143,12 @@ func (m avx512) binary(n *ir.Node, dst, predicate arg, x, y codegen.Operand) {
 		x, y = y, x
 	}
 	left := m.register(x, z31)
-	m.op(binaryOps[n.Op][precision(n)], dst, predicate, left, m.operand(y))
+	var control arg
+	if n.Op == ir.FMin || n.Op == ir.FMax {
+		const signOfResult = 4
+		control = imm(signOfResult | int64(n.Op-ir.FMin))
+	}
+	m.op(binaryOps[n.Op][precision(n)], dst, predicate, left, m.operand(y), control)
 }
 
 func (m avx512) unary(n *ir.Node, dst, predicate arg, x codegen.Operand) {

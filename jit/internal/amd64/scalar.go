@@ -5,6 +5,7 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
 	"github.com/wavejit/wavejit/jit/internal/codegen"
+	"github.com/wavejit/wavejit/jit/internal/frame"
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
@@ -202,7 +203,8 @@ func (m *machine) effect(n *ir.Node, args []codegen.Operand) {
 	case ir.Count:
 		m.op(x86.AADDQ, inFrame(int32(n.Imm)), imm(1))
 	case ir.Fence:
-		m.op(x86.AMFENCE)
+		m.op(x86.ALOCK) // cheaper than MFENCE
+		m.op(x86.AORL, inFrame(frame.Scratch), imm(0))
 	case ir.Branch:
 		m.compare(args[0], args[1])
 		m.jump(conditions[n.Cond].jump, m.aside(func() { m.leave(*n.Exit) }))

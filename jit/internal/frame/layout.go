@@ -19,9 +19,13 @@ type Layout struct {
 
 // Callee tells an engine what a call from generated code is for.
 type Callee struct {
-	// Inst is the access to perform for the lanes of Header.Call. If it is nil, the call only
-	// asks that the site be filled for one address.
+	// Inst is the instruction to perform for the lanes of Header.Call. If it is nil, the call only
+	// asks that the site be filled for one address. If it is no access, Low, High and Data hold
+	// two dwords for each of three sources, and a lane mask among the sources counts as full.
 	Inst *interp.Inst
+
+	Mode   uint32 // the MODE register, for an instruction that is no access
+	Stride int    // between a lane's dwords, for one that is
 
 	Site int32 // zero if there is none
 	Span *Span // the bytes that must be accessible around an address that the site allows

@@ -143,6 +143,7 @@ type Host struct {
 	Ternary    bool // it has that operation
 	Exponents  bool // it has FScale, FExponent and FMantissa
 	Predicates bool // it wants floating-point operations masked, to keep stale denormals out
+	MinNum     bool // it has FMin and FMax
 	Clz        bool // it has that operation on vectors
 }
 
@@ -171,7 +172,7 @@ func (n *Node) Is(value uint64) bool { return n.Op == Const && n.Imm == value }
 
 // Effect reports whether n must run even if nothing uses its value.
 func (n *Node) Effect() bool {
-	return n.Type == Void && (n.Op != Gather || n.Memory.Call != 0)
+	return n.Type == Void && (n.Op != Gather || n.Memory.Call != 0 && n.Memory.Spaces != 0)
 }
 
 func (n *Node) String() string {

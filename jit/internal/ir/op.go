@@ -71,17 +71,17 @@ const (
 	FDiv
 	FMA // Imm holds NegateProduct and NegateAddend
 	FSqrt
-	FMin   // if Args[0] < Args[1] it, else Args[1]; a back end may choose either of two zeros
+	FMin   // IEEE 754-2008's minNum, with -0 less than +0; for hosts with Host.MinNum
 	FMax   // likewise
 	FRound // Imm is a Rounding
 	FCmp   // Imm is an isa.Cond; a mask, or if Double all ones or zeros
 	I32ToF32
-	F32ToI32 // toward zero, for values in range
+	F32ToI32 // toward zero; the least integer for values below the range, and anything above it
 	F16ToF32 // from the low half of each lane
 	F32ToF16 // to the low half, with zeros above
 	I32ToF64 // from the first half of the lanes
 	F32ToF64
-	F64ToI32 // to the first half of the lanes, toward zero, for values in range
+	F64ToI32 // to the first half of the lanes, and otherwise as F32ToI32
 	F64ToF32
 
 	// Operations for hosts with Host.Exponents.

@@ -34,7 +34,6 @@ type Kernel struct {
 	err      error
 	program  *interp.Program
 	code     sched.Kernel
-	release  func()
 	timed    timedKernel
 }
 
@@ -113,16 +112,7 @@ func (m *Module) Unload() {
 		delete(s.kernels, k.Address)
 	}
 	s.modulesMu.Unlock()
-	m.releaseKernels()
 	_, _ = s.Space.Free(m.Base) // cannot fail: only this frees it
-}
-
-func (m *Module) releaseKernels() {
-	for _, k := range m.Kernels {
-		if k.release != nil {
-			k.release()
-		}
-	}
 }
 
 func (k *Kernel) prepare() error {
@@ -130,7 +120,7 @@ func (k *Kernel) prepare() error {
 		m := k.Module
 		code := interp.Range{Start: m.Base, End: m.Base + m.Object.ImageSize}
 		k.program = interp.NewProgram(m.Device.System.Target, k.Info.Descriptor.WaveSize, code)
-		k.code.NewEngine, k.release, k.err = m.Device.System.engines(k.program)
+		k.code.NewEngine, k.err = m.Device.System.engines(k.program)
 	})
 	return k.err
 }

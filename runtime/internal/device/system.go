@@ -78,9 +78,6 @@ func Open(options Options) (*System, error) {
 // Close releases everything. Nothing else may be under way, or follow.
 func (s *System) Close() error {
 	s.pool.Close()
-	for m := range s.modules {
-		m.releaseKernels()
-	}
 	return s.Space.Close()
 }
 

@@ -1,0 +1,200 @@
+// Package jit runs guest code as generated host code.
+//
+// A wave that reaches warm code is followed by a recorder, which makes a trace specialised on what
+// it sees. Guards that keep failing bring further versions of the trace, each assuming less, and
+// in the end one that assumes nothing. The interpreter runs cold code and rare instructions.
+package jit
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/jit/internal/access"
+	"github.com/wavejit/wavejit/jit/internal/codegen"
+	"github.com/wavejit/wavejit/jit/internal/execmem"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+	"github.com/wavejit/wavejit/jit/internal/lower"
+)
+
+// policy says when and how much to compile.
+type policy struct {
+	traceLength  int // in instructions
+	boldVersions int // of one entry, which assume even outcomes that have gone both ways
+	maxVersions  int // after which comes the one that assumes nothing
+	maxBytes     int // of code and data, past which a cache starts afresh
+
+	// Compiling an instruction costs about as much as interpreting it compileCost times. Up to
+	// freeCredit instructions are compiled at first sight. Beyond that, code must have missed
+	// warmMisses times, and compiling is paid for out of the time spent interpreting.
+	freeCredit, compileCost, warmMisses int64
+}
+
+var defaultPolicy = policy{
+	traceLength: 2048, boldVersions: 4, maxVersions: 10, maxBytes: 32 << 20,
+	freeCredit: 8192, compileCost: 16, warmMisses: 4,
+}
+
+// Cache holds the generated code of one program, which all its engines share.
+type Cache struct {
+	program *interp.Program
+	host    *host
+	policy  policy
+
+	credit  atomic.Int64 // in instructions interpreted
+	current atomic.Pointer[generation]
+
+	mu       sync.Mutex // guards what follows, and every generation
+	graph    *lower.Graph
+	compiled int64 // instructions
+}
+
+// generation is the code that a cache has made since it was last emptied. It lasts for as long as
+// an engine uses it.
+type generation struct {
+	arena    execmem.Arena
+	layout   *frame.Layout
+	history  access.History
+	entries  map[place]*entry
+	byLink   map[int32]*entry
+	counters []lower.Counter
+}
+
+// place is where a wave can enter generated code.
+type place struct {
+	pc   uint64
+	mode uint32
+}
+
+// entry is the code for one place.
+type entry struct {
+	place
+	link     int32
+	versions []*version
+	count    atomic.Int32 // of versions, or interpretedOnly
+}
+
+// interpretedOnly marks an entry whose first instruction generated code cannot run.
+const interpretedOnly = -1
+
+// version is one trace.
+type version struct {
+	code     uint64
+	next     int32 // the link that it follows if its first guards fail
+	counter  int32 // of its first segment
+	declined int
+}
+
+// New returns an empty cache for one of the back ends that Hosts names.
+func New(program *interp.Program, hostName string) (*Cache, error) {
+	h, err := findHost(hostName)
+	if err != nil {
+		return nil, err
+	}
+	return newCache(program, h, defaultPolicy), nil
+}
+
+func newCache(program *interp.Program, h *host, p policy) *Cache {
+	c := &Cache{program: program, host: h, policy: p, graph: lower.NewGraph(program)}
+	c.credit.Store(p.freeCredit * p.compileCost)
+	c.empty()
+	return c
+}
+
+func (c *Cache) empty() {
+	c.current.Store(&generation{
+		layout: frame.NewLayout(c.host.stubs.Leave), history: access.History{},
+		entries: map[place]*entry{}, byLink: map[int32]*entry{},
+	})
+}
+
+// Compiles reports whether generated code runs an instruction of the program, under the usual
+// floating-point modes, rather than fall back to the interpreter.
+func Compiles(program *interp.Program, in *interp.Inst) bool {
+	return lower.Compiles(program.Target, program.Lanes, in)
+}
+
+func (g *generation) entry(at place) *entry {
+	e := g.entries[at]
+	if e == nil {
+		e = &entry{place: at, link: g.layout.Link()}
+		g.entries[at], g.byLink[e.link] = e, e
+	}
+	return e
+}
+
+// worthCompiling reports whether an entry that has so many versions, and has missed so many times
+// since the last, should get another.
+func (c *Cache) worthCompiling(versions int, misses int64) bool {
+	p, credit := &c.policy, c.credit.Load()
+	switch {
+	case credit <= 0 || versions > p.maxVersions:
+		return false
+	case versions == 0:
+		return misses >= p.warmMisses || c.young()
+	default:
+		return misses >= p.warmMisses<<(versions/2)
+	}
+}
+
+func (c *Cache) young() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.compiled < c.policy.freeCredit
+}
+
+// copies holds the waves that recording uses up.
+var copies = sync.Pool{New: func() any { return new(interp.Wave) }}
+
+// compile adds a version to e, which is where w stands. The caller holds the lock.
+func (c *Cache) compile(g *generation, e *entry, w *interp.Wave) error {
+	recorder := lower.Recorder{
+		Graph: c.graph, Host: c.host.backend.Host, Layout: g.layout,
+		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc, mode}).link },
+	}
+	v := &version{next: g.layout.Link()}
+	options := lower.Options{Bold: len(e.versions) < c.policy.boldVersions, Fail: ir.Exit{Link: e.link, Via: v.next}}
+	if len(e.versions) < c.policy.maxVersions {
+		options.History = g.history
+	}
+	shadow := copies.Get().(*interp.Wave)
+	defer func() {
+		shadow.Group = nil
+		copies.Put(shadow)
+	}()
+	for options.Length = c.policy.traceLength; ; options.Length /= 2 {
+		*shadow = *w
+		r := recorder.Record(shadow, options)
+		if r == nil {
+			if len(e.versions) == 0 {
+				e.count.Store(interpretedOnly)
+			}
+			return nil
+		}
+		c.compiled += int64(r.Length)
+		c.credit.Add(-int64(r.Length) * c.policy.compileCost)
+		code, err := codegen.Compile(r.Trace, c.host.backend, g.layout)
+		if errors.Is(err, codegen.ErrTooLarge) && options.Length > 1 {
+			continue
+		}
+		if err == nil {
+			v.code, err = g.arena.Add(code)
+		}
+		if err != nil {
+			return fmt.Errorf("compiling the code at %#x: %w", e.pc, err)
+		}
+		v.counter, v.declined = r.Counters[0].Offset, r.Declined
+		if options.History == nil {
+			v.declined = 1 << 30
+		}
+		g.counters, e.versions = append(g.counters, r.Counters...), append(e.versions, v)
+		e.count.Add(1)
+		if g.arena.Size+len(g.layout.Image) > c.policy.maxBytes && c.current.Load() == g {
+			c.empty()
+		}
+		return nil
+	}
+}

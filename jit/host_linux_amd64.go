@@ -1,0 +1,20 @@
+package jit
+
+import (
+	"golang.org/x/sys/cpu"
+
+	"github.com/wavejit/wavejit/jit/internal/amd64"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+)
+
+var hosts = func() (found []*host) {
+	if x := &cpu.X86; x.HasAVX512F && x.HasAVX512CD && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasBMI2 {
+		found = append(found, &host{name: "avx512", backend: amd64.AVX512})
+	}
+	return found
+}()
+
+// enter calls a stub, which runs generated code until that needs its engine.
+//
+//go:noescape
+func enter(stub uint64, header *frame.Header)

@@ -1,0 +1,74 @@
+package lower
+
+import (
+	"math"
+
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/jit/internal/access"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
+
+// divideScale follows the interpreter's cases from the last to the first, each overriding the rest.
+func divideScale(o *operation, a, denominator, numerator node) node {
+	f, up, apart := formatOf(a), uint32(64), uint64(96)
+	if a.Wide() {
+		up, apart = 128, 768
+	}
+	d, n := o.FAbs(denominator), o.FAbs(numerator)
+	largest := o.real(a, 1/f.minNormal())
+	tinyReciprocal, tinyQuotient := o.FCompare(isa.Greater, d, largest), o.FCompare(isa.Less, o.fmul(n, largest), d)
+	if !a.Wide() { // the product overflows where the interpreter's wider one does not
+		tinyQuotient = o.Do(ir.Or, tinyQuotient, o.Do(ir.And, o.finite(n), o.magnitude(isa.Equal, d, math.Inf(1))))
+	}
+	only := func(which node, scale uint32) node {
+		return o.Blend(o.FCompare(isa.Equal, a, which), o.Int(scale), o.Int(0))
+	}
+	hugeQuotient := o.CompareInt(ir.GeS, o.Do(ir.Sub, o.exponent(n), o.exponent(d)), apart)
+	denormal := o.CompareInt(ir.Eq, o.exponent(d), 0)
+	zero := o.Do(ir.Or, o.magnitude(isa.Equal, d, 0), o.magnitude(isa.Equal, n, 0))
+
+	scale := o.Blend(o.CompareInt(ir.LeU, o.exponent(n), uint64(f.mantissa+1)), o.Int(up), o.Int(0))
+	scale = o.Blend(tinyQuotient, only(numerator, up), scale)
+	scale = o.Blend(tinyReciprocal, o.Blend(tinyQuotient, only(denominator, -up), o.Int(-up)), scale)
+	scale = o.Blend(denormal, o.Int(up), scale)
+	scale = o.Blend(hugeQuotient, only(denominator, up), scale)
+	o.mask = o.AndNot(o.Do(ir.Or, hugeQuotient, o.AndNot(tinyQuotient, denormal)), zero)
+	return o.Blend(zero, o.real(a, math.NaN()), o.fmul(a, o.power(a, scale)))
+}
+
+// divideFused leaves the scaled lanes to the interpreter: they are rare, and must round only once.
+func divideFused(o *operation, a, b, c node) node {
+	scaled := o.Do(ir.And, o.laneMask(&o.inst.Src[3]), o.active)
+	o.refused = o.refused || o.inst.DPP.Enabled || o.inst.Omod != isa.OmodNone
+	var sources [6]node
+	for i := range sources {
+		sources[i] = o.dword(&o.inst.Src[i/2], i%2)
+	}
+	exact := access.Emulate(o.Builder, o.in, o.translator.mode, scaled, sources)
+	if a.Wide() {
+		exact[0] = o.Join(exact[0], exact[1])
+	}
+	return o.Blend(scaled, exact[0], o.fma(a, b, c))
+}
+
+func divideFixup(o *operation, quotient, denominator, numerator node) node {
+	f, infinity := formatOf(quotient), o.real(quotient, math.Inf(1))
+	size := o.FAbs(quotient)
+	if o.inst.Dst.Type != isa.F16 {
+		apart := o.Do(ir.Sub, o.exponent(numerator), o.exponent(denominator))
+		size = o.Blend(o.finite(quotient), size, infinity)
+		size = o.Blend(o.Compare(ir.LtS, apart, o.Int(uint32(-f.bias-f.mantissa))), o.real(size, 0), size)
+	}
+	// If either is zero, infinite or NaN, the quotient is the product once the denominator's zero
+	// and infinity have changed places.
+	keep := o.Do(ir.Or, o.regular(denominator), o.isNaN(denominator))
+	special := o.fmul(numerator, o.Blend(keep, denominator, o.Do(ir.Xor, denominator, infinity)))
+	signed := o.Do(ir.Or, size, o.signOf(o.Do(ir.Xor, numerator, denominator)))
+	return o.Blend(o.Do(ir.And, o.regular(numerator), o.regular(denominator)), signed, special)
+}
+
+func init() {
+	define(ternary(divideScale), isa.VDivScaleF32, isa.VDivScaleF64)
+	define(meaning{compute: divideFused, spare: modeSingleIn | modeOtherIn}, isa.VDivFmasF32, isa.VDivFmasF64)
+	define(ternary(divideFixup), isa.VDivFixupF32, isa.VDivFixupF64, isa.VDivFixupF16)
+}

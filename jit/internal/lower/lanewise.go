@@ -1,0 +1,238 @@
+package lower
+
+import (
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
+
+// This file alone knows of EXEC, modifiers, SDWA, DPP, packing and denormal modes, so that a
+// meaning sees only values.
+
+// rules holds how each operation is translated, or nil if only the interpreter runs it.
+var rules [isa.NumOps]func(*translator)
+
+// meaning is that of an operation which treats each lane alike.
+type meaning struct {
+	// compute returns nil if there is no result but a mask. It gets a source of a floating-point
+	// type as a single or a double, and a 16-bit integer extended by its type. A half-precision
+	// result is a single that rounds to the right half.
+	compute func(o *operation, a, b, c node) node
+
+	clamps       bool   // it applies the clamp modifier to an integer result itself
+	bits         bool   // it takes and gives floats as integers
+	flush, spare uint32 // the MODE register's denormal bits that it takes to be clear, and set
+}
+
+// operation is a meaning at work.
+type operation struct {
+	*translator
+	inst   *isa.Inst
+	active node
+	mode   uint32
+	mask   node // the lane mask that it gives, if any
+}
+
+// The MODE register's fields.
+const (
+	modeRounding     = 0xf
+	modeSingleIn     = 1 << 4
+	modeSingleOut    = 1 << 5
+	modeOtherIn      = 1 << 6
+	modeOtherOut     = 1 << 7
+	modeDX10Clamp    = 1 << 8
+	modeIEEE         = 1 << 9
+	modeFP16Overflow = 1 << 23
+	modeSpecial      = 3 << 27 // GPR indexing and vector skipping
+
+	singleDenormals = modeSingleIn | modeSingleOut
+	otherDenormals  = modeOtherIn | modeOtherOut
+)
+
+func define(m meaning, ops ...isa.Op) {
+	for _, op := range ops {
+		rules[op] = func(t *translator) { t.lanewise(&t.in.Inst, &m)() }
+	}
+}
+
+func defineAll(meanings map[isa.Op]meaning) {
+	for op, m := range meanings {
+		define(m, op)
+	}
+}
+
+func ternary(f func(o *operation, a, b, c node) node) meaning { return meaning{compute: f} }
+
+func binary(f func(o *operation, a, b node) node) meaning {
+	return ternary(func(o *operation, a, b, _ node) node { return f(o, a, b) })
+}
+
+func unary(f func(o *operation, a node) node) meaning {
+	return ternary(func(o *operation, a, _, _ node) node { return f(o, a) })
+}
+
+// reversed exchanges the first two sources.
+func (m meaning) reversed() meaning {
+	forward := m.compute
+	m.compute = func(o *operation, a, b, c node) node { return forward(o, b, a, c) }
+	return m
+}
+
+func (m meaning) flushing() meaning {
+	m.flush = singleDenormals
+	return m
+}
+
+func isFloat(t isa.Type) bool { return t == isa.F16 || t == isa.F32 || t == isa.F64 }
+
+// modeAllows reports whether generated code can run an instruction under that MODE register.
+func modeAllows(in *isa.Inst, mode uint32) bool {
+	for _, t := range [...]isa.Type{in.Dst.Type, in.Src[0].Type, in.Src[1].Type, in.Src[2].Type} {
+		half := t == isa.F16 || in.Op == isa.VCvtPkF16F32 || in.Op == isa.VDot2F32F16
+		if isFloat(t) && mode&modeRounding != 0 || half && mode&(otherDenormals|modeFP16Overflow) != otherDenormals {
+			return false
+		}
+	}
+	return mode&modeSpecial == 0
+}
+
+// lanewise computes an instruction's results, and returns what writes them.
+func (t *translator) lanewise(in *isa.Inst, m *meaning) (write func()) {
+	o := &operation{translator: t, inst: in, active: t.exec(), mode: t.mode&^m.flush | m.spare}
+	if t.target.Generation >= isa.GFX12 {
+		o.mode = o.mode&^modeIEEE | modeDX10Clamp
+	}
+	if in.DPP.Enabled {
+		o.active = t.dppActive()
+	}
+	var value node
+	if in.Dst.Packed {
+		low, high := o.result(halfOf(in, false), m), o.result(halfOf(in, true), m)
+		if value = t.Join(low, high); bitsOf(in.Dst.Type) == 16 {
+			value = t.pack(low, high)
+		}
+	} else {
+		value = o.result(in, m)
+	}
+	return func() {
+		maskTo := &in.Dst
+		if value != nil {
+			maskTo = &in.Carry
+			t.setVector(&in.Dst, value, o.active)
+		}
+		if o.mask != nil {
+			mask := t.Do(ir.And, o.mask, o.active)
+			if t.setScalar(maskTo, mask); in.SetsExec {
+				t.writeWhole(firstScalar+isa.EXEC, mask)
+			}
+		}
+	}
+}
+
+func (t *translator) pack(low, high node) node {
+	return t.Do(ir.Or, t.DoInt(ir.And, low, 0xffff), t.DoInt(ir.Shl, high, 16))
+}
+
+// halfOf returns the operation on the low or the high elements of a packed one.
+func halfOf(in *isa.Inst, high bool) *isa.Inst {
+	half := *in
+	if high && in.Op == isa.VPkMovB32 { // its second source gives the high element
+		half.Src[0] = in.Src[1]
+		high = false
+	}
+	for i := range half.Src {
+		half.Src[i] = element(half.Src[i], high)
+	}
+	return &half
+}
+
+// element returns what a packed source feeds to the low or the high result.
+func element(op isa.Operand, high bool) isa.Operand {
+	if !op.Packed {
+		return op
+	}
+	if op.Packed = false; high {
+		op.Part, op.Neg = op.HighPart, op.HighNeg
+	}
+	if bitsOf(op.Type) == 32 {
+		if op.Part == isa.High {
+			op.Reg++
+			op.Value >>= 32
+		}
+		op.Part, op.Dwords = isa.Whole, 1
+	}
+	return op
+}
+
+func (o *operation) result(in *isa.Inst, m *meaning) node {
+	o.inst = in
+	var args [3]node
+	for i := range args {
+		if op := &in.Src[i]; op.Kind != isa.None && !op.Packed {
+			args[i] = o.source(op, i == 0 && in.DPP.Enabled, m.bits)
+		}
+	}
+	value := m.compute(o, args[0], args[1], args[2])
+	switch {
+	case value == nil:
+	case isFloat(in.Dst.Type) && !m.bits:
+		value = o.finishFloat(value)
+	case in.Clamp && !m.clamps:
+		o.refused = true
+	}
+	return value
+}
+
+func (o *operation) source(op *isa.Operand, dpp, bits bool) node {
+	if op.Type == isa.LaneMask {
+		return o.laneMask(op)
+	}
+	value := o.raw(op, bitsOf(op.Type) == 64)
+	if dpp && op.Kind == isa.Vector {
+		value = o.dppRead(value)
+	}
+	if bits || !isFloat(op.Type) {
+		return o.integer(op, value)
+	}
+	switch value = o.selected(op, value); {
+	case op.Type == isa.F16:
+		value = o.Convert(ir.F16ToF32, value)
+	case o.mode&denormalBits(op.Type)&(modeSingleIn|modeOtherIn) == 0:
+		value = o.flush(value)
+	}
+	return o.signed(op, value, value.Width()-1)
+}
+
+func denormalBits(t isa.Type) uint32 {
+	if t == isa.F32 {
+		return singleDenormals
+	}
+	return otherDenormals
+}
+
+// finishFloat flushes a result, applies the output modifiers, and narrows it to the destination.
+func (o *operation) finishFloat(value node) node {
+	in := o.inst
+	flush := o.mode&denormalBits(in.Dst.Type)&(modeSingleOut|modeOtherOut) == 0
+	if flush {
+		value = o.flush(value)
+	}
+	if in.Omod != isa.OmodNone && (o.target.Generation >= isa.GFX12 || flush && o.mode&modeIEEE == 0) {
+		o.refused = o.refused || in.Dst.Type == isa.F16
+		factor := [...]float64{isa.OmodMul2: 2, isa.OmodMul4: 4, isa.OmodDiv2: 0.5}[in.Omod]
+		value = o.fmul(o.flush(value), o.real(value, factor))
+		tiny := o.FCompare(isa.Less, o.FAbs(value), o.real(value, formatOf(value).minNormal()))
+		value = o.Blend(tiny, o.real(value, 0), value)
+	}
+	if in.Clamp {
+		low := isa.Less | isa.Equal
+		if o.mode&modeDX10Clamp != 0 {
+			low |= isa.Unordered
+		}
+		zero, one := o.real(value, 0), o.real(value, 1)
+		value = o.Blend(o.FCompare(low, value, zero), zero, o.Blend(o.FCompare(isa.Greater, value, one), one, value))
+	}
+	if in.Dst.Type == isa.F16 {
+		return o.Convert(ir.F32ToF16, value)
+	}
+	return value
+}

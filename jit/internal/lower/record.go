@@ -1,0 +1,234 @@
+package lower
+
+import (
+	"math/bits"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/jit/internal/access"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
+
+// Recorder makes traces, by following a wave from where it stands.
+type Recorder struct {
+	Graph  *Graph
+	Host   ir.Host
+	Layout *frame.Layout
+
+	// Link returns the link to the code at pc, under that MODE register.
+	Link func(pc uint64, mode uint32) int32
+}
+
+// Options says what kind of trace to record.
+type Options struct {
+	Length  int            // the most instructions
+	History access.History // nil for a trace that assumes nothing
+	Bold    bool           // assume even the outcomes that have been seen to go both ways
+	Fail    ir.Exit        // where to go if the first segment's guards fail
+}
+
+// Recording is a trace, and what running it counts.
+type Recording struct {
+	Trace    *ir.Trace
+	Counters []Counter // one for each segment
+	Length   int
+	Declined int // see access.Planner
+}
+
+// Counter is a word of the frame that counts the executions of some instructions.
+type Counter struct {
+	Offset    int32
+	Stretches [][]interp.Inst
+}
+
+// What traces assume, beyond what package access does.
+const (
+	assumeBranch = 1<<32 + iota
+	assumeFullExec
+	assumeTarget
+	assumeOperand
+)
+
+// recording is the state of one Record.
+type recording struct {
+	*translator
+	*Recorder
+	Options
+	result Recording
+
+	stretches [][]interp.Inst // of the current segment
+	stored    bool            // it has written global memory
+	looped    bool            // the trace has gone backward
+}
+
+// Record returns the trace that w would run, or nil if it cannot start with w's next instruction.
+// It uses w up, but leaves memory alone: give it a copy.
+func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
+	program := r.Graph.program
+	b := ir.NewBuilder(r.Host, program.Lanes, r.Layout)
+	s := &recording{translator: newTranslator(b, program.Target, w, options.History), Recorder: r, Options: options}
+	p := r.Graph.at(w.PC)
+	if !s.accepts(p) {
+		return nil
+	}
+	s.Begin(options.Fail)
+	s.PC = w.PC
+	s.betOnExec(true)
+	for p != nil {
+		p = s.step(p)
+	}
+	s.result.Trace, s.result.Declined = b.Trace(), s.plan.Declined
+	return &s.result
+}
+
+func firstLane(w *interp.Wave, lanes int) int { return bits.TrailingZeros64(w.Exec()) & (lanes - 1) }
+
+func (s *recording) accepts(p *point) bool {
+	if p == nil || !p.compiles {
+		return false
+	}
+	in := &p.inst().Inst
+	return modeAllows(in, s.mode) && (in.Mem.Space != isa.Buffer || bufferKindOf(s.target, s.wave, &in.Mem.Base).compiled)
+}
+
+// step records one instruction, and returns the next, or nil if the trace has ended.
+func (s *recording) step(p *point) *point {
+	in := p.inst()
+	if fence := needsFence(&in.Inst); fence || s.needsEarlyScalars(p) {
+		if len(s.stretches) > 0 {
+			s.endSegment(&p.live)
+			s.beginSegment(in.PC)
+		}
+		if fence {
+			s.Emit(ir.Node{Op: ir.Fence})
+		}
+	}
+	s.count(p)
+	if in.Op.Flow() != isa.FlowNone {
+		return s.follow(p)
+	}
+	s.translate(in)
+	writes := in.Op == isa.Store || in.Op == isa.Atomic
+	s.stored = s.stored || writes && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
+	if !writes {
+		_ = in.Execute(s.wave) // a fault only spoils the hints: the trace will meet it for itself
+	}
+	if p.effects.exec != execKept {
+		s.betOnExec(false)
+	}
+	return s.goOn(nextPC(in))
+}
+
+// needsFence reports whether the instruction must see the effects of earlier stores, as a
+// sequentially consistent load must.
+func needsFence(in *isa.Inst) bool {
+	return in.Op == isa.CacheInvalidate || in.Op == isa.CacheWriteback ||
+		in.Op == isa.Load && in.Mem.Coherent && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
+}
+
+// needsEarlyScalars reports whether an access has to wait for a new segment: because its scalar
+// operands are late, or because as a scalar load it would run before the segment's stores.
+func (s *recording) needsEarlyScalars(p *point) bool {
+	in := &p.inst().Inst
+	if in.Mem.Space == isa.NoSpace {
+		return false
+	}
+	for _, op := range [...]*isa.Operand{&in.Mem.Base, &in.Mem.SOffset} {
+		for i := range int(op.Dwords) {
+			if s.dword(op, i).Late {
+				return true
+			}
+		}
+	}
+	return isScalarAccess(in) && s.stored
+}
+
+func (s *recording) count(p *point) {
+	s.result.Length++
+	if last := len(s.stretches) - 1; last >= 0 {
+		if run := s.stretches[last]; len(run) < cap(run) && &run[:len(run)+1][len(run)] == p.inst() {
+			s.stretches[last] = run[:len(run)+1]
+			return
+		}
+	}
+	s.stretches = append(s.stretches, p.insts[:1])
+}
+
+// goOn returns the point at pc if the trace should take it in, and else ends the trace there.
+func (s *recording) goOn(pc uint64) *point {
+	p := s.Graph.at(pc)
+	if s.continuesAt(p) {
+		return p
+	}
+	s.endSegment(liveAt(p))
+	s.leave(s.jump(pc))
+	return nil
+}
+
+func (s *recording) continuesAt(p *point) bool {
+	return s.accepts(p) && !p.loopHead && s.result.Length < s.Length
+}
+
+func liveAt(p *point) *liveSet {
+	if p == nil {
+		return new(liveSet)
+	}
+	return &p.live
+}
+
+func (s *recording) endSegment(live *liveSet) {
+	s.commit(live)
+	counter := Counter{Offset: s.Recorder.Layout.Counter(), Stretches: s.stretches}
+	s.Emit(ir.Node{Op: ir.Count, Imm: uint64(counter.Offset)})
+	s.result.Counters, s.stretches, s.stored = append(s.result.Counters, counter), nil, false
+}
+
+func (s *recording) beginSegment(pc uint64) {
+	s.Begin(s.jump(pc))
+	s.plan.Begin()
+	s.PC = pc
+	s.betOnExec(false)
+}
+
+// jump returns the exit to pc. Every cycle of exits has one that goes backward, and those burn fuel.
+func (s *recording) jump(pc uint64) ir.Exit {
+	link := s.Link(pc, s.mode)
+	exit := ir.Exit{Link: link, Via: link}
+	if from := s.in.PC; s.looped || pc <= from {
+		const typicalSize = 8
+		exit.Fuel = int32(max(s.result.Length, int(min(from-min(pc, from), 1<<16)/typicalSize)))
+	}
+	return exit
+}
+
+func (s *recording) leave(exit ir.Exit) { s.Emit(ir.Node{Op: ir.Leave, Exit: &exit}) }
+
+// bet reports whether to assume an outcome that can go two ways.
+func (s *recording) bet(what uint64, outcome bool) bool {
+	a, value := access.Assumption{PC: s.PC, What: what}, uint64(0)
+	if outcome {
+		value = 1
+	}
+	if s.plan.Assume(a, value, 2) && (s.Bold || s.plan.Values(a) == 1) {
+		return true
+	}
+	s.plan.Declined++
+	return false
+}
+
+// betOnExec assumes that EXEC is full if it was. At the start of a trace it also assumes the
+// opposite, so that full waves get a version of their own.
+func (s *recording) betOnExec(start bool) {
+	exec := s.exec()
+	if exec.Op == ir.Const || exec.Late || s.History == nil {
+		return
+	}
+	full := exec.Seen == exec.Ones()
+	switch {
+	case start && !full:
+		s.Guard(s.TestInt(ir.Ne, exec, exec.Ones()))
+	case start || s.bet(assumeFullExec, full) && full:
+		s.assumeExec(s.pin(exec).Imm)
+	}
+}

@@ -1,0 +1,248 @@
+// Package lower records guest code as traces of lane IR.
+//
+// It gives the frequent instructions their meanings a second time, and is held to the interpreter's
+// bits by the differential test.
+package lower
+
+import (
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/jit/internal/access"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
+
+type node = *ir.Node
+
+// register numbers the vector file, then the scalar file, then SCC.
+type register uint16
+
+const (
+	firstScalar  = register(isa.VectorRegs)
+	scc          = firstScalar + isa.ScalarRegs
+	numRegisters = scc + 1
+)
+
+func (r register) offset() int32 {
+	switch {
+	case r < firstScalar:
+		return frame.VGPR + int32(r)*frame.RowBytes
+	case r < scc:
+		return frame.SGPR + 4*int32(r-firstScalar)
+	default:
+		return frame.SCC
+	}
+}
+
+// binding is what the translator knows of a register.
+type binding struct {
+	value   node // nil until it is read or written
+	stored  node // what memory holds, if that has been needed
+	earlier node // what a vector register held at the end of an earlier segment
+	listed  bool
+}
+
+// translator turns instructions into IR, holding registers' values as nodes.
+type translator struct {
+	*ir.Builder
+	plan        *access.Planner
+	target      *isa.Target
+	mode        uint32
+	modeChanged bool
+	wave        *interp.Wave // runs along with the translation, and only ever gives hints
+	in          *interp.Inst
+
+	registers [numRegisters]binding
+	bound     []register
+	carries   map[node]carry
+	flushed   map[node]bool // floats known not to be denormal
+
+	effects *effects // if not nil, collects what instructions read and write
+	refused bool     // the instruction has a form that only the interpreter runs
+}
+
+func newTranslator(b *ir.Builder, target *isa.Target, wave *interp.Wave, history access.History) *translator {
+	return &translator{
+		Builder: b, plan: access.NewPlanner(b, wave, history), target: target, mode: wave.Mode, wave: wave,
+		carries: map[node]carry{}, flushed: map[node]bool{},
+	}
+}
+
+// translate lowers an instruction that does not affect control flow.
+func (t *translator) translate(in *interp.Inst) {
+	t.in, t.PC = in, in.PC
+	rules[in.Op](t)
+}
+
+func (t *translator) binding(r register) *binding {
+	b := &t.registers[r]
+	if !b.listed {
+		b.listed, t.bound = true, append(t.bound, r)
+	}
+	return b
+}
+
+// current returns a register's value, in every lane, without counting as a read.
+func (t *translator) current(r register) node {
+	b := t.binding(r)
+	switch {
+	case b.value != nil:
+		return b.value
+	case r < firstScalar:
+		seen := t.wave.VGPR[r]
+		b.stored = t.Emit(ir.Node{Op: ir.WaveRow, Type: ir.V32, Imm: uint64(r.offset()), Row: &seen})
+		t.plan.Inherit(b.stored, b.earlier)
+	case r < scc:
+		b.stored = t.Input(ir.ReadWave, ir.S32, r.offset(), uint64(t.wave.SGPR[r-firstScalar]))
+	default:
+		b.stored = t.Input(ir.ReadWave, ir.S32, r.offset(), uint64(t.wave.SCC))
+		b.stored.Zeros = ^uint64(1)
+	}
+	b.value = b.stored
+	return b.value
+}
+
+// read returns a register's value: for a vector one, a value that is right in the active lanes.
+func (t *translator) read(r register) node {
+	if t.effects != nil {
+		t.effects.reads = append(t.effects.reads, r)
+	}
+	if r < firstScalar {
+		return ir.Under(t.exec(), t.current(r))
+	}
+	return t.current(r)
+}
+
+// readAll returns a vector register's value in every lane.
+func (t *translator) readAll(r register) node {
+	if t.effects != nil {
+		t.effects.readsAll = append(t.effects.readsAll, r)
+	}
+	return t.current(r)
+}
+
+// write sets a scalar register, or the active lanes of a vector one.
+func (t *translator) write(r register, value node) {
+	if t.effects != nil {
+		t.effects.writes = append(t.effects.writes, r)
+	}
+	if exec := t.exec(); r < firstScalar && !exec.Full() {
+		value = t.Blend(exec, value, t.current(r))
+	}
+	t.binding(r).value = value
+}
+
+func (t *translator) readPair(r register) node { return t.Join(t.read(r), t.read(r+1)) }
+
+// readLanes returns the set of lanes in the scalar register r, and in wave64 the next.
+func (t *translator) readLanes(r register) node {
+	if t.Lanes == 32 {
+		return t.read(r)
+	}
+	return t.readPair(r)
+}
+
+func (t *translator) exec() node {
+	const r = firstScalar + isa.EXEC
+	if t.Lanes == 32 {
+		return t.current(r)
+	}
+	return t.Join(t.current(r), t.current(r+1))
+}
+
+// writeWhole sets one register, or two if the value has 64 bits.
+func (t *translator) writeWhole(r register, value node) {
+	if r == firstScalar+isa.EXEC {
+		value = t.plan.Decide(value)
+	}
+	if value.Wide() {
+		t.write(r, t.Low(value))
+		t.write(r+1, t.High(value))
+	} else {
+		t.write(r, value)
+	}
+}
+
+// assumeExec notes that guards have shown what EXEC holds.
+func (t *translator) assumeExec(lanes uint64) {
+	for i := range register(t.Lanes / 32) {
+		b, value := t.binding(firstScalar+isa.EXEC+i), t.Int(uint32(lanes>>(32*i)))
+		if b.stored == b.value {
+			b.stored = value
+		}
+		b.value = value
+	}
+}
+
+// commit ends a segment: it writes the live registers that have changed, and forgets the values
+// that do not outlast a segment.
+func (t *translator) commit(live *liveSet) {
+	exec := t.exec()
+	// This may add guards, which must come before every write.
+	for _, r := range t.bound {
+		if b := &t.registers[r]; r < firstScalar && b.value != b.stored && live.has(r) {
+			if !live.inactive.has(r) {
+				b.value = ir.Under(exec, b.value)
+			}
+			if b.value = t.plan.Cheapest(b.value); b.value != b.stored && b.value.Op == ir.WaveRow {
+				b.value = t.Emit(ir.Node{Op: ir.Copy, Type: ir.V32, Args: []node{b.value}})
+			}
+		}
+	}
+	for _, r := range t.bound {
+		if live.has(r) {
+			t.store(r, live)
+		}
+	}
+	for _, r := range t.bound {
+		switch b := &t.registers[r]; {
+		case b.value == nil, b.value.Early() && b.value == b.stored:
+		case b.value == b.stored:
+			*b = binding{earlier: b.value, listed: true}
+		default:
+			*b = binding{listed: true}
+		}
+	}
+	if t.modeChanged {
+		t.Output(frame.Mode, t.Int(t.mode))
+	}
+	t.modeChanged = false
+	clear(t.carries)
+}
+
+func (t *translator) store(r register, live *liveSet) {
+	b := &t.registers[r]
+	if b.value == b.stored {
+		return
+	}
+	if r < firstScalar {
+		t.Emit(ir.Node{Op: ir.PutWaveRow, Imm: uint64(r.offset()), Args: []node{b.value}})
+		b.stored = b.value
+		return
+	}
+	// A pair that was one value is written as one, so that a wide read need not wait for two writes.
+	if even := r &^ 1; r < scc && live.has(even) && live.has(even+1) {
+		low, high := &t.registers[even], &t.registers[even+1]
+		if whole := t.whole(low.value, high.value); whole != nil {
+			t.Output(even.offset(), whole)
+			low.stored, high.stored = low.value, high.value
+			return
+		}
+	}
+	t.Output(r.offset(), b.value)
+	b.stored = b.value
+}
+
+// whole returns the 64-bit scalar with those halves if that takes no work, and else nil.
+func (t *translator) whole(low, high node) node {
+	switch {
+	case low == nil || high == nil:
+		return nil
+	case low.Op == ir.Const && high.Op == ir.Const:
+		return t.Join(low, high)
+	case high.Whole != nil && high.Whole.Low == low && high.Whole.High == high:
+		return high.Whole
+	default:
+		return nil
+	}
+}

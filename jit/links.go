@@ -1,0 +1,151 @@
+package jit
+
+import (
+	"cmp"
+	"slices"
+	"unsafe"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/lower"
+)
+
+// links is an engine's own view of a generation: its frame, and what it has linked there. An engine
+// takes the cache's lock only to meet a new place or new code.
+type links struct {
+	generation *generation
+	words      []uint64 // the frame
+	header     *frame.Header
+	copied     int // bytes of the layout's image
+
+	// The parts of the generation that the frame has caught up with.
+	sites    []int32
+	calls    []frame.Callee
+	counters []lower.Counter
+
+	visits  []*visit // by link
+	byPlace map[place]int32
+	last    place // the last one looked up
+	lastAt  int32
+	forks   []*visit // those with several versions
+}
+
+// visit is what an engine knows of an entry.
+type visit struct {
+	*entry
+	chain  []candidate // in the order in which they are tried
+	misses int64       // since the chain last grew
+
+	insts       []interp.Inst // the block there
+	interpreted interp.Stretch
+	after       *visit // where the interpreter last came out
+}
+
+type candidate struct {
+	*version
+	hits uint64 // with the older ones counting for less
+}
+
+func (e *engine) adopt(g *generation) {
+	e.links = links{generation: g, byPlace: map[place]int32{}}
+	e.resize(0)
+	h := e.header
+	h.Leave, h.Suspend, h.Dynamic = e.stubs.Leave, e.stubs.Suspend, e.stubs.Leave
+}
+
+// resize makes room for an image of that size. The allocator aligns anything so large to a page.
+func (e *engine) resize(image int) {
+	if need := (int(frame.HeaderBytes) + image + 7) / 8; need > len(e.words) {
+		words := make([]uint64, need+max(image/8, 1024))
+		copy(words, e.words)
+		e.words, e.header = words, (*frame.Header)(unsafe.Pointer(&words[0]))
+	}
+}
+
+func (e *engine) word(offset int32) *uint64 { return &e.words[offset/8] }
+
+func (e *engine) site(offset int32) *frame.Site { return (*frame.Site)(unsafe.Pointer(e.word(offset))) }
+
+// catchUp copies what has been added to the layout. The caller holds the lock.
+func (e *engine) catchUp() {
+	g := e.generation
+	image := g.layout.Image
+	e.resize(len(image))
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(e.header)), 8*len(e.words))
+	e.copied += copy(bytes[int(frame.HeaderBytes)+e.copied:], image[e.copied:])
+	e.sites, e.calls, e.counters = g.layout.Sites, g.layout.Calls, g.counters
+}
+
+func (e *engine) linkTo(at place) int32 {
+	if at == e.last && e.lastAt != 0 {
+		return e.lastAt
+	}
+	link, known := e.byPlace[at]
+	if !known {
+		e.cache.mu.Lock()
+		link = e.generation.entry(at).link
+		e.catchUp()
+		e.cache.mu.Unlock()
+		e.byPlace[at] = link
+	}
+	e.last, e.lastAt = at, link
+	return link
+}
+
+func (e *engine) visit(link int32) *visit {
+	i := int(link-frame.HeaderBytes) / 8
+	if i >= len(e.visits) {
+		e.visits = append(e.visits, make([]*visit, i+1-len(e.visits))...)
+	}
+	if e.visits[i] == nil {
+		e.cache.mu.Lock()
+		e.visits[i] = &visit{entry: e.generation.byLink[link]}
+		e.cache.mu.Unlock()
+	}
+	return e.visits[i]
+}
+
+// compile links the versions that v lacks, making one first if there are none. It reports whether
+// there is a new one to try.
+func (e *engine) compile(v *visit, w *interp.Wave) (linked bool, err error) {
+	e.cache.mu.Lock()
+	defer e.cache.mu.Unlock()
+	had := len(v.chain)
+	if len(v.versions) == had {
+		err = e.cache.compile(e.generation, v.entry, w)
+	}
+	e.catchUp()
+	for _, added := range v.versions[had:] {
+		v.chain = append(v.chain, candidate{version: added})
+	}
+	if had < 2 && len(v.chain) >= 2 {
+		e.forks = append(e.forks, v)
+	}
+	v.misses = 0
+	e.relink(v)
+	return len(v.chain) > had, err
+}
+
+// relink puts the most specialised versions first, since a general one would take their waves, and
+// of those the most used.
+func (e *engine) relink(v *visit) {
+	slices.SortStableFunc(v.chain, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(a.declined, b.declined), cmp.Compare(b.hits, a.hits))
+	})
+	link := v.link
+	for _, c := range v.chain {
+		*e.word(link), link = c.code, c.next
+	}
+	*e.word(link) = e.stubs.Leave
+}
+
+// reorder ranks versions by their counters, which are about to be cleared.
+func (e *engine) reorder() {
+	for _, v := range e.forks {
+		for i := range v.chain {
+			c := &v.chain[i]
+			c.hits += *e.word(c.counter) - c.hits/8
+		}
+		e.relink(v)
+	}
+}
