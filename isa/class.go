@@ -20,7 +20,8 @@ func (op Op) Flow() Flow {
 	switch op {
 	case SBranch:
 		return FlowJump
-	case SCbranchScc0, SCbranchScc1, SCbranchVccz, SCbranchVccnz, SCbranchExecz, SCbranchExecnz, SCbranchCdbg:
+	case SCbranchScc0, SCbranchScc1, SCbranchVccz, SCbranchVccnz, SCbranchExecz, SCbranchExecnz, SCbranchCdbg,
+		SSubvectorLoopBegin, SSubvectorLoopEnd:
 		return FlowConditional
 	case SSetpcB64, SRfeB64, SCbranchGFork, SCbranchIFork, SCbranchJoin:
 		return FlowIndirect

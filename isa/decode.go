@@ -3,11 +3,17 @@ package isa
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"math/rand/v2"
 	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wavejit/wavejit/isa/internal/table"
 )
 
 // MaxSize is the length in bytes of the longest instruction.
-const MaxSize = 20
+const MaxSize = 4 * table.MaxWords
 
 // The errors of Decode.
 var (
@@ -19,14 +25,29 @@ var (
 type Decoder struct {
 	target   *Target
 	waveSize int
+	set      *table.Set
+	opcodes  []atomic.Pointer[[]*form] // by key, each filled when it is first met
 }
+
+type decoderKey struct {
+	target   *Target
+	waveSize int
+}
+
+var decoders sync.Map
 
 // NewDecoder returns the decoder for a target and one of its wave sizes.
 func NewDecoder(target *Target, waveSize int) (*Decoder, error) {
 	if !slices.Contains(target.WaveSizes(), waveSize) {
 		return nil, fmt.Errorf("%s has no waves of %d lanes", target, waveSize)
 	}
-	return &Decoder{target, waveSize}, nil
+	key := decoderKey{target, waveSize}
+	d, known := decoders.Load(key)
+	if !known {
+		set := table.Open(int(target.Generation), table.Column(target.table, waveSize))
+		d, _ = decoders.LoadOrStore(key, &Decoder{target, waveSize, set, make([]atomic.Pointer[[]*form], set.Keys())})
+	}
+	return d.(*Decoder), nil
 }
 
 // Target returns the target whose code the decoder reads.
@@ -36,15 +57,58 @@ func (d *Decoder) Target() *Target { return d.target }
 func (d *Decoder) WaveSize() int { return d.waveSize }
 
 // Decode decodes the instruction at the start of code.
-func (d *Decoder) Decode(code []byte) (Inst, error) {
+func (d *Decoder) Decode(code []byte) (in Inst, err error) {
 	if len(code) < 4 {
-		return Inst{}, ErrTruncated
+		return in, ErrTruncated
 	}
-	return Inst{}, ErrInvalid
+	w := table.Load(code)
+	key, ok := d.set.Key(&w)
+	if !ok {
+		return in, ErrInvalid
+	}
+	err = ErrInvalid
+	for _, f := range d.forms(key) {
+		switch words, ok := f.Match(&w); {
+		case 4*max(words, f.Words) > len(code) && f.MatchesFirstWord(&w):
+			err = ErrTruncated
+		case ok:
+			f.decode(&in, &w, words)
+			return in, nil
+		}
+	}
+	return in, err
 }
 
-// Mnemonic returns the instruction's name on its target, without a suffix such as _e32.
-func (in *Inst) Mnemonic() string { return in.Op.String() }
+func (d *Decoder) forms(key int) []*form {
+	if known := d.opcodes[key].Load(); known != nil {
+		return *known
+	}
+	format, _ := d.set.Opcode(key)
+	var forms []*form
+	for _, encoding := range d.set.Forms(key) {
+		forms = append(forms, newForm(d.target, d.waveSize, format.Name, encoding))
+	}
+	d.opcodes[key].CompareAndSwap(nil, &forms)
+	return *d.opcodes[key].Load()
+}
 
-// String returns the instruction as LLVM's disassembler prints it.
-func (in *Inst) String() string { return in.Op.String() }
+// Samples yields one instruction for each encoding of each opcode, for testing what consumes them.
+//
+// Without a source of randomness, the operands are registers that do not overlap, and no modifier
+// has an effect. With one, operands and modifiers are drawn at random, and registers start among
+// the first sixteen, so that instructions depend on each other.
+func (d *Decoder) Samples(random *rand.Rand) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for key := range d.opcodes {
+			for _, f := range d.forms(key) {
+				w := f.Sample()
+				if random != nil {
+					w = f.Random(random, 16)
+				}
+				if words, ok := f.Match(&w); ok && !yield(w.Bytes(words)) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -4,6 +4,8 @@
 // are spelled out, so that nothing above this package needs to know an encoding.
 package isa
 
+import "github.com/wavejit/wavejit/isa/internal/table"
+
 // Op is a canonical operation: one for each meaning.
 type Op uint16
 
@@ -33,6 +35,34 @@ type Inst struct {
 
 	Matrix Matrix
 	Wait   Wait
+
+	form  *form
+	words table.Words
+}
+
+// Mnemonic returns the instruction's name on its target, without a suffix such as _e32. The two
+// names of a VDual are joined by "::".
+func (in *Inst) Mnemonic() string {
+	if in.form == nil {
+		return in.Op.String()
+	}
+	return in.form.Mnemonic
+}
+
+// String returns the instruction as LLVM's disassembler prints it.
+func (in *Inst) String() string {
+	if in.form == nil {
+		return in.Op.String()
+	}
+	words := in.words
+	return in.form.Print(&words)
+}
+
+// Dual returns the halves of a VDual. Both read their sources before either writes its result.
+func (in *Inst) Dual() (x, y Inst) {
+	in.form.halves[0].decode(&x, &in.words, int(in.Size)/4)
+	in.form.halves[1].decode(&y, &in.words, int(in.Size)/4)
+	return x, y
 }
 
 // Matrix is the shape of a matrix product: Blocks times, an M by K matrix times a K by N one. The
@@ -73,4 +103,6 @@ type DPP struct {
 	Control           uint32
 	RowMask, BankMask uint8
 	BoundControl      bool // a lane without a source reads zero, instead of being disabled
+	FetchInactive     bool // a lane may read from one that EXEC disables
+	Lanes8            bool // DPP8: Control holds a three-bit source for each of eight lanes
 }

@@ -7,7 +7,7 @@ type Space uint8
 // it is one register.
 const (
 	NoSpace      Space = iota
-	Constant           // once for the wave: Base + SOffset + Offset, rounded down to a dword
+	Constant           // once for the wave: Base + SOffset + Offset, rounded down to a dword or a narrower size
 	ConstantDesc       // the same, through the buffer descriptor in Base
 	Global             // Base + Addr + Offset
 	Flat               // Addr + Offset, which may lie in an aperture
@@ -33,7 +33,10 @@ const (
 	AtomicInc
 	AtomicDec
 	AtomicRevSub
-	AtomicMaskOr // memory &^ Src[0] | Src[1]
+	AtomicMaskOr     // memory &^ Src[0] | Src[1]
+	AtomicCondSub    // subtracts, unless that would go below zero
+	AtomicSubClamp   // subtracts, stopping at zero
+	AtomicOrderedAdd // global_atomic_ordered_add_b64
 )
 
 // Memory describes the access of a Load, Store or Atomic. Accesses that these fields cannot

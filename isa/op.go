@@ -120,6 +120,56 @@ const (
 	SGetregB32
 	SSetregB32
 
+	// RDNA adds these.
+	SAndSaveexecB32
+	SOrSaveexecB32
+	SXorSaveexecB32
+	SAndn2SaveexecB32
+	SOrn2SaveexecB32
+	SNandSaveexecB32
+	SNorSaveexecB32
+	SXnorSaveexecB32
+	SAndn1SaveexecB32
+	SOrn1SaveexecB32
+	SAndn1WrexecB32
+	SAndn2WrexecB32
+	SMovrelsd2B32
+	SPackHlB32B16
+	SAddU64
+	SSubU64
+	SMulU64
+	SAddF32
+	SSubF32
+	SMulF32
+	SFmaF32
+	SMinF32
+	SMaxF32
+	SMinimumF32
+	SMaximumF32
+	SCeilF32
+	SFloorF32
+	STruncF32
+	SRndneF32
+	SAddF16
+	SSubF16
+	SMulF16
+	SFmaF16
+	SMinF16
+	SMaxF16
+	SMinimumF16
+	SMaximumF16
+	SCeilF16
+	SFloorF16
+	STruncF16
+	SRndneF16
+	SCvtF32I32
+	SCvtF32U32
+	SCvtI32F32
+	SCvtU32F32
+	SCvtF16F32
+	SCvtF32F16
+	SCvtPkrtzF16F32
+
 	SBranch
 	SCbranchScc0
 	SCbranchScc1
@@ -131,6 +181,8 @@ const (
 	SCbranchGFork
 	SCbranchIFork
 	SCbranchJoin
+	SSubvectorLoopBegin
+	SSubvectorLoopEnd
 	SSetpcB64
 	SSwappcB64
 	SCallB64
@@ -147,6 +199,12 @@ const (
 	SSethalt
 	SSendmsg
 	SSendmsghalt
+	SSendmsgRtn    // Imm is the message, and Dst has one dword or two
+	SBarrierSignal // of the barrier in Src[0]; s_barrier_wait is SBarrier
+	SBarrierSignalIsfirst
+	SGetBarrierState
+	SNamedBarrier // s_barrier_init, join and leave
+	SAllocVgpr
 	STrap
 
 	SMemtime
@@ -160,12 +218,18 @@ const (
 	StoreFormat
 	LoadToLDS // from Mem to LDS at M0
 	StoreFromLDS
+	LoadAddtid // Mem's address, plus four times the lane's index
+	StoreAddtid
+	LoadTr    // transposes elements of Dst.Type across lanes
+	LoadBlock // the registers of Dst that M0 has a bit for
+	StoreBlock
 	CacheInvalidate // of any cache: an acquire fence
 	CacheWriteback  // a release fence, and an acquire fence too
 
 	DsSwizzleB32
 	DsPermuteB32
 	DsBpermuteB32
+	DsBpermuteFiB32
 	DsAppend
 	DsConsume
 	DsReadAddtidB32
@@ -174,9 +238,15 @@ const (
 	DsCondxchg32RtnB64
 	DsSrc2   // Mem.Atomic, with a datum from a second LDS address
 	DsReadTr // transposes elements of Dst.Type across lanes
-	GDS      // any use of the global data share or of global wave sync
+	DsGwsInit
+	DsGwsBarrier
+	DsGwsSemaV
+	DsGwsSemaBr
+	DsGwsSemaP
+	DsGwsSemaReleaseAll
+	GDS // any use of the global data share
 
 	Export
 	Interpolate
-	Image
+	Image // ray tracing too
 )

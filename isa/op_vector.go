@@ -19,6 +19,17 @@ const (
 	VPermlane32SwapB32
 	VScreenPartition4seB32
 	VPrngB32
+	VMovB16
+	VCndmaskB16
+	VSwapB16
+	VSwaprelB32
+	VMovrelsd2B32
+	VPermlane16B32 // here and below, DPP holds BoundControl and FetchInactive, but is not Enabled
+	VPermlanex16B32
+	VPermlane16VarB32
+	VPermlanex16VarB32
+	VPermlane64B32
+	VDual // two operations at once: see Inst.Dual
 
 	VNotB32
 	VAndB32
@@ -27,6 +38,11 @@ const (
 	VXnorB32
 	VAndOrB32
 	VOr3B32
+	VXor3B32
+	VNotB16
+	VAndB16
+	VOrB16
+	VXorB16
 	VLshlOrB32
 	VBitop3B32 // Imm is the truth table
 	VBitop3B16
@@ -90,6 +106,10 @@ const (
 	VMax3U32
 	VMed3I32
 	VMed3U32
+	VMinmaxI32
+	VMinmaxU32
+	VMaxminI32
+	VMaxminU32
 	VLerpU8
 	VSadU8
 	VSadHiU8
@@ -137,6 +157,14 @@ const (
 	VMed3F32
 	VMinimum3F32
 	VMaximum3F32
+	VMinimumF32
+	VMaximumF32
+	VMinmaxF32
+	VMaxminF32
+	VMinimummaximumF32
+	VMaximumminimumF32
+	VFmaLegacyF32
+	VMullitF32
 	VFractF32
 	VTruncF32
 	VCeilF32
@@ -158,6 +186,8 @@ const (
 	VFmaF64
 	VMinF64
 	VMaxF64
+	VMinimumF64
+	VMaximumF64
 	VFractF64
 	VTruncF64
 	VCeilF64
@@ -182,6 +212,14 @@ const (
 	VMin3F16
 	VMax3F16
 	VMed3F16
+	VMinimumF16
+	VMaximumF16
+	VMinimum3F16
+	VMaximum3F16
+	VMinmaxF16
+	VMaxminF16
+	VMinimummaximumF16
+	VMaximumminimumF16
 	VFractF16
 	VTruncF16
 	VCeilF16
@@ -210,6 +248,16 @@ const (
 	VRcpF64
 	VRsqF64
 	VSqrtF64
+	VSExpF32 // the VS operations run once, on scalar registers, whatever EXEC is
+	VSLogF32
+	VSRcpF32
+	VSRsqF32
+	VSSqrtF32
+	VSExpF16
+	VSLogF16
+	VSRcpF16
+	VSRsqF16
+	VSSqrtF16
 	VExpF16
 	VLogF16
 	VRcpF16
@@ -254,6 +302,10 @@ const (
 	VCvtPkrtzF16F32
 	VCvtPkU16U32
 	VCvtPkI16I32
+	VCvtPkI16F32
+	VCvtPkU16F32
+	VCvtI32I16
+	VCvtU32U16
 	VCvtPkF16F32
 	VCvtPkBf16F32
 	VCvtSrF16F32
@@ -287,6 +339,8 @@ const (
 	VPkMulF16
 	VPkMinF16
 	VPkMaxF16
+	VPkMinimumF16
+	VPkMaximumF16
 	VPkMinimum3F16
 	VPkMaximum3F16
 	VPkFmaF32
@@ -302,9 +356,16 @@ const (
 	VDot4U32U8
 	VDot8I32I4
 	VDot8U32U4
+	VDot2F16F16
+	VDot2Bf16Bf16
+	VDot4I32Iu8 // here and below, each source's Type is that of its elements
+	VDot8I32Iu4
+	VDot4F32Fp8
 
 	VMfma   // Src[0] x Src[1] + Src[2]; Src[3] and Src[4] are scales, if present
 	VSmfmac // the same, with the sparsity indices in Src[3]
+	VWmma   // RDNA's product; the Part of Dst and Src[2] places GFX11's 16-bit results
+	VSwmmac // the same, with the sparsity indices in Src[3], and their set in Matrix.ABID
 
 	// NumOps is one more than the largest Op, for sizing tables.
 	NumOps
