@@ -212,7 +212,10 @@ func (s *scheduler) carryAcrossPasses() {
 }
 
 // hazards is the shared memories that a pass reads, writes, and only adds to.
-type hazards struct{ reads, writes, adds ir.Spaces }
+type hazards struct {
+	reads, writes, adds ir.Spaces
+	last                *ir.Memory // the stores of one instruction share theirs, and need no order
+}
 
 func classify(n *ir.Node) (h hazards) {
 	if n.Memory == nil {
@@ -233,10 +236,13 @@ func classify(n *ir.Node) (h hazards) {
 
 func (h *hazards) conflict(n *ir.Node) bool {
 	o := classify(n)
-	return h.writes&(o.reads|o.writes|o.adds)|h.reads&(o.writes|o.adds)|h.adds&(o.reads|o.writes) != 0
+	return n.Memory != h.last && h.writes&(o.reads|o.writes|o.adds)|h.reads&(o.writes|o.adds)|h.adds&(o.reads|o.writes) != 0
 }
 
 func (h *hazards) add(n *ir.Node) {
 	o := classify(n)
 	h.reads, h.writes, h.adds = h.reads|o.reads, h.writes|o.writes, h.adds|o.adds
+	if n.Memory != nil {
+		h.last = n.Memory
+	}
 }
