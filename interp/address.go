@@ -59,8 +59,26 @@ func (in *Inst) locate(w *Wave, bytes int) (*Access, error) {
 		in.locateInBuffer(w, a)
 		return a, in.checkGlobal(w, a)
 	}
+	in.formAddresses(w, a)
+	return a, in.resolve(w, a, in.exec(w))
+}
+
+// laneOffsets is the vector offset of an access that adds the lane's index.
+var laneOffsets = func() (offsets Row) {
+	for lane := range offsets {
+		offsets[lane] = 4 * uint32(lane)
+	}
+	return offsets
+}()
+
+// formAddresses gives every lane its address in the instruction's space.
+func (in *Inst) formAddresses(w *Wave, a *Access) {
+	m := &in.Mem
 	base := in.scalar(w, &m.Base) + uint64(m.Offset)
 	lo, hi := w.vectorOrZero(&m.Addr, 0), w.vectorOrZero(&m.Addr, 1)
+	if in.Op == isa.LoadAddtid || in.Op == isa.StoreAddtid {
+		lo = &laneOffsets
+	}
 	if m.Space == isa.LDS || m.Space == isa.Private {
 		for lane := range a.Addr[:in.lanes()] {
 			a.Addr[lane] = uint64(uint32(base) + lo[lane])
@@ -70,7 +88,6 @@ func (in *Inst) locate(w *Wave, bytes int) (*Access, error) {
 			a.Addr[lane] = base + join(hi[lane], lo[lane])
 		}
 	}
-	return a, in.resolve(w, a, in.exec(w))
 }
 
 // resolve sorts lanes, whose addresses are those of the instruction's space, by the memory that

@@ -33,7 +33,6 @@ type alu struct {
 	modeSet, modeClear uint32
 
 	nearest *alu             // a quicker meaning for when single precision rounds to nearest
-	clamped *alu             // an integer operation's meaning under the clamp modifier
 	choose  func(*Inst) *alu // gives the meaning when it depends on more than the Op
 }
 
@@ -73,12 +72,19 @@ func (in *Inst) prepareALU() {
 	if in.alu.choose != nil {
 		in.alu = in.alu.choose(in)
 	}
-	if in.Clamp && in.alu.clamped != nil {
-		in.alu = in.alu.clamped
-	}
 	in.run = runALU
 	if in.Dst.Packed {
 		in.parts, in.run = &[2]Inst{in.half(false), in.half(true)}, runParts
+	}
+}
+
+func (in *Inst) prepareDual() {
+	x, y := in.Dual()
+	in.parts = &[2]Inst{{Inst: x, PC: in.PC, program: in.program}, {Inst: y, PC: in.PC, program: in.program}}
+	for i := range in.parts {
+		if in.parts[i].prepare(); in.parts[i].stops {
+			in.run, in.stops = in.parts[i].run, true
+		}
 	}
 }
 
@@ -132,6 +138,8 @@ func runParts(in *Inst, w *Wave) error {
 	return nil
 }
 
+func init() { executors[isa.VDual] = runParts }
+
 // compute runs in's kernel into r. If inPlace, it may write the destination register instead.
 func (x *frame) compute(in *Inst, w *Wave, r *result, inPlace bool) {
 	a := in.alu
@@ -143,7 +151,7 @@ func (x *frame) compute(in *Inst, w *Wave, r *result, inPlace bool) {
 		x.mode = x.mode&^modeIEEE | modeDX10Clamp
 	}
 	r.active = in.exec(w)
-	if in.Op < isa.VNop {
+	if a.result != absent && in.Dst.Kind != isa.Vector { // a scalar operation that shares the meaning
 		x.n, r.active = 1, 1
 	} else if in.dpp != nil {
 		r.active = in.dppActive(r.active)

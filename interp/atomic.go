@@ -156,6 +156,10 @@ func combineIntegers[T integer](op isa.AtomicOp, old, data, second T) T {
 		return pick(old >= data, 0, old+1)
 	case isa.AtomicDec:
 		return pick(old == 0 || old > data, data, old-1)
+	case isa.AtomicCondSub:
+		return pick(old >= data, old-data, old)
+	case isa.AtomicSubClamp:
+		return old - min(old, data)
 	case isa.AtomicMaskOr:
 		return old&^data | second
 	}

@@ -90,7 +90,13 @@ func limits[T integer]() (lowest, highest int64) {
 	return 0, 1<<width[T]() - 1
 }
 
-func saturate[T integer](x int64) T {
-	lowest, highest := limits[T]()
-	return T(min(max(x, lowest), highest))
+func saturate[T integer](x int64) T { return fit[T](x, true) }
+
+// fit saturates x if clamp is set, and otherwise wraps it.
+func fit[T integer](x int64, clamp bool) T {
+	if clamp {
+		lowest, highest := limits[T]()
+		x = min(max(x, lowest), highest)
+	}
+	return T(x)
 }

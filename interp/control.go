@@ -39,7 +39,7 @@ func becomes(status Status) executor { return action(func(_ *Inst, w *Wave) { w.
 
 func stopsWave(op isa.Op) bool {
 	switch op {
-	case isa.SSleep, isa.SSetkill, isa.SSethalt, isa.SSendmsghalt, isa.STrap:
+	case isa.SSleep, isa.SSetkill, isa.SSethalt, isa.SSendmsghalt, isa.STrap, isa.DsGwsBarrier, isa.DsGwsSemaP:
 		return true
 	}
 	return false
@@ -74,6 +74,51 @@ func joinBranch(in *Inst, w *Wave) {
 		w.SetPair(isa.EXEC, w.Pair(top))
 		w.PC = w.Pair(top + 2)
 	}
+}
+
+// signalBarrier only notes the arrival: s_barrier_wait holds a wave until all have come that far.
+// It reports whether this wave is the first of a group of several.
+func signalBarrier(w *Wave) (first bool) {
+	first = len(w.Group.Waves) > 1 && w.Group.barrierState()>>16 == 0
+	w.Ticket = 1
+	return first
+}
+
+// barrierState has the waves that have signalled from bit 16 up, the members from bit 4, and a valid bit.
+func (g *Group) barrierState() uint64 {
+	state := uint64(1)
+	for _, w := range g.Waves {
+		state += bit(w.Status != Ended) * (w.Ticket<<16 | 1<<4)
+	}
+	return state
+}
+
+// A subvector loop runs once for each half of a wave64 that has active lanes. Dst keeps the other half.
+func beginSubvectorLoop(in *Inst, w *Wave) bool {
+	lo, hi := &w.SGPR[isa.EXEC], &w.SGPR[isa.EXEC+1]
+	switch {
+	case in.exec(w) == 0:
+		return true
+	case *lo == 0:
+		w.setScalar(&in.Dst, 0)
+	default:
+		w.setScalar(&in.Dst, in.exec(w)>>32)
+		*hi = 0
+	}
+	return false
+}
+
+func endSubvectorLoop(in *Inst, w *Wave) bool {
+	lo, hi, saved := &w.SGPR[isa.EXEC], &w.SGPR[isa.EXEC+1], uint32(in.scalar(w, &in.Dst))
+	switch {
+	case *hi != 0:
+		*lo = saved
+	case saved != 0:
+		w.setScalar(&in.Dst, uint64(*lo))
+		*lo, *hi = 0, saved
+		return true
+	}
+	return false
 }
 
 // debugTrap is llvm.debugtrap's number. Without a debugger the trap handler returns at once.
@@ -112,22 +157,25 @@ func setBits(word *uint32, mask, value uint32) { *word = *word&^mask | value&mas
 
 func init() {
 	define(&executors, map[isa.Op]executor{
-		isa.SBranch:        branch(func(*Inst, *Wave) bool { return true }),
-		isa.SCbranchScc0:   branch(func(_ *Inst, w *Wave) bool { return w.SCC == 0 }),
-		isa.SCbranchScc1:   branch(func(_ *Inst, w *Wave) bool { return w.SCC != 0 }),
-		isa.SCbranchVccz:   branch(func(in *Inst, w *Wave) bool { return w.Pair(isa.VCC)&in.allLanes() == 0 }),
-		isa.SCbranchVccnz:  branch(func(in *Inst, w *Wave) bool { return w.Pair(isa.VCC)&in.allLanes() != 0 }),
-		isa.SCbranchExecz:  branch(func(in *Inst, w *Wave) bool { return in.exec(w) == 0 }),
-		isa.SCbranchExecnz: branch(func(in *Inst, w *Wave) bool { return in.exec(w) != 0 }),
-		isa.SCbranchCdbg:   nothing,
-		isa.SCbranchGFork:  action(func(in *Inst, w *Wave) { in.fork(w, in.source(w, 1)) }),
-		isa.SCbranchIFork:  action(func(in *Inst, w *Wave) { in.fork(w, in.branchTarget()) }),
-		isa.SCbranchJoin:   action(joinBranch),
-		isa.SGetpcB64:      action(func(in *Inst, w *Wave) { w.setScalar(&in.Dst, w.PC) }),
-		isa.SSetpcB64:      action(func(in *Inst, w *Wave) { w.PC = in.source(w, 0) }),
-		isa.SRfeB64:        action(func(in *Inst, w *Wave) { w.PC = in.source(w, 0) }),
-		isa.SSwappcB64:     action(func(in *Inst, w *Wave) { in.call(w, in.source(w, 0)) }),
-		isa.SCallB64:       action(func(in *Inst, w *Wave) { in.call(w, in.branchTarget()) }),
+		isa.SBranch:             branch(func(*Inst, *Wave) bool { return true }),
+		isa.SCbranchScc0:        branch(func(_ *Inst, w *Wave) bool { return w.SCC == 0 }),
+		isa.SCbranchScc1:        branch(func(_ *Inst, w *Wave) bool { return w.SCC != 0 }),
+		isa.SCbranchVccz:        branch(func(in *Inst, w *Wave) bool { return w.Pair(isa.VCC)&in.allLanes() == 0 }),
+		isa.SCbranchVccnz:       branch(func(in *Inst, w *Wave) bool { return w.Pair(isa.VCC)&in.allLanes() != 0 }),
+		isa.SCbranchExecz:       branch(func(in *Inst, w *Wave) bool { return in.exec(w) == 0 }),
+		isa.SCbranchExecnz:      branch(func(in *Inst, w *Wave) bool { return in.exec(w) != 0 }),
+		isa.SCbranchCdbg:        nothing,
+		isa.SCbranchGFork:       action(func(in *Inst, w *Wave) { in.fork(w, in.source(w, 1)) }),
+		isa.SCbranchIFork:       action(func(in *Inst, w *Wave) { in.fork(w, in.branchTarget()) }),
+		isa.SCbranchJoin:        action(joinBranch),
+		isa.SSubvectorLoopBegin: branch(beginSubvectorLoop),
+		isa.SSubvectorLoopEnd:   branch(endSubvectorLoop),
+
+		isa.SGetpcB64:  action(func(in *Inst, w *Wave) { w.setScalar(&in.Dst, w.PC) }),
+		isa.SSetpcB64:  action(func(in *Inst, w *Wave) { w.PC = in.source(w, 0) }),
+		isa.SRfeB64:    action(func(in *Inst, w *Wave) { w.PC = in.source(w, 0) }),
+		isa.SSwappcB64: action(func(in *Inst, w *Wave) { in.call(w, in.source(w, 0)) }),
+		isa.SCallB64:   action(func(in *Inst, w *Wave) { in.call(w, in.branchTarget()) }),
 
 		isa.SEndpgm:      becomes(Ended),
 		isa.SBarrier:     becomes(AtBarrier),
@@ -137,6 +185,11 @@ func init() {
 		isa.STrap:        trap,
 		isa.SSendmsg:     action(sendMessage),
 		isa.SSendmsghalt: halt,
+
+		isa.SBarrierSignal:        action(func(_ *Inst, w *Wave) { signalBarrier(w) }),
+		isa.SBarrierSignalIsfirst: action(func(_ *Inst, w *Wave) { w.SCC = uint32(bit(signalBarrier(w))) }),
+		isa.SGetBarrierState:      action(func(in *Inst, w *Wave) { w.setScalar(&in.Dst, w.Group.barrierState()) }),
+		isa.SAllocVgpr:            action(func(_ *Inst, w *Wave) { w.SCC = 0 }), // no kernel descriptor asks for dynamic VGPRs
 
 		isa.SNop:            nothing,
 		isa.VNop:            nothing,

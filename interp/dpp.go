@@ -17,6 +17,9 @@ func dppSources(dpp *isa.DPP, lanes int) *[MaxLanes]uint8 {
 func dppSource(dpp *isa.DPP, lane int) int {
 	control := int(dpp.Control)
 	row, column, n := lane&^15, lane&15, control&15
+	if dpp.Lanes8 {
+		return lane&^7 | control>>(lane&7*3)&7
+	}
 	if control < 0x100 { // quad_perm
 		return lane&^3 | control>>(lane&3*2)&3
 	}
@@ -54,10 +57,15 @@ func dppSource(dpp *isa.DPP, lane int) int {
 }
 
 // dppReadable returns the lanes that may serve as sources.
-func (in *Inst) dppReadable(exec uint64) uint64 { return exec }
+func (in *Inst) dppReadable(exec uint64) uint64 {
+	return pick(in.DPP.FetchInactive, in.allLanes(), exec)
+}
 
 // dppActive returns the lanes of exec that write a result.
 func (in *Inst) dppActive(exec uint64) (active uint64) {
+	if in.DPP.Lanes8 {
+		return exec
+	}
 	readable := in.dppReadable(exec)
 	for lane := range lanesOf(exec) {
 		enabled := in.DPP.RowMask>>(lane/16)&(in.DPP.BankMask>>(lane/4%4))&1 != 0

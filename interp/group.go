@@ -87,7 +87,7 @@ func (g *Group) ReleaseBarrier() bool {
 	released := false
 	for _, w := range g.Waves {
 		if w.Status == AtBarrier {
-			w.Status, released = Running, true
+			w.Status, w.Ticket, released = Running, 0, true
 		}
 	}
 	return released

@@ -56,3 +56,22 @@ func globalSync(f func(r *syncResource, w *Wave, datum int64)) executor {
 		return nil
 	}
 }
+
+func init() {
+	define(&executors, map[isa.Op]executor{
+		isa.DsGwsInit:           globalSync(func(r *syncResource, _ *Wave, n int64) { r.count, r.released = n, r.issued }),
+		isa.DsGwsSemaV:          globalSync(func(r *syncResource, _ *Wave, _ int64) { r.signal(1) }),
+		isa.DsGwsSemaBr:         globalSync(func(r *syncResource, _ *Wave, n int64) { r.signal(n) }),
+		isa.DsGwsSemaReleaseAll: globalSync(func(r *syncResource, _ *Wave, _ int64) { r.count, r.released = 0, r.issued }),
+		isa.DsGwsSemaP: globalSync(func(r *syncResource, w *Wave, _ int64) {
+			r.enqueue(w)
+			r.signal(0)
+		}),
+		isa.DsGwsBarrier: globalSync(func(r *syncResource, w *Wave, next int64) {
+			r.enqueue(w)
+			if r.count--; r.count < 0 {
+				r.count, r.released = next, r.issued
+			}
+		}),
+	})
+}

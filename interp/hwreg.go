@@ -97,10 +97,24 @@ func readTime(now func(*Wave) uint64) executor {
 	})
 }
 
+// answerMessage is s_sendmsg_rtn. There is no trap handler, so the messages about it give zero.
+func answerMessage(in *Inst, w *Wave) {
+	const getRealTime, getEngine = 0x83, 0x87
+	var answer uint64
+	switch in.Imm {
+	case getRealTime:
+		answer = w.realTime()
+	case getEngine:
+		answer = uint64(w.location().Engine)
+	}
+	w.setScalar(&in.Dst, answer)
+}
+
 func init() {
 	define(&executors, map[isa.Op]executor{
 		isa.SGetregB32:   action(getRegister),
 		isa.SSetregB32:   action(setRegister),
+		isa.SSendmsgRtn:  action(answerMessage),
 		isa.SMemtime:     readTime((*Wave).clock),
 		isa.SMemrealtime: readTime((*Wave).realTime),
 	})

@@ -65,8 +65,13 @@ func (in *Inst) Execute(w *Wave) error {
 // Text returns the instruction's assembly text.
 func (in *Inst) Text() string { return in.String() }
 
-// Executes reports whether the interpreter runs an operation, rather than fault on it by name.
-func Executes(op isa.Op) bool { return op < isa.NumOps && (executors[op] != nil || alus[op] != nil) }
+// Executes reports whether the interpreter runs an instruction, rather than fault on it by name.
+func Executes(in *isa.Inst) bool {
+	if in.Op == isa.Atomic {
+		return in.Mem.Atomic != isa.AtomicOrderedAdd // it orders the output of geometry shaders
+	}
+	return executors[in.Op] != nil || alus[in.Op] != nil
+}
 
 func (in *Inst) prepare() {
 	in.run, in.alu = executors[in.Op], alus[in.Op]
@@ -77,10 +82,12 @@ func (in *Inst) prepare() {
 	switch {
 	case in.Op == isa.Illegal:
 		in.run, in.stops = refuse(IllegalInstruction, ""), true
-	case !Executes(in.Op):
+	case !Executes(&in.Inst):
 		in.run, in.stops = refuse(Unsupported, "it is not for compute kernels"), true
 	case in.hasSpecialOperand():
 		in.run, in.stops = refuse(Unsupported, "an operand is not for compute kernels"), true
+	case in.Op == isa.VDual:
+		in.prepareDual()
 	case in.Matrix.M != 0:
 		in.layout = in.matrixLayout()
 	case in.alu != nil:

@@ -4,13 +4,21 @@ import "unsafe"
 
 // The combinators that turn a function of one lane's values into an alu. The function's types
 // choose the views: float64 stands for a float of whatever type the operand has.
+//
+// Each combinator is one call with one closure, which is small enough for the compiler to inline
+// it, and then the lane's function into its loop. BenchmarkExecute shows when that stops.
 
 type value interface {
 	integer | float32 | float64
 }
 
-func viewOf[T value]() view {
+// none is the type of a source that an operation lacks.
+type none uint8
+
+func viewOf[T value | none]() view {
 	switch any(T(0)).(type) {
+	case none:
+		return absent
 	case float64:
 		return realView
 	case float32:
@@ -26,102 +34,117 @@ func at[T value](view unsafe.Pointer, lane int) *T {
 	return (*T)(unsafe.Add(view, uintptr(lane)*max(4, unsafe.Sizeof(T(0)))))
 }
 
+//go:noinline
+func newALU[A, B, C, D value | none](kernel func(*frame)) *alu {
+	return &alu{sources: [3]view{viewOf[A](), viewOf[B](), viewOf[C]()}, result: viewOf[D](), kernel: kernel}
+}
+
+//go:noinline
+func newMaskALU[A, B, C, D value | none](kernel func(*frame)) *alu {
+	a := newALU[A, B, C, D](kernel)
+	a.mask = true
+	return a
+}
+
 func unary[A, D value](f func(A) D) *alu {
-	return &alu{sources: [3]view{viewOf[A]()}, result: viewOf[D](), kernel: func(x *frame) {
+	return newALU[A, none, none, D](func(x *frame) {
 		a, d := x.src[0], x.dst
 		for i := range x.n {
 			*at[D](d, i) = f(*at[A](a, i))
 		}
-	}}
+	})
 }
 
 func binaryOp[A, B, D value](f func(A, B) D) *alu {
-	return &alu{sources: [3]view{viewOf[A](), viewOf[B]()}, result: viewOf[D](), kernel: func(x *frame) {
+	return newALU[A, B, none, D](func(x *frame) {
 		a, b, d := x.src[0], x.src[1], x.dst
 		for i := range x.n {
 			*at[D](d, i) = f(*at[A](a, i), *at[B](b, i))
 		}
-	}}
+	})
 }
 
 func ternary[A, B, C, D value](f func(A, B, C) D) *alu {
-	return &alu{sources: [3]view{viewOf[A](), viewOf[B](), viewOf[C]()}, result: viewOf[D](), kernel: func(x *frame) {
+	return newALU[A, B, C, D](func(x *frame) {
 		a, b, c, d := x.src[0], x.src[1], x.src[2], x.dst
 		for i := range x.n {
 			*at[D](d, i) = f(*at[A](a, i), *at[B](b, i), *at[C](c, i))
 		}
-	}}
+	})
 }
 
 // unaryIn, binaryIn and ternaryIn also pass the frame, for its rounding, mode and instruction.
 
 func unaryIn[A, D value](f func(*frame, A) D) *alu {
-	return &alu{sources: [3]view{viewOf[A]()}, result: viewOf[D](), kernel: func(x *frame) {
+	return newALU[A, none, none, D](func(x *frame) {
 		a, d := x.src[0], x.dst
 		for i := range x.n {
 			*at[D](d, i) = f(x, *at[A](a, i))
 		}
-	}}
+	})
 }
 
 func binaryIn[A, B, D value](f func(*frame, A, B) D) *alu {
-	return &alu{sources: [3]view{viewOf[A](), viewOf[B]()}, result: viewOf[D](), kernel: func(x *frame) {
+	return newALU[A, B, none, D](func(x *frame) {
 		a, b, d := x.src[0], x.src[1], x.dst
 		for i := range x.n {
 			*at[D](d, i) = f(x, *at[A](a, i), *at[B](b, i))
 		}
-	}}
+	})
 }
 
 func ternaryIn[A, B, C, D value](f func(*frame, A, B, C) D) *alu {
-	return &alu{sources: [3]view{viewOf[A](), viewOf[B](), viewOf[C]()}, result: viewOf[D](), kernel: func(x *frame) {
+	return newALU[A, B, C, D](func(x *frame) {
 		a, b, c, d := x.src[0], x.src[1], x.src[2], x.dst
 		for i := range x.n {
 			*at[D](d, i) = f(x, *at[A](a, i), *at[B](b, i), *at[C](c, i))
 		}
-	}}
+	})
 }
 
-// binaryMasked passes the lane's bit of the mask source, and takes back that of the mask result.
-func binaryMasked[T value](f func(a, b T, in uint64) (d T, out uint64)) *alu {
-	return &alu{sources: [3]view{viewOf[T](), viewOf[T]()}, result: viewOf[T](), mask: true, kernel: func(x *frame) {
-		a, b, d, in, out := x.src[0], x.src[1], x.dst, x.maskIn, uint64(0)
-		for i := x.n - 1; i >= 0; i-- {
-			result, carry := f(*at[T](a, i), *at[T](b, i), in>>(i&63)&1)
-			*at[T](d, i), out = result, out<<1|carry
-		}
-		x.maskOut = out
-	}}
-}
-
-// ternaryMasked is the same for three sources, with the frame.
+// ternaryMasked also passes the lane's bit of the mask source, and takes back that of the Carry.
 func ternaryMasked[A, D value](f func(x *frame, a, b A, c D, in bool) (d D, out bool)) *alu {
-	return &alu{sources: [3]view{viewOf[A](), viewOf[A](), viewOf[D]()}, result: viewOf[D](), mask: true, kernel: func(x *frame) {
-		a, b, c, d, out := x.src[0], x.src[1], x.src[2], x.dst, uint64(0)
+	return newMaskALU[A, A, D, D](func(x *frame) {
+		a, b, c, d, in, out := x.src[0], x.src[1], x.src[2], x.dst, x.maskIn, uint64(0)
 		for i := x.n - 1; i >= 0; i-- {
-			result, carry := f(x, *at[A](a, i), *at[A](b, i), *at[D](c, i), has(x.maskIn, i))
+			result, carry := f(x, *at[A](a, i), *at[A](b, i), *at[D](c, i), has(in, i))
 			*at[D](d, i), out = result, out<<1|bit(carry)
 		}
 		x.maskOut = out
-	}}
+	})
 }
 
 // binaryExact defines an integer operation by its exact result, which wraps, or saturates under
 // the clamp modifier.
 func binaryExact[T integer](f func(a, b int64) int64) *alu {
-	return binaryOp(func(a, b T) T { return T(f(int64(a), int64(b))) }).
-		underClamp(binaryOp(func(a, b T) T { return saturate[T](f(int64(a), int64(b))) }))
+	return newALU[T, T, none, T](func(x *frame) {
+		a, b, d, clamp := x.src[0], x.src[1], x.dst, x.inst.Clamp
+		for i := range x.n {
+			*at[T](d, i) = fit[T](f(int64(*at[T](a, i)), int64(*at[T](b, i))), clamp)
+		}
+	})
 }
 
 // ternaryExact is the same for two sources of type A and a third of the result's type.
 func ternaryExact[A, D integer](f func(a, b, c int64) int64) *alu {
-	return ternary(func(a, b A, c D) D { return D(f(int64(a), int64(b), int64(c))) }).
-		underClamp(ternary(func(a, b A, c D) D { return saturate[D](f(int64(a), int64(b), int64(c))) }))
+	return newALU[A, A, D, D](func(x *frame) {
+		a, b, c, d, clamp := x.src[0], x.src[1], x.src[2], x.dst, x.inst.Clamp
+		for i := range x.n {
+			*at[D](d, i) = fit[D](f(int64(*at[A](a, i)), int64(*at[A](b, i)), int64(*at[D](c, i))), clamp)
+		}
+	})
 }
 
-func (a *alu) underClamp(clamped *alu) *alu {
-	a.clamped = clamped
-	return a
+// withCarry is the same for a 32-bit addition or subtraction that takes and gives a carry.
+func withCarry(f func(a, b, carry int64) int64) *alu {
+	return newMaskALU[uint32, uint32, none, uint32](func(x *frame) {
+		a, b, d, clamp, in, out := x.src[0], x.src[1], x.dst, x.inst.Clamp, x.maskIn, uint64(0)
+		for i := x.n - 1; i >= 0; i-- {
+			exact := f(int64(*at[uint32](a, i)), int64(*at[uint32](b, i)), int64(in>>(i&63)&1))
+			*at[uint32](d, i), out = fit[uint32](exact, clamp), out<<1|uint64(exact)>>32&1
+		}
+		x.maskOut = out
+	})
 }
 
 // orNearest returns a copy of a that has a quicker meaning for the usual rounding mode.

@@ -89,29 +89,6 @@ func combineInLDS(in *Inst, w *Wave, a *Access, lane int) {
 	in.update(w, a, lane, 0, join(*w.Group.ldsWord(addr + 4), low), 0)
 }
 
-// readTransposed reads a matrix of 16 columns in each 16 lanes, row after row, and gives each lane
-// a column.
-func readTransposed(in *Inst, w *Wave) error {
-	a, err := in.locate(w, 4*int(in.Dst.Dwords))
-	if err != nil {
-		return err
-	}
-	rows := w.registers(&in.Dst, 0, int(in.Dst.Dwords))
-	loaded := w.Group.Workspace.rows[:len(rows)]
-	a.read(w.Group, loaded, in.allLanes(), 0)
-	size := int(typeBits[in.Dst.Type])
-	items := 32 * len(rows) / size
-	for lane := range lanesOf(in.exec(w)) {
-		for row := range items {
-			element := row*16 + lane%16
-			from, offset := lane&^15+element/items, element%items*size
-			pair := join(loaded[min(offset/32+1, len(rows)-1)][from], loaded[offset/32][from])
-			setBitsAt(rows, lane, uint(row*size), uint(size), uint32(pair>>(offset%32)))
-		}
-	}
-	return nil
-}
-
 // ldsSide returns the LDS half of a transfer between memory and LDS. Each lane has one dword there,
 // or four for a wider access.
 func (in *Inst) ldsSide(w *Wave, n int) (a Access) {
@@ -157,7 +134,6 @@ func init() {
 		isa.DsWrapRtnB32:       eachLDSLane(wrapCounter),
 		isa.DsCondxchg32RtnB64: eachLDSLane(conditionalExchange),
 		isa.DsSrc2:             eachLDSLane(combineInLDS),
-		isa.DsReadTr:           readTransposed,
 		isa.LoadToLDS:          loadToLDS,
 		isa.StoreFromLDS:       storeFromLDS,
 	})

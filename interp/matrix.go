@@ -130,7 +130,7 @@ func multiplyMatrices(in *Inst, w *Wave) {
 	in.readMatrix(w, a, 0, l.a)
 	in.readMatrix(w, b, 1, l.b)
 	in.readMatrix(w, d, 2, l.d)
-	sparse := in.Op == isa.VSmfmac
+	sparse := in.sparse()
 	if !sparse && in.Src[3].Kind != isa.None {
 		in.scaleMatrix(w, a, &in.Src[3])
 		in.scaleMatrix(w, b, &in.Src[4])
@@ -160,13 +160,13 @@ func multiplyMatrices(in *Inst, w *Wave) {
 
 func (in *Inst) writeMatrix(w *Wave, d []float64) {
 	rows, t := w.registers(&in.Dst, 0, int(in.Dst.Dwords)), in.Dst.Type
-	clamp := in.Clamp || !in.since(isa.GFX10) && w.Mode&modeFP16Overflow != 0
+	clamp := in.Clamp && t == isa.I32 || !in.since(isa.GFX10) && w.Mode&modeFP16Overflow != 0
 	for i, p := range in.layout.d {
 		switch v := d[i]; t {
 		case isa.F64:
 			w.setLaneValue(&in.Dst, int(p.lane), 2*int(p.item), 2, math.Float64bits(v))
 		case isa.I32:
-			rows[p.item][p.lane] = uint32(pick(clamp, saturate[int32](int64(v)), int32(int64(v))))
+			rows[p.item][p.lane] = uint32(fit[int32](int64(v), clamp))
 		case isa.F32:
 			if clamp {
 				v = min(max(v, -math.MaxFloat32), math.MaxFloat32)
@@ -180,6 +180,7 @@ func (in *Inst) writeMatrix(w *Wave, d []float64) {
 }
 
 func init() {
-	executors[isa.VMfma] = action(multiplyMatrices)
-	executors[isa.VSmfmac] = action(multiplyMatrices)
+	for _, op := range []isa.Op{isa.VMfma, isa.VSmfmac, isa.VWmma, isa.VSwmmac} {
+		executors[op] = action(multiplyMatrices)
+	}
 }

@@ -23,11 +23,13 @@ type shape struct {
 	sparse              bool
 }
 
+func (in *Inst) sparse() bool { return in.Op == isa.VSmfmac || in.Op == isa.VSwmmac }
+
 var layouts sync.Map // shape to *layout
 
 func (in *Inst) matrixLayout() *layout {
 	s := shape{
-		Matrix: in.Matrix, generation: in.program.Target.Generation, lanes: in.lanes(), sparse: in.Op == isa.VSmfmac,
+		Matrix: in.Matrix, generation: in.program.Target.Generation, lanes: in.lanes(), sparse: in.sparse(),
 		aBits: int(typeBits[in.Src[0].Type]), bBits: int(typeBits[in.Src[1].Type]), dBits: int(typeBits[in.Dst.Type]),
 	}
 	if l, ok := layouts.Load(s); ok {

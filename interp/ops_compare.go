@@ -15,7 +15,7 @@ const ordered = isa.Less | isa.Equal | isa.Greater
 func comparison[T value]() *alu {
 	v := viewOf[T]()
 	float := v == singleView || v == realView
-	return &alu{sources: [3]view{v, v}, mask: true, kernel: func(x *frame) {
+	return newMaskALU[T, T, none, none](func(x *frame) {
 		cond, a, b := x.inst.Cond, x.src[0], x.src[1]
 		invert := pick(float, cond&isa.Unordered != 0, bits.OnesCount8(uint8(cond&ordered)) > 1)
 		if invert {
@@ -32,7 +32,7 @@ func comparison[T value]() *alu {
 			mask |= equalLanes[T](a, b, x.n)
 		}
 		x.maskOut = mask ^ -bit(invert)
-	}}
+	})
 }
 
 func lessLanes[T value](a, b unsafe.Pointer, n int) (mask uint64) {
@@ -78,7 +78,5 @@ func init() {
 		isa.F16: comparison[float64](), isa.F32: comparison[float32](), isa.F64: comparison[float64](),
 	}
 	alus[isa.VCmp] = &alu{choose: func(in *Inst) *alu { return comparisons[in.Src[0].Type] }}
-	alus[isa.VCmpClass] = &alu{
-		sources: [3]view{realView, bitsView}, mask: true, kernel: compareClass, modeSet: modeSingleIn | modeOtherIn,
-	}
+	alus[isa.VCmpClass] = newMaskALU[float64, uint32, none, none](compareClass).keeping(modeSingleIn | modeOtherIn)
 }

@@ -84,11 +84,12 @@ func narrowPair(x *frame, a, b float64) uint32 {
 }
 
 func init() {
-	defineAll(unary(fp.Quiet), isa.VCvtF32F64, isa.VCvtF64F32, isa.VCvtF16F32, isa.VCvtF32F16, isa.VCvtF32Bf16, isa.VCvtF32Fp8)
-	defineAll(unary(truncate[int32]), isa.VCvtI32F32, isa.VCvtI32F64)
-	defineAll(unary(truncate[uint32]), isa.VCvtU32F32, isa.VCvtU32F64)
-	defineAll(unary(toFloat[int32]), isa.VCvtF32I32, isa.VCvtF64I32)
-	defineAll(unary(toFloat[uint32]), isa.VCvtF32U32, isa.VCvtF64U32)
+	defineAll(unary(fp.Quiet), isa.VCvtF32F64, isa.VCvtF64F32, isa.VCvtF16F32, isa.VCvtF32F16, isa.VCvtF32Bf16, isa.VCvtF32Fp8,
+		isa.SCvtF16F32, isa.SCvtF32F16)
+	defineAll(unary(truncate[int32]), isa.VCvtI32F32, isa.SCvtI32F32, isa.VCvtI32F64)
+	defineAll(unary(truncate[uint32]), isa.VCvtU32F32, isa.SCvtU32F32, isa.VCvtU32F64)
+	defineAll(unary(toFloat[int32]), isa.VCvtF32I32, isa.SCvtF32I32, isa.VCvtF64I32)
+	defineAll(unary(toFloat[uint32]), isa.VCvtF32U32, isa.SCvtF32U32, isa.VCvtF64U32)
 	defineAll(packNormalized(snorm16), isa.VCvtPknormI16F32, isa.VCvtPknormI16F16)
 	defineAll(packNormalized(unorm16), isa.VCvtPknormU16F32, isa.VCvtPknormU16F16)
 	defineAll(packFloats(isa.F16, fp.Nearest), isa.VCvtPkF16F32, isa.VPackB32F16)
@@ -110,11 +111,16 @@ func init() {
 		isa.VCvtNormU16F16: unary(unorm16),
 
 		isa.VCvtPkrtzF16F32: packFloats(isa.F16, fp.Zero),
+		isa.SCvtPkrtzF16F32: packFloats(isa.F16, fp.Zero),
 		isa.VCvtPkBf16F32:   packFloats(isa.BF16, fp.Nearest),
 		isa.VCvtPkF32Fp8:    unaryIn(widenPair),
 		isa.VCvtPkFp8F32:    binaryIn(narrowPair),
 		isa.VCvtPkU16U32:    binaryOp(func(a, b uint32) uint32 { return pack(min(a, 0xffff), min(b, 0xffff)) }),
 		isa.VCvtPkI16I32:    binaryOp(func(a, b int32) uint32 { return pack(saturate[int16](int64(a)), saturate[int16](int64(b))) }),
+		isa.VCvtPkI16F32:    binaryOp(func(a, b float64) uint32 { return pack(truncate[int16](a), truncate[int16](b)) }),
+		isa.VCvtPkU16F32:    binaryOp(func(a, b float64) uint32 { return pack(truncate[uint16](a), truncate[uint16](b)) }),
+		isa.VCvtI32I16:      unary(func(a int16) int32 { return int32(a) }),
+		isa.VCvtU32U16:      unary(func(a uint16) uint32 { return uint32(a) }),
 		isa.VSatPkU8I16:     unary(func(a int32) uint32 { return packBytes[uint8](int32(int16(a)), a>>16) }),
 		isa.VAshrPkI8I32:    ternary(shiftAndPackBytes[int8]),
 		isa.VAshrPkU8I32:    ternary(shiftAndPackBytes[uint8]),

@@ -29,6 +29,41 @@ func swapRegisters(in *Inst, w *Wave) {
 	w.writeRow(&source, &rows[1], in.exec(w))
 }
 
+func swapRelative(in *Inst, w *Wave) {
+	src, dst := relativeEach(w.SGPR[isa.M0])
+	if moved := in.indexed(w, [4]uint32{0: src, 3: dst}); moved != nil && uint32(in.Src[0].Reg)+src < isa.AGPR0 {
+		swapRegisters(moved, w)
+	}
+}
+
+// permuteRows defines v_permlane16, in which each lane picks one of its own row of 16, or of the
+// row beside that. The choices are four bits each in two scalars, or else in a vector register.
+func permuteRows(across int) executor {
+	return action(func(in *Inst, w *Wave) {
+		active, from, values := in.exec(w), &w.VGPR[in.Src[0].Reg], &w.Group.Workspace.rows[0]
+		readable, choices := in.dppReadable(active), join(uint32(in.source(w, 2)), uint32(in.source(w, 1)))
+		for lane := range lanesOf(active) {
+			choice := int(choices >> (lane % 16 * 4))
+			if in.Src[2].Kind == isa.None {
+				choice = int(in.laneDword(w, &in.Src[1], 0, lane))
+			}
+			other := (lane&^15 ^ across) | choice&15
+			if values[lane] = from[other] * uint32(readable>>other&1); !has(readable, other) && !in.DPP.BoundControl {
+				active &^= 1 << lane
+			}
+		}
+		w.writeRow(&in.Dst, values, active)
+	})
+}
+
+func swapHalves(in *Inst, w *Wave) {
+	if from, values := &w.VGPR[in.Src[0].Reg], &w.Group.Workspace.rows[0]; in.lanes() == MaxLanes {
+		copy(values[:32], from[32:])
+		copy(values[32:], from[:32])
+		w.writeRow(&in.Dst, values, in.exec(w))
+	}
+}
+
 // swapRows exchanges the odd groups of Dst's lanes with the even groups of Src[0]'s.
 func swapRows(size int) executor {
 	return action(func(in *Inst, w *Wave) {
@@ -57,13 +92,13 @@ func moveRelativeVector(offsets func(m0 uint32) (src, dst uint32)) executor {
 }
 
 // shuffle defines an LDS operation in which each lane reads Src[0] from another. An inactive lane
-// gives zero.
+// gives zero, unless the operation fetches from those.
 func shuffle(source func(in *Inst, w *Wave, lane int) int) executor {
 	return action(func(in *Inst, w *Wave) {
 		exec, from, values := in.exec(w), &w.VGPR[in.Src[0].Reg], &w.Group.Workspace.rows[0]
 		for lane := range lanesOf(exec) {
 			other := source(in, w, lane)
-			values[lane] = from[other] * uint32(exec>>other&1)
+			values[lane] = from[other] * uint32(bit(has(exec, other) || in.Op == isa.DsBpermuteFiB32))
 		}
 		w.writeRow(&in.Dst, values, exec)
 		w.Group.Workspace.Access.reset(0)
@@ -114,12 +149,21 @@ func init() {
 		isa.VSwapB32:           action(swapRegisters),
 		isa.VPermlane16SwapB32: swapRows(16),
 		isa.VPermlane32SwapB32: swapRows(32),
+		isa.VSwapB16:           action(swapRegisters),
+		isa.VSwaprelB32:        action(swapRelative),
+		isa.VPermlane16B32:     permuteRows(0),
+		isa.VPermlane16VarB32:  permuteRows(0),
+		isa.VPermlanex16B32:    permuteRows(16),
+		isa.VPermlanex16VarB32: permuteRows(16),
+		isa.VPermlane64B32:     action(swapHalves),
+		isa.VMovrelsd2B32:      moveRelativeVector(relativeEach),
 		isa.VMovrelsB32:        moveRelativeVector(relativeSource),
 		isa.VMovreldB32:        moveRelativeVector(relativeDestination),
 		isa.VMovrelsdB32:       moveRelativeVector(relativeBoth),
 
-		isa.DsSwizzleB32:  shuffle(swizzledLane),
-		isa.DsBpermuteB32: shuffle(addressedLane),
-		isa.DsPermuteB32:  action(permuteForward),
+		isa.DsSwizzleB32:    shuffle(swizzledLane),
+		isa.DsBpermuteB32:   shuffle(addressedLane),
+		isa.DsBpermuteFiB32: shuffle(addressedLane),
+		isa.DsPermuteB32:    action(permuteForward),
 	})
 }

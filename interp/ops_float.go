@@ -83,12 +83,14 @@ func cube(result int) *alu {
 	})
 }
 
-// floatDot is two fused steps in single precision, the low elements first.
-func floatDot(f *fp.Format) *alu {
-	return ternary(func(a, b uint32, c float32) float32 {
-		c = fp.FMA32(float32(f.Decode(a)), float32(f.Decode(b)), c)
-		return fp.FMA32(float32(f.Decode(a>>16)), float32(f.Decode(b>>16)), c)
-	}).flushing(singleDenormals)
+// floatDot is fused steps in single precision, the lowest elements first. The result is then
+// rounded to the destination's type.
+func floatDot(x *frame, a, b uint32, c float64) float64 {
+	f, g, total := formats[x.inst.Src[0].Type], formats[x.inst.Src[1].Type], float32(c)
+	for shift := uint(0); shift < 32; shift += f.Bits {
+		total = fp.FMA32(float32(f.Decode(a>>shift)), float32(g.Decode(b>>shift)), total)
+	}
+	return float64(total)
 }
 
 // viaSingle defines a half-precision operation by the single-precision one.
@@ -128,9 +130,7 @@ func init() {
 	defineAll(sub.orNearest(binaryOp(func(a, b float32) float32 { return a - b })), isa.VSubF32)
 	defineAll(subrev.orNearest(binaryOp(func(a, b float32) float32 { return b - a })), isa.VSubrevF32)
 	defineAll(mul.orNearest(binaryOp(func(a, b float32) float32 { return a * b })), isa.VMulF32, isa.VPkMulF32)
-	defineAll(fma.orNearest(&alu{
-		sources: [3]view{singleView, singleView, singleView}, result: singleView, kernel: fuseSingles,
-	}), isa.VFmaF32, isa.VPkFmaF32)
+	defineAll(fma.orNearest(newALU[float32, float32, float32, float32](fuseSingles)), isa.VFmaF32, isa.VPkFmaF32)
 	defineAll(mad.orNearest(ternary(func(a, b, c float32) float32 {
 		return math.Float32frombits(fp.Flush32(math.Float32bits(a*b))) + c
 	}).flushing(singleDenormals)), isa.VMadF32)
@@ -156,14 +156,25 @@ func init() {
 	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 {
 		return x.unfused(fp.F32, x.legacyMul(a, b), 1, c)
 	}).flushing(singleDenormals), isa.VMadLegacyF32)
+	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 { return pick(a == 0 || b == 0, c, x.FMA(a, b, c)) }), isa.VFmaLegacyF32)
+	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 {
+		return pick(b > -math.MaxFloat32 && c > 0, x.legacyMul(a, b), -math.MaxFloat32)
+	}), isa.VMullitF32)
 
 	defineAll(binaryIn((*frame).Min), isa.VMinF32, isa.VMinF64, isa.VMinF16, isa.VPkMinF16)
 	defineAll(binaryIn((*frame).Max), isa.VMaxF32, isa.VMaxF64, isa.VMaxF16, isa.VPkMaxF16)
 	defineAll(ternaryIn((*frame).min3), isa.VMin3F32, isa.VMin3F16)
 	defineAll(ternaryIn((*frame).max3), isa.VMax3F32, isa.VMax3F16)
 	defineAll(ternaryIn((*frame).median), isa.VMed3F32, isa.VMed3F16)
-	defineAll(ternary(func(a, b, c float64) float64 { return minimum(minimum(a, b), c) }), isa.VMinimum3F32, isa.VPkMinimum3F16)
-	defineAll(ternary(func(a, b, c float64) float64 { return maximum(maximum(a, b), c) }), isa.VMaximum3F32, isa.VPkMaximum3F16)
+	defineAll(ternary(func(a, b, c float64) float64 { return minimum(minimum(a, b), c) }), isa.VMinimum3F32, isa.VMinimum3F16, isa.VPkMinimum3F16)
+	defineAll(ternary(func(a, b, c float64) float64 { return maximum(maximum(a, b), c) }), isa.VMaximum3F32, isa.VMaximum3F16, isa.VPkMaximum3F16)
+
+	defineAll(binaryOp(minimum), isa.VMinimumF32, isa.VMinimumF64, isa.VMinimumF16, isa.VPkMinimumF16)
+	defineAll(binaryOp(maximum), isa.VMaximumF32, isa.VMaximumF64, isa.VMaximumF16, isa.VPkMaximumF16)
+	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 { return x.Max(x.Min(a, b), c) }), isa.VMinmaxF32, isa.VMinmaxF16)
+	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 { return x.Min(x.Max(a, b), c) }), isa.VMaxminF32, isa.VMaxminF16)
+	defineAll(ternary(func(a, b, c float64) float64 { return maximum(minimum(a, b), c) }), isa.VMinimummaximumF32, isa.VMinimummaximumF16)
+	defineAll(ternary(func(a, b, c float64) float64 { return minimum(maximum(a, b), c) }), isa.VMaximumminimumF32, isa.VMaximumminimumF16)
 
 	defineAll(unary(math.Trunc), isa.VTruncF32, isa.VTruncF64, isa.VTruncF16)
 	defineAll(unary(math.Ceil), isa.VCeilF32, isa.VCeilF64, isa.VCeilF16)
@@ -177,6 +188,8 @@ func init() {
 }
 
 func init() {
+	defineAll(ternaryIn(floatDot).flushing(singleDenormals), isa.VDot2F32F16, isa.VDot2F32Bf16, isa.VDot2F16F16, isa.VDot2Bf16Bf16)
+	defineAll(ternaryIn(floatDot).keeping(singleDenormals), isa.VDot4F32Fp8)
 	defineAll(unary(approx.Exp).flushing(singleDenormals), isa.VExpF32, isa.VExpLegacyF32)
 	defineAll(unary(approx.Log).flushing(singleDenormals), isa.VLogF32, isa.VLogLegacyF32)
 	defineAll(unary(approx.Rcp).flushing(singleDenormals), isa.VRcpF32, isa.VRcpIflagF32)
@@ -196,11 +209,34 @@ func init() {
 		isa.VSinF16:  viaSingle(approx.Sin),
 		isa.VCosF16:  viaSingle(approx.Cos),
 
-		isa.VDot2F32F16:  floatDot(fp.F16),
-		isa.VDot2F32Bf16: floatDot(fp.BF16),
-		isa.VCubeidF32:   cube(0),
-		isa.VCubescF32:   cube(1),
-		isa.VCubetcF32:   cube(2),
-		isa.VCubemaF32:   cube(3),
+		isa.VCubeidF32: cube(0),
+		isa.VCubescF32: cube(1),
+		isa.VCubetcF32: cube(2),
+		isa.VCubemaF32: cube(3),
 	})
+}
+
+// An operation on scalar floats is the vector one, done on one lane.
+func init() {
+	for scalar, vector := range map[isa.Op]isa.Op{
+		isa.SAddF32: isa.VAddF32, isa.SAddF16: isa.VAddF16,
+		isa.SSubF32: isa.VSubF32, isa.SSubF16: isa.VSubF16,
+		isa.SMulF32: isa.VMulF32, isa.SMulF16: isa.VMulF16,
+		isa.SFmaF32: isa.VFmaF32, isa.SFmaF16: isa.VFmaF16,
+		isa.SMinF32: isa.VMinF32, isa.SMinF16: isa.VMinF16,
+		isa.SMaxF32: isa.VMaxF32, isa.SMaxF16: isa.VMaxF16,
+		isa.SMinimumF32: isa.VMinimumF32, isa.SMinimumF16: isa.VMinimumF16,
+		isa.SMaximumF32: isa.VMaximumF32, isa.SMaximumF16: isa.VMaximumF16,
+		isa.SCeilF32: isa.VCeilF32, isa.SCeilF16: isa.VCeilF16,
+		isa.SFloorF32: isa.VFloorF32, isa.SFloorF16: isa.VFloorF16,
+		isa.STruncF32: isa.VTruncF32, isa.STruncF16: isa.VTruncF16,
+		isa.SRndneF32: isa.VRndneF32, isa.SRndneF16: isa.VRndneF16,
+		isa.VSExpF32: isa.VExpF32, isa.VSExpF16: isa.VExpF16,
+		isa.VSLogF32: isa.VLogF32, isa.VSLogF16: isa.VLogF16,
+		isa.VSRcpF32: isa.VRcpF32, isa.VSRcpF16: isa.VRcpF16,
+		isa.VSRsqF32: isa.VRsqF32, isa.VSRsqF16: isa.VRsqF16,
+		isa.VSSqrtF32: isa.VSqrtF32, isa.VSSqrtF16: isa.VSqrtF16,
+	} {
+		alus[scalar] = alus[vector]
+	}
 }

@@ -16,15 +16,12 @@ func multiplyAdd(a, b, c int64) int64 { return a*b + c }
 
 func median[T integer](a, b, c T) T { return max(min(a, b), min(max(a, b), c)) }
 
-// withCarry defines a 32-bit addition or subtraction, given its exact result.
-func withCarry(f func(a, b, carry int64) int64) *alu {
-	return binaryMasked(func(a, b uint32, carry uint64) (uint32, uint64) {
-		exact := f(int64(a), int64(b), int64(carry))
-		return uint32(exact), uint64(exact) >> 32 & 1
-	}).underClamp(binaryMasked(func(a, b uint32, carry uint64) (uint32, uint64) {
-		exact := f(int64(a), int64(b), int64(carry))
-		return saturate[uint32](exact), uint64(exact) >> 32 & 1
-	}))
+func selectLanes(x *frame) {
+	a, b, d, mask := x.src[0], x.src[1], x.dst, x.maskIn
+	for i := range x.n {
+		a, b := *at[uint32](a, i), *at[uint32](b, i)
+		*at[uint32](d, i), mask = a^(a^b)&-uint32(mask&1), mask>>1
+	}
 }
 
 func madU64(x *frame, a, b uint32, c uint64, _ bool) (uint64, bool) {
@@ -67,12 +64,12 @@ func truthTable(x *frame, a, b, c uint32) (result uint32) {
 
 // countLanesBelow defines v_mbcnt for the half of the lane mask that begins at the given lane.
 func countLanesBelow(first uint) *alu {
-	return &alu{sources: [3]view{bitsView, bitsView}, result: bitsView, kernel: func(x *frame) {
+	return newALU[uint32, uint32, none, uint32](func(x *frame) {
 		for lane := range x.n {
 			below := uint32((uint64(1)<<lane - 1) >> first)
 			*at[uint32](x.dst, lane) = ones(*at[uint32](x.src[0], lane)&below) + *at[uint32](x.src[1], lane)
 		}
-	}}
+	})
 }
 
 // sumElements adds up f over the elements of a and b, which have size bits and T's signedness.
@@ -93,7 +90,7 @@ func sumOfDistances(size uint, f func(a, b int64) int64, shift uint) *alu {
 // slidingDistance is one of the four results of a quad SAD, which slides a along by bytes.
 func slidingDistance[T uint16 | uint32](a uint64, b uint32, c T, step int, clamp bool, f func(a, b int64) int64) T {
 	exact := sumElements[uint32](int64(a>>(8*step)), int64(b), 8, f) + int64(c)
-	return pick(clamp, saturate[T](exact), T(exact))
+	return fit[T](exact, clamp)
 }
 
 func quadDistances(f func(a, b int64) int64) *alu {
@@ -123,6 +120,18 @@ func dot[T int32 | uint32](size uint) *alu {
 	})
 }
 
+// mixedDot takes the size and the signedness of each source's elements from its type.
+func mixedDot(x *frame, a, b, c int32) int32 {
+	size, total := uint(typeBits[x.inst.Src[0].Type]), int64(c)
+	element := func(v int32, t isa.Type, offset uint) int64 {
+		return int64(pick(t == isa.I8 || t == isa.I4, extract(v, offset, size), int32(extract(uint32(v), offset, size))))
+	}
+	for offset := uint(0); offset < 32; offset += size {
+		total += element(a, x.inst.Src[0].Type, offset) * element(b, x.inst.Src[1].Type, offset)
+	}
+	return fit[int32](total, x.inst.Clamp)
+}
+
 func lerp(a, b, rounding uint32) (result uint32) {
 	for shift := 0; shift < 32; shift += 8 {
 		result |= (a>>shift&0xff + b>>shift&0xff + rounding>>shift&1) >> 1 << shift
@@ -136,7 +145,7 @@ func init() {
 	define(&alus, map[isa.Op]*alu{
 		isa.VMovB32:     unary(func(a uint32) uint32 { return a }),
 		isa.VMovB64:     unary(func(a uint64) uint64 { return a }),
-		isa.VCndmaskB32: binaryMasked(func(a, b uint32, m uint64) (uint32, uint64) { return a ^ (a^b)&-uint32(m), 0 }),
+		isa.VCndmaskB32: newALU[uint32, uint32, none, uint32](selectLanes),
 		isa.VPrngB32:    unary(nextRandom),
 
 		isa.VNotB32:    unary(func(a uint32) uint32 { return ^a }),
@@ -144,6 +153,7 @@ func init() {
 		isa.VOrB32:     binaryOp(func(a, b uint32) uint32 { return a | b }),
 		isa.VXorB32:    binaryOp(func(a, b uint32) uint32 { return a ^ b }),
 		isa.VXnorB32:   binaryOp(xnor[uint32]),
+		isa.VXor3B32:   ternary(func(a, b, c uint32) uint32 { return a ^ b ^ c }),
 		isa.VAndOrB32:  ternary(func(a, b, c uint32) uint32 { return a&b | c }),
 		isa.VOr3B32:    ternary(func(a, b, c uint32) uint32 { return a | b | c }),
 		isa.VLshlOrB32: ternary(func(a, n, c uint32) uint32 { return a<<(n&31) | c }),
@@ -247,6 +257,11 @@ func init() {
 
 	executors[isa.VMqsadU32U8] = action(wideQuadDistances)
 	define(&alus, map[isa.Op]*alu{
+		isa.VMinmaxI32: ternary(func(a, b, c int32) int32 { return max(min(a, b), c) }),
+		isa.VMinmaxU32: ternary(func(a, b, c uint32) uint32 { return max(min(a, b), c) }),
+		isa.VMaxminI32: ternary(func(a, b, c int32) int32 { return min(max(a, b), c) }),
+		isa.VMaxminU32: ternary(func(a, b, c uint32) uint32 { return min(max(a, b), c) }),
+
 		isa.VLerpU8:       ternary(lerp),
 		isa.VSadU8:        sumOfDistances(8, distance, 0),
 		isa.VSadHiU8:      sumOfDistances(8, distance, 16),
@@ -262,6 +277,15 @@ func init() {
 		isa.VDot4U32U8:  dot[uint32](8),
 		isa.VDot8I32I4:  dot[int32](4),
 		isa.VDot8U32U4:  dot[uint32](4),
+		isa.VDot4I32Iu8: ternaryIn(mixedDot),
+		isa.VDot8I32Iu4: ternaryIn(mixedDot),
+
+		isa.VMovB16:     alus[isa.VMovB32],
+		isa.VCndmaskB16: alus[isa.VCndmaskB32],
+		isa.VNotB16:     alus[isa.VNotB32],
+		isa.VAndB16:     alus[isa.VAndB32],
+		isa.VOrB16:      alus[isa.VOrB32],
+		isa.VXorB16:     alus[isa.VXorB32],
 
 		// A packed operation is the plain one, done on each half.
 		isa.VPkAddU16:     alus[isa.VAddU16],

@@ -169,6 +169,7 @@ func offsetScalar(op *isa.Operand, offset uint32) (inRange bool) {
 
 func relativeSource(m0 uint32) (src, dst uint32)      { return m0, 0 }
 func relativeDestination(m0 uint32) (src, dst uint32) { return 0, m0 }
+func relativeEach(m0 uint32) (src, dst uint32)        { return m0 & 0x3ff, m0 >> 16 & 0x3ff }
 func relativeBoth(m0 uint32) (src, dst uint32)        { return m0, m0 }
 
 // wholeQuads sets all four bits of each group that has any set.
@@ -202,6 +203,9 @@ func init() {
 		isa.SLshl2AddU32: shiftAdd(2),
 		isa.SLshl3AddU32: shiftAdd(3),
 		isa.SLshl4AddU32: shiftAdd(4),
+		isa.SAddU64:      keepSCC(func(a, b uint64) uint64 { return a + b }),
+		isa.SSubU64:      keepSCC(func(a, b uint64) uint64 { return a - b }),
+		isa.SMulU64:      keepSCC(func(a, b uint64) uint64 { return a * b }),
 		isa.SMulI32:      keepSCC(func(a, b uint32) uint32 { return a * b }),
 		isa.SMulHiU32:    keepSCC(mulHigh[uint32]),
 		isa.SMulHiI32:    keepSCC(mulHigh[int32]),
@@ -212,16 +216,17 @@ func init() {
 		isa.SMaxI32:      withSCC(scalarMax[int32]),
 		isa.SMaxU32:      withSCC(scalarMax[uint32]),
 
-		isa.SMovB32:     keepSCC(func(a, _ uint32) uint32 { return a }),
-		isa.SMovB64:     keepSCC(func(a, _ uint64) uint64 { return a }),
-		isa.SCmovB32:    conditionalMove,
-		isa.SCmovB64:    conditionalMove,
-		isa.SCselectB32: withSCC(scalarSelect[uint32]),
-		isa.SCselectB64: withSCC(scalarSelect[uint64]),
-		isa.SMovrelsB32: moveRelative(relativeSource),
-		isa.SMovrelsB64: moveRelative(relativeSource),
-		isa.SMovreldB32: moveRelative(relativeDestination),
-		isa.SMovreldB64: moveRelative(relativeDestination),
+		isa.SMovB32:       keepSCC(func(a, _ uint32) uint32 { return a }),
+		isa.SMovB64:       keepSCC(func(a, _ uint64) uint64 { return a }),
+		isa.SCmovB32:      conditionalMove,
+		isa.SCmovB64:      conditionalMove,
+		isa.SCselectB32:   withSCC(scalarSelect[uint32]),
+		isa.SCselectB64:   withSCC(scalarSelect[uint64]),
+		isa.SMovrelsB32:   moveRelative(relativeSource),
+		isa.SMovrelsB64:   moveRelative(relativeSource),
+		isa.SMovrelsd2B32: moveRelative(relativeEach),
+		isa.SMovreldB32:   moveRelative(relativeDestination),
+		isa.SMovreldB64:   moveRelative(relativeDestination),
 
 		isa.SCmp:        scalarCompare,
 		isa.SBitcmp0B32: bitCompare[uint32](0),
@@ -248,17 +253,29 @@ func init() {
 		isa.SXnorB32:  nonZero(xnor[uint32]),
 		isa.SXnorB64:  nonZero(xnor[uint64]),
 
+		isa.SAndSaveexecB32:   saveExec(and[uint32]),
 		isa.SAndSaveexecB64:   saveExec(and[uint64]),
+		isa.SOrSaveexecB32:    saveExec(or[uint32]),
 		isa.SOrSaveexecB64:    saveExec(or[uint64]),
+		isa.SXorSaveexecB32:   saveExec(xor[uint32]),
 		isa.SXorSaveexecB64:   saveExec(xor[uint64]),
+		isa.SAndn1SaveexecB32: saveExec(notAnd[uint32]),
 		isa.SAndn1SaveexecB64: saveExec(notAnd[uint64]),
+		isa.SAndn2SaveexecB32: saveExec(andNot[uint32]),
 		isa.SAndn2SaveexecB64: saveExec(andNot[uint64]),
+		isa.SOrn1SaveexecB32:  saveExec(notOr[uint32]),
 		isa.SOrn1SaveexecB64:  saveExec(notOr[uint64]),
+		isa.SOrn2SaveexecB32:  saveExec(orNot[uint32]),
 		isa.SOrn2SaveexecB64:  saveExec(orNot[uint64]),
+		isa.SNandSaveexecB32:  saveExec(nand[uint32]),
 		isa.SNandSaveexecB64:  saveExec(nand[uint64]),
+		isa.SNorSaveexecB32:   saveExec(nor[uint32]),
 		isa.SNorSaveexecB64:   saveExec(nor[uint64]),
+		isa.SXnorSaveexecB32:  saveExec(xnor[uint32]),
 		isa.SXnorSaveexecB64:  saveExec(xnor[uint64]),
+		isa.SAndn1WrexecB32:   writeExec(notAnd[uint32]),
 		isa.SAndn1WrexecB64:   writeExec(notAnd[uint64]),
+		isa.SAndn2WrexecB32:   writeExec(andNot[uint32]),
 		isa.SAndn2WrexecB64:   writeExec(andNot[uint64]),
 
 		isa.SLshlB32: nonZero(shiftLeft[uint32]),
@@ -296,6 +313,7 @@ func init() {
 		isa.SSextI32I16:   keepSCC(func(a, _ int32) int32 { return int32(int16(a)) }),
 		isa.SPackLlB32B16: keepSCC(pack[uint32]),
 		isa.SPackLhB32B16: keepSCC(func(a, b uint32) uint32 { return pack(a, b>>16) }),
+		isa.SPackHlB32B16: keepSCC(func(a, b uint32) uint32 { return pack(a>>16, b) }),
 		isa.SPackHhB32B16: keepSCC(func(a, b uint32) uint32 { return pack(a>>16, b>>16) }),
 
 		isa.SWqmB32:             nonZero(wholeQuads[uint32]),

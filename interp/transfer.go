@@ -206,6 +206,28 @@ func store(in *Inst, w *Wave) error {
 	return nil
 }
 
+// transferBlock moves each of 32 registers that M0 has a bit for, to or from its own dword.
+func transferBlock(in *Inst, w *Wave) error {
+	a, exec := &w.Group.Workspace.Access, in.exec(w)
+	a.reset(4)
+	in.formAddresses(w, a)
+	starts := a.Addr
+	for k := range lanesOf(uint64(w.SGPR[isa.M0])) {
+		for lane := range starts {
+			a.Addr[lane] = starts[lane] + 4*uint64(k)
+		}
+		if err := in.resolve(w, a, exec); err != nil {
+			return err
+		}
+		if in.Op == isa.LoadBlock {
+			a.read(w.Group, w.registers(&in.Dst, k, 1), exec, 0)
+		} else {
+			a.write(w.Group, w.registers(&in.Src[0], k, 1), 0)
+		}
+	}
+	return nil
+}
+
 // Words is the data of one lane's access, lowest dword first.
 type Words [4]uint32
 
@@ -269,6 +291,10 @@ func init() {
 		isa.Load:          bySpace(load, scalarLoad),
 		isa.Store:         bySpace(store, scalarStore),
 		isa.Atomic:        bySpace(vectorAtomic, scalarAtomic),
+		isa.LoadAddtid:    load,
+		isa.StoreAddtid:   store,
+		isa.LoadBlock:     transferBlock,
+		isa.StoreBlock:    transferBlock,
 		isa.SScratchLoad:  scalarLoad,
 		isa.SScratchStore: scalarStore,
 	})

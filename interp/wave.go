@@ -41,7 +41,8 @@ type Wave struct {
 
 	Group *Group
 
-	// Ticket is the wave's place in a queue of the GlobalSync. It is zero when the wave starts.
+	// Ticket is the wave's place in a queue of the GlobalSync, or from GFX12 on says that it has
+	// signalled its group's barrier. It is zero when the wave starts.
 	Ticket uint64
 }
 
