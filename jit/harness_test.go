@@ -3,6 +3,7 @@
 package jit
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -102,7 +103,9 @@ func listing(program *interp.Program, pc uint64) string {
 		}
 		for i := range block.Insts {
 			in := &block.Insts[i]
-			fmt.Fprintf(&text, "%x\t%s\n", in.PC, in.Text())
+			if in.Op != isa.SNop {
+				fmt.Fprintf(&text, "%x\t%s\n", in.PC-program.Code.Start, in.Text())
+			}
 			if pc += uint64(in.Size); in.Op == isa.SEndpgm {
 				return text.String()
 			}
@@ -152,11 +155,12 @@ func drain(e interp.Engine) tally {
 }
 
 func finish(e interp.Engine, g *interp.Group) error {
-	for {
-		if done, err := e.Run(g, 1<<20); done || err != nil {
+	for range 16 {
+		if done, err := e.Run(g, 1<<12); done || err != nil {
 			return err
 		}
 	}
+	return errors.New("the group does not end")
 }
 
 var edgeValues = []uint32{

@@ -63,7 +63,7 @@ func (b *bench) samples() (all []sample) {
 		block, err := program.Block(program.Code.Start)
 		require.NoError(b, err)
 		in := &block.Insts[0]
-		if in.Op.Flow() == isa.FlowNone && in.Op != isa.Load && in.Op != isa.Store && in.Op != isa.Atomic && Compiles(program, in) {
+		if int(in.Size) == len(code) && in.Op.Flow() == isa.FlowNone && in.Op != isa.Load && in.Op != isa.Store && in.Op != isa.Atomic && Compiles(program, in) {
 			all = append(all, sample{in, code})
 		}
 	}

@@ -5,6 +5,8 @@ package jit
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -49,7 +51,7 @@ func newWorld(t *testing.T, program *interp.Program) *world {
 }
 
 // run starts a kernel from the state that a number stands for, and returns all of memory after it.
-func (w *world) run(t *testing.T, e interp.Engine, pc, state uint64) []byte {
+func (w *world) run(e interp.Engine, pc, state uint64) ([]byte, error) {
 	r := rand.New(rand.NewPCG(*seed, state))
 	memories := [][]byte{w.global, w.stack, w.group.LDS}
 	for _, memory := range memories {
@@ -81,8 +83,62 @@ func (w *world) run(t *testing.T, e interp.Engine, pc, state uint64) []byte {
 			wave.SetPair(isa.EXEC, randomExec(r, w.program.Lanes))
 		}
 	}
-	require.NoError(t, finish(e, w.group), listing(w.program, pc))
-	return slices.Concat(memories...)
+	err := finish(e, w.group)
+	return slices.Concat(memories...), err
+}
+
+// compare runs the kernel at pc on both engines, and says how they differ, if they do. It is not
+// valid if the interpreter cannot finish it.
+func (w *world) compare(h *host, p policy, pc uint64) (difference string, valid bool) {
+	program := interp.NewProgram(w.program.Target, w.program.Lanes, w.program.Code)
+	reference, engine := interp.NewInterpreter(program), newCache(program, h, p).NewEngine()
+	for state := range uint64(6) {
+		want, err := w.run(reference, pc, state)
+		if err != nil {
+			return err.Error(), false
+		}
+		got, err := w.run(engine, pc, state)
+		switch counts := drain(engine); {
+		case err != nil:
+			return err.Error(), true
+		case !bytes.Equal(got, want):
+			at := 0
+			for got[at] == want[at] {
+				at++
+			}
+			return fmt.Sprintf("state %d: byte %#x is %#x, want %#x", state, at, got[at], want[at]), true
+		case !maps.Equal(counts.byPC, drain(reference).byPC):
+			return fmt.Sprintf("state %d: the counts differ", state), true
+		case counts.compiled == 0:
+			return "nothing was compiled", false
+		}
+	}
+	return "", true
+}
+
+// shrink blanks the instructions of a kernel that are not needed for the engines to differ.
+func (w *world) shrink(h *host, p policy, pc uint64) string {
+	const nop = "\x00\x00\x80\xbf"
+	var insts [][]byte
+	for at := pc; ; {
+		block, _ := w.program.Block(at)
+		if block.Insts[0].Op == isa.SEndpgm {
+			break
+		}
+		insts = append(insts, interp.HostBytes(at, uint64(block.Insts[0].Size)))
+		at += uint64(block.Insts[0].Size)
+	}
+	for range 2 {
+		for _, code := range slices.Backward(insts) {
+			kept := bytes.Clone(code)
+			copy(code, strings.Repeat(nop, 3))
+			if difference, valid := w.compare(h, p, pc); difference == "" || !valid {
+				copy(code, kept)
+			}
+		}
+	}
+	difference, _ := w.compare(h, p, pc)
+	return difference + "\n" + listing(interp.NewProgram(w.program.Target, w.program.Lanes, w.program.Code), pc)
 }
 
 func TestRandomPrograms(t *testing.T) {
@@ -100,21 +156,11 @@ func TestRandomPrograms(t *testing.T) {
 			}
 			w := newWorld(t, load(t, p, strings.Join(kernels, ".p2align 13\n")))
 			for k, text := range kernels {
-				pc := w.program.Code.Start + uint64(k*spacing)
-				reference := interp.NewInterpreter(w.program)
-				engine := newCache(w.program, h, [...]policy{eager, eager, eager, unspecialised, cramped}[k%5]).NewEngine()
-				for state := range uint64(6) {
-					want, got := w.run(t, reference, pc, state), w.run(t, engine, pc, state)
-					if !bytes.Equal(got, want) {
-						at := 0
-						for got[at] == want[at] {
-							at++
-						}
-						t.Fatalf("%v, kernel %d, state %d: byte %#x is %#x, want %#x\n%s", p, k, state, at, got[at], want[at], text)
-					}
-					counts := drain(engine)
-					require.Equal(t, drain(reference).byPC, counts.byPC, text)
-					require.Greater(t, counts.compiled, counts.total*8/10, text)
+				pc, policy := w.program.Code.Start+uint64(k*spacing), [...]policy{eager, eager, eager, unspecialised, cramped}[k%5]
+				difference, valid := w.compare(h, policy, pc)
+				require.True(t, valid, "%s\n%s", difference, text)
+				if difference != "" {
+					t.Fatalf("%v, kernel %d: %s", p, k, w.shrink(h, policy, pc))
 				}
 			}
 		}

@@ -52,7 +52,9 @@ func (b *Builder) Emit(n Node) *Node {
 	n.ID, n.PC = b.trace.NumNodes, b.PC
 	b.trace.NumNodes++
 	for _, arg := range n.Args {
-		n.Late = n.Late || !arg.Early()
+		if n.Late = n.Late || !arg.Early(); arg.Type == V64 && n.Type != V64 {
+			panic("ir: " + n.Op.String() + " of a 64-bit vector")
+		}
 	}
 	b.segment.Nodes = append(b.segment.Nodes, &n)
 	return &n

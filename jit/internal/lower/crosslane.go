@@ -59,8 +59,8 @@ func (t *translator) readLane(lane node) {
 
 func writeLane(t *translator) {
 	r := registerOf(&t.in.Dst)
-	lane := t.Do(ir.Shl, t.LaneBits(1), t.DoInt(ir.And, t.dword(&t.in.Src[1], 0), uint64(t.Lanes-1)))
-	value := t.dword(&t.in.Src[0], 0)
+	lane := t.Do(ir.Shl, t.LaneBits(1), t.DoInt(ir.And, t.uniform(&t.in.Src[1], false), uint64(t.Lanes-1)))
+	value := t.uniform(&t.in.Src[0], false)
 	// The other lanes pass through, so this neither reads the register nor ends its life.
 	t.binding(r).value = t.Blend(lane, value, t.current(r))
 }
@@ -85,7 +85,7 @@ func swapRegisters(t *translator) {
 
 func init() {
 	rules[isa.VReadfirstlaneB32] = func(t *translator) { t.readLane(t.TrailingZeros(t.exec())) }
-	rules[isa.VReadlaneB32] = func(t *translator) { t.readLane(t.dword(&t.in.Src[1], 0)) }
+	rules[isa.VReadlaneB32] = func(t *translator) { t.readLane(t.uniform(&t.in.Src[1], false)) }
 	rules[isa.VWritelaneB32] = writeLane
 	rules[isa.VSwapB32] = swapRegisters
 	rules[isa.DsBpermuteB32] = permuteBackward

@@ -36,7 +36,7 @@ func (t *translator) dword(op *isa.Operand, i int) node {
 	switch {
 	case op.Kind == isa.Const:
 		return t.Int(uint32(op.Value >> (32 * i)))
-	case op.Kind == isa.None, i >= int(op.Dwords):
+	case op.Kind == isa.None, i >= int(max(op.Dwords, 1)):
 		return t.Int(0)
 	case op.Kind == isa.Scalar, op.Kind == isa.Vector:
 		return t.read(registerOf(op) + register(i))
@@ -62,7 +62,15 @@ func (t *translator) raw(op *isa.Operand, wide bool) node {
 	return t.dword(op, 0)
 }
 
-func (t *translator) laneMask(op *isa.Operand) node { return t.raw(op, t.Lanes == 64) }
+// uniform is raw for an operand that only an invalid encoding can make a vector.
+func (t *translator) uniform(op *isa.Operand, wide bool) node {
+	if op.Kind == isa.Vector {
+		t.refused, op = true, new(isa.Operand)
+	}
+	return t.raw(op, wide)
+}
+
+func (t *translator) laneMask(op *isa.Operand) node { return t.uniform(op, t.Lanes == 64) }
 
 // setScalar writes a scalar destination, if there is one.
 func (t *translator) setScalar(op *isa.Operand, value node) {
