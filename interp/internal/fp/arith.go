@@ -21,7 +21,7 @@ func (e *Env) Add(a, b float64) float64 {
 		return -(-a - b)
 	case e.Format != F64:
 		return roundToOdd(a, b, sum)
-	case e.Rounding == Nearest:
+	case e.Rounding == Nearest, sum == 0: // only an exact sum is zero
 		return sum
 	}
 	return e.ScaledFMA(a, 1, b, 0)
