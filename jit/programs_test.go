@@ -38,7 +38,7 @@ func newWorld(t *testing.T, program *interp.Program) *world {
 	stackAt, w.stack = guestBytes(t, 0, worldWaves*int(perWave))
 	w.group.Memory.Map(w.globalAt)
 	w.group.Memory.Map(stackAt)
-	w.group.LDS = make([]byte, ldsBytes)
+	w.group.LDS = make([]byte, ldsBytes, 2*ldsBytes) // with room enough that the engine keeps it
 	for i, wave := range w.group.Waves {
 		wave.Scratch.Start = stackAt.Start + uint64(i)*perWave
 		wave.Scratch.End = wave.Scratch.Start + perWave
