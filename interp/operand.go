@@ -135,9 +135,9 @@ func fill(to []uint64, value uint64) {
 func modify(to *Row, from []uint32, op *isa.Operand) {
 	if op.Packed {
 		low, high := partFields[op.Part].offset, partFields[op.HighPart].offset
-		flip := pack(bit(op.Neg)<<15, bit(op.HighNeg)<<15)
+		keep, flip := ^pack(bit(op.Abs)<<15, bit(op.Abs)<<15), pack(bit(op.Neg)<<15, bit(op.HighNeg)<<15)
 		for lane, v := range from {
-			to[lane] = pack(v>>low, v>>high) ^ flip
+			to[lane] = pack(v>>low, v>>high)&keep ^ flip
 		}
 		return
 	}

@@ -184,7 +184,7 @@ func (f *Format) Flush(x float64) float64 {
 
 // Exponent returns the exponent field that the finite x has in the format.
 func (f *Format) Exponent(x float64) int {
-	return max(int(math.Float64bits(x)>>52&0x7ff)-1023+f.Bias, 0)
+	return min(max(int(math.Float64bits(x)>>52&0x7ff)-1023+f.Bias, 0), 2*f.Bias+1)
 }
 
 // Flush32 replaces the bits of a denormal float32 with those of zero of the same sign.
