@@ -31,11 +31,13 @@ type policy struct {
 	// freeCredit instructions are compiled at first sight. Beyond that, code must have missed
 	// warmMisses times, and compiling is paid for out of the time spent interpreting.
 	freeCredit, compileCost, warmMisses int64
+
+	longestTurn int64 // bounds how long a wave can spin on another wave of its group
 }
 
 var defaultPolicy = policy{
 	traceLength: 2048, boldVersions: 4, maxVersions: 10, maxBytes: 32 << 20,
-	freeCredit: 8192, compileCost: 16, warmMisses: 4,
+	freeCredit: 8192, compileCost: 16, warmMisses: 4, longestTurn: 1 << 15,
 }
 
 // Cache holds the generated code of one program, which all its engines share.

@@ -27,9 +27,6 @@ type engine struct {
 	spare  *interp.Wave                 // for emulate
 }
 
-// longestTurn bounds how long a wave can spin on another wave of its group.
-const longestTurn = 1 << 15
-
 // NewEngine returns an engine for one thread.
 func (c *Cache) NewEngine() interp.Engine {
 	e := &engine{cache: c, stubs: &c.host.stubs}
@@ -143,7 +140,7 @@ func (e *engine) turn() int { return int(e.header.Cursor-e.cursor(0)) / int(fram
 // refuel starts a turn's allowance.
 func (e *engine) refuel() {
 	e.fuel += e.header.Fuel
-	e.header.Fuel = min(max(e.fuel, 1), longestTurn)
+	e.header.Fuel = min(max(e.fuel, 1), e.cache.policy.longestTurn)
 	e.fuel -= e.header.Fuel
 }
 

@@ -25,14 +25,15 @@ var (
 	seed   = flag.Uint64("seed", 1, "of the random cases")
 )
 
-// eager compiles everything at once, and soon runs out of versions.
+// eager compiles everything at once, and soon runs out of versions. It lets each wave run to its
+// barrier, so that races between waves go as they do in the interpreter.
 var eager = policy{
 	traceLength: 2048, boldVersions: 2, maxVersions: 4, maxBytes: 1 << 30,
-	freeCredit: 1 << 40, compileCost: 1, warmMisses: 0,
+	freeCredit: 1 << 40, compileCost: 1, longestTurn: 1 << 20,
 }
 
 // unspecialised goes straight to the version that assumes nothing.
-var unspecialised = policy{traceLength: 2048, maxBytes: 1 << 30, freeCredit: 1 << 40, compileCost: 1}
+var unspecialised = policy{traceLength: 2048, maxBytes: 1 << 30, freeCredit: 1 << 40, compileCost: 1, longestTurn: 1 << 20}
 
 const ieeeMode = 0x3f0 // denormals kept, DX10 clamp, IEEE
 
@@ -155,8 +156,8 @@ func drain(e interp.Engine) tally {
 }
 
 func finish(e interp.Engine, g *interp.Group) error {
-	for range 16 {
-		if done, err := e.Run(g, 1<<12); done || err != nil {
+	for range 2 {
+		if done, err := e.Run(g, 1<<19); done || err != nil {
 			return err
 		}
 	}
