@@ -3,6 +3,8 @@
 // The symbols of libhsa-runtime64.so.1: all that ROCm's has, so that any program links. Each passes
 // its name and its arguments to runtime/hsa, which implements it or says that it does not.
 
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -24,7 +26,8 @@ static word forward(char *name, size_t length, word *args, word refusal) {
 // stack slot. One signature therefore serves for all, and the surplus arguments are never used.
 #define FUNCTION(name, refusal)                                                                                 \
 	word hsa_##name(word a, word b, word c, word d, word e, word f, word g, word h, word i, word j) {           \
-		return forward("hsa_" #name, sizeof "hsa_" #name - 1, (word[]){a, b, c, d, e, f, g, h, i, j}, refusal); \
+		word args[] = {a, b, c, d, e, f, g, h, i, j, (word)__builtin_return_address(0)};                        \
+		return forward("hsa_" #name, sizeof "hsa_" #name - 1, args, refusal);                                   \
 	}
 #define STATUS(name) FUNCTION(name, HSA_STATUS_ERROR)
 #define VALUE(name) FUNCTION(name, 0)
@@ -119,3 +122,16 @@ void *const wavejit_hsa_loader_table[] = {
 	hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size,
 	hsa_ven_amd_loader_iterate_executables,
 };
+
+// The one function of HIP's that is intercepted: runtime/hsa/hip5.go says why.
+int hipHostUnregister(void *memory) {
+	const int hip_error_unknown = 999;
+	int (*hip)(void *) = dlsym(RTLD_NEXT, "hipHostUnregister");
+	for (char name[] = "libamdhip64.so.5", *version = strchr(name, '5'); !hip && *version <= '9'; ++*version) {
+		void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD); // the program loaded it privately
+		if (library) hip = dlsym(library, "hipHostUnregister");
+	}
+	if (!hip) return hip_error_unknown;
+	if (!wavejit_forked()) wavejitBeforeHostUnregister((word)memory);
+	return hip(memory);
+}

@@ -43,3 +43,8 @@ var hsaRuntime = sync.OnceValue(func() *hsa.Runtime {
 func wavejitHSACall(name *C.char, length C.size_t, args *C.uint64_t) C.uint64_t {
 	return C.uint64_t(hsaRuntime().Call(unsafe.String((*byte)(unsafe.Pointer(name)), length), (*hsa.Args)(unsafe.Pointer(args))))
 }
+
+//export wavejitBeforeHostUnregister
+func wavejitBeforeHostUnregister(memory C.uint64_t) {
+	hsaRuntime().BeforeHostUnregister(uint64(memory))
+}

@@ -106,6 +106,7 @@ func (r *Runtime) agentInfo(handle uint64, which uint32, out attribute) status {
 	gpu := gpuAttributes(r.sys.Devices[max(node, 1)-1])
 	if a.device != nil {
 		maps.Copy(info, gpu)
+		addImageLimits(info, r.sys.Target)
 		return info.get(which, out)
 	}
 	for key, value := range gpu {

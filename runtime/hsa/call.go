@@ -17,8 +17,12 @@ import (
 )
 
 // Args is the arguments of a call from C. Every parameter in the API is an integer, a pointer or a
-// handle, and so takes one of them. The bits above a narrow one are undefined.
-type Args [10]uint64
+// handle, and so takes one of them. The bits above a narrow one are undefined. The last is the
+// call's return address.
+type Args [11]uint64
+
+// caller is the type of a parameter, after those of the C function, that takes the return address.
+type caller uint64
 
 type function func(*Args) uint64
 
@@ -39,7 +43,11 @@ func bind(method any) function {
 	return func(args *Args) uint64 {
 		in := make([]reflect.Value, len(params))
 		for i, param := range params {
-			in[i] = reflect.NewAt(param, unsafe.Pointer(&args[i])).Elem() // the low bytes come first
+			arg := &args[i]
+			if param == reflect.TypeFor[caller]() {
+				arg = &args[len(args)-1]
+			}
+			in[i] = reflect.NewAt(param, unsafe.Pointer(arg)).Elem() // the low bytes come first
 		}
 		return value.Call(in)[0].Uint()
 	}

@@ -17,6 +17,10 @@ type block struct {
 	interp.Range
 	pool     *pool
 	userData atomic.Uint64
+
+	// Of a pin of HIP 5's: see hip5.go.
+	cell         ptr[uint64]
+	unregistered bool
 }
 
 func (r *Runtime) regionAllocate(region, size uint64, out ptr[uint64]) status {
@@ -82,10 +86,10 @@ type pins struct {
 }
 
 func (r *Runtime) lock(addr, size, agents uint64, count int32, out ptr[uint64]) status {
-	return r.lockToPool(addr, size, agents, count, r.agents[0].pools[0].handle, 0, out)
+	return r.lockToPool(addr, size, agents, count, r.agents[0].pools[0].handle, 0, out, 0)
 }
 
-func (r *Runtime) lockToPool(addr, size, _ uint64, _ int32, handle uint64, _ uint32, out ptr[uint64]) status {
+func (r *Runtime) lockToPool(addr, size, _ uint64, _ int32, handle uint64, _ uint32, out ptr[uint64], from caller) status {
 	p := r.pool(handle)
 	switch {
 	case p == nil || p.owner.device != nil:
@@ -93,38 +97,53 @@ func (r *Runtime) lockToPool(addr, size, _ uint64, _ int32, handle uint64, _ uin
 	case addr == 0 || size == 0 || out == 0:
 		return errInvalidArgument
 	}
-	if s := r.pin(addr, size, p); s != success {
-		return s
+	out.set(addr)
+	if program := thisProgram(); program.hip == "5" && program.hipCode.Holds(uint64(from), 1) {
+		return r.lockForHIP5(addr, size, p, out)
 	}
-	return out.set(addr)
+	return r.pin(addr, size, p, 0)
 }
 
-func (r *Runtime) pin(addr, size uint64, p *pool) status {
+func (r *Runtime) pin(addr, size uint64, p *pool, cell ptr[uint64]) status {
 	if !r.exists(addr, size) {
 		return errGeneric
 	}
 	r.pins.mu.Lock()
 	defer r.pins.mu.Unlock()
-	r.pins.blocks = append(r.pins.blocks, &block{Range: interp.Range{Start: addr, End: addr + size}, pool: p})
+	r.pins.blocks = append(r.pins.blocks, &block{Range: interp.Range{Start: addr, End: addr + size}, pool: p, cell: cell})
 	r.sys.MapHost(addr, size)
+	return success
+}
+
+// unpin removes the pin whose index choose returns, if that is not negative.
+func (r *Runtime) unpin(choose func(blocks []*block) int) status {
+	r.pins.mu.Lock()
+	defer r.pins.mu.Unlock()
+	at := choose(r.pins.blocks)
+	if at < 0 {
+		return errInvalidArgument
+	}
+	b := r.pins.blocks[at]
+	r.pins.blocks = slices.Delete(r.pins.blocks, at, at+1)
+	_ = r.sys.UnmapHost(b.Start, b.End-b.Start) // cannot fail: it was mapped with the pin
 	return success
 }
 
 // unlock is not told which of the pins at addr is meant, so it keeps the larger ones.
 func (r *Runtime) unlock(addr uint64) status {
-	r.pins.mu.Lock()
-	var smallest *block
-	for _, b := range r.pins.blocks {
-		if b.Start == addr && (smallest == nil || b.End < smallest.End) {
-			smallest = b
+	return r.unpin(func(blocks []*block) int {
+		smallest := -1
+		for i, b := range blocks {
+			switch {
+			case b.Start != addr:
+			case b.unregistered:
+				return i
+			case smallest < 0 || b.End < blocks[smallest].End:
+				smallest = i
+			}
 		}
-	}
-	r.pins.blocks = slices.DeleteFunc(r.pins.blocks, func(b *block) bool { return b == smallest })
-	r.pins.mu.Unlock()
-	if smallest == nil || r.sys.UnmapHost(addr, smallest.End-addr) != nil {
-		return errInvalidArgument
-	}
-	return success
+		return smallest
+	})
 }
 
 func (r *Runtime) register(addr, size uint64) status {
@@ -134,7 +153,7 @@ func (r *Runtime) register(addr, size uint64) status {
 	case size == 0:
 		return errInvalidArgument
 	}
-	return r.pin(addr, size, r.agents[0].pools[0])
+	return r.pin(addr, size, r.agents[0].pools[0], 0)
 }
 
 func (r *Runtime) deregister(addr uint64) status {

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/device"
@@ -22,8 +23,9 @@ import (
 // program is what the running process shows of the GPU that it needs. Looking from inside also
 // serves a program that a script starts, or whose kernels are all in libraries.
 type program struct {
-	files []programFile // those that embed GPU code, the executable first
-	hip   string        // the major version of the HIP runtime, if one is loaded
+	files   []programFile // those that embed GPU code, the executable first
+	hip     string        // the major version of the HIP runtime, if one is loaded
+	hipCode interp.Range
 }
 
 type programFile struct {
@@ -39,16 +41,20 @@ var thisProgram = sync.OnceValue(func() (p program) {
 	maps, _ := os.ReadFile("/proc/self/maps") // likewise
 	paths := []string{self}
 	for line := range strings.Lines(string(maps)) {
-		if _, rest, isFile := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); isFile && strings.Contains(line, " r-xp ") {
-			if path := "/" + rest; !slices.Contains(paths, path) {
-				paths = append(paths, path)
-			}
+		_, rest, isFile := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
+		var code interp.Range
+		if _, err := fmt.Sscanf(line, "%x-%x r-xp", &code.Start, &code.End); err != nil || !isFile {
+			continue
+		}
+		if version, isHIP := strings.CutPrefix(filepath.Base(rest), "libamdhip64.so."); isHIP {
+			p.hip, _, _ = strings.Cut(version, ".")
+			p.hipCode = code
+		} else if !slices.Contains(paths, "/"+rest) {
+			paths = append(paths, "/"+rest)
 		}
 	}
 	for _, path := range paths {
-		if version, isHIP := strings.CutPrefix(filepath.Base(path), "libamdhip64.so."); isHIP {
-			p.hip, _, _ = strings.Cut(version, ".")
-		} else if targets := embeddedTargets(path); len(targets) > 0 {
+		if targets := embeddedTargets(path); len(targets) > 0 {
 			p.files = append(p.files, programFile{path, targets})
 		}
 	}

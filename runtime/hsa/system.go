@@ -2,7 +2,12 @@
 
 package hsa
 
-import "math"
+import (
+	"maps"
+	"math"
+
+	"github.com/wavejit/wavejit/isa"
+)
 
 const (
 	extensionProfiler = 0x200
@@ -18,6 +23,31 @@ var extensionNames = map[uint16]string{
 
 // extensionMask has a bit for each extension that is supported.
 var extensionMask = [128]byte{extensionProfiler / 8: 1<<(extensionProfiler%8) | 1<<(extensionLoader%8)}
+
+// addImageLimits makes a GPU claim the images extension, without which HIP refuses hipMallocPitch
+// and hipMalloc3D. Creating an image still fails.
+func addImageLimits(info attributes, target *isa.Target) {
+	const extensions, images, side, layers = 20, 1, 16384, 8192
+	mask := extensionMask
+	mask[0] |= 1 << images
+	handles := uint32(64)
+	if target.UnifiedAGPRs && target.ArchitectedScratch { // as these GPUs do; HIP 6 does not mind
+		handles = 0
+	}
+	maps.Copy(info, attributes{
+		extensions: mask,
+		0x3000:     uint32(side),                  // IMAGE_1D_MAX_ELEMENTS
+		0x3001:     uint32(side),                  // IMAGE_1DA_MAX_ELEMENTS
+		0x3002:     uint32(1<<31 - 1),             // IMAGE_1DB_MAX_ELEMENTS
+		0x3003:     [2]uint32{side, side},         // IMAGE_2D_MAX_ELEMENTS
+		0x3004:     [2]uint32{side, side},         // IMAGE_2DA_MAX_ELEMENTS
+		0x3007:     [3]uint32{side, side, layers}, // IMAGE_3D_MAX_ELEMENTS
+		0x3008:     uint32(layers),                // IMAGE_ARRAY_MAX_LAYERS
+		0x3009:     2 * handles,                   // MAX_IMAGE_RD_HANDLES
+		0x300A:     handles,                       // MAX_IMAGE_RORW_HANDLES
+		0x300B:     uint32(16),                    // MAX_SAMPLER_HANDLERS
+	})
+}
 
 func (r *Runtime) systemInfo(which uint32, out attribute) status {
 	const timestamp, buildVersion = 2, 0x200

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +96,7 @@ func (q *Queue) setPlan(k *Kernel, address uint64) error {
 		Packet: address, Queue: q.Header, Kernarg: packet.Kernarg, ID: q.dispatches,
 		Hooks: &q.hooks,
 	}
-	if err := checkShape(k.Info, d.Grid, d.Group); err != nil {
+	if err := checkShape(k.Info, d.Grid, d.Group, MaxGroupSize); err != nil {
 		return err
 	}
 	if err := s.checkLDS(k.Info, uint64(d.LDS)); err != nil {
@@ -119,12 +120,8 @@ func (q *Queue) setPlan(k *Kernel, address uint64) error {
 	return nil
 }
 
-// checkShape holds a launch to what hardware can do and the kernel was compiled for.
-func checkShape(info *loader.Kernel, grid, group [3]uint32) error {
-	limit := MaxGroupSize
-	if info.MaxGroupSize > 0 {
-		limit = min(limit, info.MaxGroupSize)
-	}
+// checkShape holds a launch to what hardware can do, with at most limit work-items in a group.
+func checkShape(info *loader.Kernel, grid, group [3]uint32, limit int) error {
 	items, groups := 1.0, 1.0
 	for dim := range grid {
 		if grid[dim] == 0 || group[dim] == 0 {
@@ -142,8 +139,12 @@ func checkShape(info *loader.Kernel, grid, group [3]uint32) error {
 	return nil
 }
 
-// checkRequiredShape holds a launch to the sizes that the compiler assumed.
+// checkRequiredShape holds a launch to the sizes that the compiler assumed. Packets are not held to
+// them: hardware does not, and HIP's own blits exceed theirs.
 func checkRequiredShape(info *loader.Kernel, grid, group [3]uint32) error {
+	if err := checkShape(info, grid, group, min(cmp.Or(info.MaxGroupSize, MaxGroupSize), MaxGroupSize)); err != nil {
+		return err
+	}
 	for dim, required := range info.RequiredGroupSize {
 		if required != 0 && required != int(group[dim]) {
 			return Invalidf("kernel %s requires a workgroup of %v, not %v", info.Name, info.RequiredGroupSize, group)

@@ -3,6 +3,7 @@ package device
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/loader"
@@ -67,7 +68,7 @@ func (k *Kernel) explain(cause *interp.Fault) *Fault {
 // describeStray relates an address to the buffer that it has just overrun, if there is one.
 func (s *System) describeStray(addr uint64) string {
 	const nearby = 2 * memory.PageSize
-	for _, a := range s.Space.Allocations() {
+	for _, a := range slices.Backward(s.Space.Allocations()) {
 		if _, isBuffer := a.Owner.(*Buffer); isBuffer && addr-a.Addr < a.Size+nearby {
 			return fmt.Sprintf("offset %d in a buffer of %d bytes", addr-a.Addr, a.Size)
 		}

@@ -38,9 +38,6 @@ type Arg struct {
 // Launch builds a dispatch, and runs it. See Dispatch for the results.
 func (q *Queue) Launch(ctx context.Context, l *Launch) (record.Dispatch, error) {
 	info := l.Kernel.Info
-	if err := checkShape(info, l.Grid, l.Group); err != nil {
-		return record.Dispatch{}, err
-	}
 	if err := checkRequiredShape(info, l.Grid, l.Group); err != nil {
 		return record.Dispatch{}, err
 	}
