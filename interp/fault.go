@@ -16,12 +16,13 @@ const (
 	IllegalInstruction                  // bytes that do not decode, or operands without a meaning
 	Unsupported                         // an instruction that is not for compute kernels
 	Trap                                // s_trap, or a wave that halts itself
+	Deadlock                            // every resident wave waits, as only detailed timing can tell
 )
 
 func (k FaultKind) String() string {
 	return [...]string{
 		"invalid address", "misaligned atomic", "jump out of the code", "illegal instruction",
-		"unsupported instruction", "trap",
+		"unsupported instruction", "trap", "deadlock",
 	}[k]
 }
 

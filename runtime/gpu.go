@@ -119,6 +119,13 @@ func (g *GPU) Total() Cost { return g.system.Total() }
 // Progress returns how many workgroups the running launches have, and how many of them have begun.
 func (g *GPU) Progress() (begun, total uint64) { return g.system.Progress() }
 
+// BeginRegion gives the launches that begin from now on, on any of the Devices, detailed timing,
+// until the matching EndRegion. With timing off, set Options.WarmCaches or the caches start cold.
+func (g *GPU) BeginRegion() { g.system.BeginRegion() }
+
+// EndRegion undoes one BeginRegion.
+func (g *GPU) EndRegion() error { return g.system.EndRegion() }
+
 // takeQueue returns a queue that is at the GPU's present time.
 func (g *GPU) takeQueue() (q *device.Queue, err error) {
 	g.mu.Lock()

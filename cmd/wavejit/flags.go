@@ -25,6 +25,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		" (default: one that fits the code, else "+timing.DefaultGPU+")")
 	addSetFlag(cmd, &o.Set)
 	flags.StringVar(&o.Timing, "timing", "", "the timing `MODE`: off, sampled or detailed (default sampled)")
+	flags.StringArrayVar(&o.ROI, "roi", nil, "time in detail where all of `kernel=GLOB,dispatch=A-B,groups=A-B` hold; any keys; repeatable")
+	flags.Var((*percentage)(&o.Error), "error", "the interval that sampled timing aims for, as a `PERCENTAGE` (default 2%)")
 	flags.StringVar(&o.Engine, "engine", "", "the `ENGINE`: jit or interp (default: the best available)")
 	flags.StringVar(&o.Host, "host", "", "the JIT's back `END`: avx512, avx2 or neon (default: the best available)")
 	flags.IntVar(&o.Threads, "threads", 0, "run on `N` host threads (default: all cores)")

@@ -55,6 +55,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newDisasmCommand())
 	root.AddCommand(newGPUsCommand())
 	root.AddCommand(newDoctorCommand())
+	root.AddCommand(newCorrelateCommand())
 	return root
 }
 

@@ -22,6 +22,7 @@ type summary struct {
 	low, high uint64 // the sums of the dispatches' intervals
 	timings   []string
 	kernels   map[string]*tally
+	analysis  analysis
 }
 
 type tally struct {
@@ -38,6 +39,7 @@ func (t *tally) add(d runtime.Dispatch) {
 
 func (s *summary) add(d runtime.Dispatch) {
 	s.tally.add(d)
+	s.analysis.add(d)
 	s.low, s.high = s.low+cmp.Or(d.CyclesLow, d.Cycles), s.high+cmp.Or(d.CyclesHigh, d.Cycles)
 	if d.Cycles > 0 && !slices.Contains(s.timings, d.Timing) {
 		s.timings = append(s.timings, d.Timing)
@@ -55,6 +57,7 @@ func (s *summary) add(d runtime.Dispatch) {
 func (s *summary) print(w io.Writer, name string, gpu *timing.GPU, options runtime.Options) {
 	fmt.Fprintf(w, "%s on %s (%s): %s, %s\n", printable(name), printable(gpu.Name), gpu.Target,
 		plural(s.dispatches, "dispatch", "dispatches"), plural(s.waves, "wave", "waves"))
+	defer s.printMissedRegions(w, options.ROI)
 	if s.Instructions == 0 {
 		return
 	}
@@ -67,11 +70,12 @@ func (s *summary) print(w io.Writer, name string, gpu *timing.GPU, options runti
 		printRow(w, "engine", "interpreter: none of the instructions ran as host code")
 	}
 	if s.Cycles > 0 {
-		method := strings.Replace(strings.Join(s.timings, " and "), "bound", "a lower bound", 1)
+		method := strings.Join(s.timings, " and ")
 		if s.low != s.high {
 			method += grouped.Sprintf("; %d to %d", s.low, s.high)
 		}
 		printRow(w, "GPU time", "%d cycles, %s (%s)", s.Cycles, duration(s.Seconds), method)
+		s.printAnalysis(w)
 	}
 	if len(s.kernels) > 1 {
 		s.printKernels(w)

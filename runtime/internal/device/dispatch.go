@@ -68,7 +68,7 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 	if err != nil {
 		rec.Error = err.Error()
 	}
-	if s.Timed() {
+	if s.Timed() || rec.Cycles > 0 {
 		rec.StartSeconds, rec.Seconds = new(q.now), s.GPU.Seconds(rec.Cycles)
 		q.now += rec.Seconds
 	}

@@ -25,8 +25,16 @@ type Options struct {
 	Set []string `json:"set,omitempty"`
 	// Devices is the number of such GPUs. Zero means one.
 	Devices int `json:"devices,omitempty"`
-	// Timing is "off" or "sampled", the default.
+
+	// Timing is "off", "detailed" or "sampled", the default.
 	Timing string `json:"timing,omitempty"`
+	// Error is the half-width of the interval that sampled timing aims for. Zero means 0.02.
+	Error float64 `json:"error,omitempty"`
+	// ROI lists regions of interest, which get detailed timing whatever Timing says. Each has any of
+	// the keys of "kernel=GLOB,dispatch=A-B,groups=A-B".
+	ROI []string `json:"roi,omitempty"`
+	// WarmCaches follows the caches even with timing off, for regions that the program will begin.
+	WarmCaches bool `json:"warm_caches,omitempty"`
 
 	// Engine is "jit" or "interp". The default is the JIT, where the host has a back end.
 	Engine string `json:"engine,omitempty"`

@@ -26,6 +26,7 @@ type System struct {
 	Space   *memory.Space
 
 	pool     *sched.Pool
+	timed    timedSystem
 	process  int
 	launches atomic.Int64
 	queues   atomic.Int64
@@ -45,6 +46,8 @@ type Device struct {
 
 	used       atomic.Uint64
 	globalSync interp.GlobalSync
+	model      *timing.Model
+	guests     guests
 }
 
 // Open starts the GPUs that options describes.
@@ -72,6 +75,7 @@ func Open(options Options) (*System, error) {
 	for i := range options.Devices {
 		s.Devices = append(s.Devices, &Device{System: s, Index: i})
 	}
+	s.startTiming()
 	return s, nil
 }
 

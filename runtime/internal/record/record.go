@@ -1,6 +1,8 @@
 // Package record defines the result record: what each dispatch did, and the sum of them all.
 package record
 
+import "github.com/wavejit/wavejit/timing"
+
 // Schema is the version of the record's JSON form.
 const Schema = 1
 
@@ -66,6 +68,13 @@ type Dispatch struct {
 	// CyclesLow and CyclesHigh bound the 95% interval, where the model gives one.
 	CyclesLow  uint64 `json:"cycles_low,omitempty"`
 	CyclesHigh uint64 `json:"cycles_high,omitempty"`
+
+	// Regions lists the regions of interest that hold the dispatch, by their place in the options.
+	Regions []int `json:"regions,omitempty"`
+	// DetailedCycles is the part of Cycles that belongs to workgroups under detailed timing.
+	DetailedCycles uint64 `json:"detailed_cycles,omitempty"`
+	// Analysis is nil when timing is off.
+	*timing.Analysis
 
 	// Error says why the dispatch did not finish.
 	Error string `json:"error,omitempty"`

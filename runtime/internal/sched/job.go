@@ -22,6 +22,9 @@ type Kernel struct {
 	engines []interp.Engine // by worker
 }
 
+// Waits reports whether its groups have been seen to wait.
+func (k *Kernel) Waits() bool { return k.waits.Load() }
+
 func (k *Kernel) engine(worker int) interp.Engine {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -48,6 +51,8 @@ type Job struct {
 
 	// Visit, if set, is told what ran, by one thread at a time.
 	Visit func(interp.Stretch)
+	// Wrap, if set, gives the engine that a thread is to use in place of its own.
+	Wrap func(interp.Engine) interp.Engine
 }
 
 // Counts is the wave instructions that ran.

@@ -46,6 +46,9 @@ func (w *worker) work(r *run, home int) {
 
 	w.run, w.home, w.engine = r, home, r.Kernel.engine(w.id)
 	w.next, w.end, w.resident, w.tally = 0, 0, 0, Counts{}
+	if r.Wrap != nil {
+		w.engine = r.Wrap(w.engine)
+	}
 	if w.count == nil {
 		w.count = w.countStretch
 	}

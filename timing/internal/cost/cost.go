@@ -3,10 +3,7 @@
 package cost
 
 import (
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
+	"math"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
@@ -16,7 +13,7 @@ import (
 // Class is the way in which an instruction is timed.
 type Class uint8
 
-// The classes.
+// The classes. The first three name the units of a SIMD.
 const (
 	Vector Class = iota
 	Scalar
@@ -31,21 +28,37 @@ const (
 	ScalarMemory
 	VectorMemory
 	Invalidate // of the first-level vector cache
+	Writeback
+	Classes
+)
+
+// Counter is one of a wave's counts of outstanding memory operations.
+type Counter uint8
+
+// The counters, as GFX12 has them. Earlier generations count scalar loads with LDS operations
+// (lgkmcnt), and those before GFX10 count stores with loads (vmcnt).
+const (
+	Loads Counter = iota
+	Stores
+	LDSOps
+	ScalarLoads
+	Counters
 )
 
 // Cost describes one instruction.
 type Cost struct {
+	Cycles int32 // for which it holds its unit
 	Class  Class
-	Cycles float64 // for which it holds its unit
 
+	Accesses       bool // it leaves an interp.Access
 	Writes, Atomic bool
 	Coherent       bool // bypasses the caches above L2
 
-	// Ordered marks what other waves or the clock can influence, or be influenced by.
+	// Ordered marks what the clock or another workgroup can influence, or be influenced by.
 	Ordered bool
 
 	Signals Counter
-	Limits  [Counters]uint8 // of a Wait: how many operations may stay outstanding
+	Limits  [Counters]uint8 // of a Wait: how many operations may stay outstanding, or isa.NoWait
 }
 
 // Table prices the instructions of one program on one GPU.
@@ -54,136 +67,133 @@ type Table struct {
 	Program *interp.Program
 }
 
-// Of returns the cost of in. It is slow: keep the result.
+// Of returns the cost of in.
 func (t Table) Of(in *interp.Inst) Cost {
-	name, _, _ := strings.Cut(in.Text(), " ")
-	c := Cost{Class: classify(name, in), Cycles: float64(t.GPU.CU.IssueCycles)}
-	generation := t.Program.Target.Generation
+	c := Cost{Class: classify(in), Cycles: int32(t.GPU.CU.IssueCycles)}
 	switch c.Class {
 	case Vector:
-		c.Cycles = t.vectorCycles(name)
+		c.Cycles = int32(math.Ceil(float64(t.Program.Lanes) / t.vectorLanes(in)))
 	case Matrix:
-		c.Cycles = t.matrixCycles(name, in)
+		c.Cycles = t.matrixCycles(in)
 	case Idle:
-		c.Cycles = t.idleCycles(name, in)
-		c.Ordered = name == "s_sleep"
+		c.Cycles = t.idleCycles(in)
+		c.Ordered = in.Op == isa.SSleep || in.Op == isa.SSendmsg
 	case Wait:
-		c.Limits = waitLimits(name, uint16(in.Imm), generation)
+		c.Limits = [Counters]uint8{in.Wait.VM, in.Wait.VS, in.Wait.LGKM, in.Wait.KM}
 	case Scalar:
-		c.Ordered = hasPrefix(name, "s_getreg", "s_sendmsg")
-	case CrossLane, LDS, ScalarMemory, VectorMemory:
-		c.Atomic = strings.Contains(name, "atomic") || c.Class == LDS && !containsAny(name, "read", "load", "write", "store")
-		c.Writes = containsAny(name, "store", "write")
-		c.Coherent = in.Mem.Coherent
-		c.Ordered = c.Class != LDS && (c.Atomic || c.Coherent) || hasPrefix(name, "s_memtime", "s_memrealtime", "ds_gws")
-		c.Signals = signalled(c.Class, c.Writes || c.Atomic && in.Dst.Kind == isa.None, generation)
+		c.Ordered = in.Op == isa.SGetregB32
+	case CrossLane, LDS, ScalarMemory, VectorMemory, Invalidate, Writeback:
+		t.describeAccess(&c, in)
 	default:
 	}
 	return c
 }
 
-func classify(name string, in *interp.Inst) Class {
-	switch {
-	case hasPrefix(name, "v_mfma", "v_smfmac", "v_wmma", "v_swmmac") && shape.MatchString(name):
-		return Matrix
-	case hasPrefix(name, "v_"):
-		return Vector
-	case hasPrefix(name, "ds_swizzle", "ds_permute", "ds_bpermute"):
-		return CrossLane
-	case hasPrefix(name, "ds_"):
-		return LDS
-	case hasPrefix(name, "buffer_wbinvl1", "buffer_inv", "buffer_gl0_inv", "buffer_gl1_inv", "global_inv"):
-		return Invalidate
-	case hasPrefix(name, "global_", "flat_", "scratch_", "buffer_", "tbuffer_"):
-		return VectorMemory
-	case in.Mem.Space != isa.NoSpace || hasPrefix(name, "s_memtime", "s_memrealtime"):
-		return ScalarMemory
-	case hasPrefix(name, "s_waitcnt_depctr", "s_wait_alu", "s_nop", "s_sleep", "s_delay_alu", "s_clause", "s_barrier_signal"):
-		return Idle
-	case hasPrefix(name, "s_wait"):
-		return Wait
-	case name == "s_barrier" || name == "s_barrier_wait":
-		return Barrier
-	case hasPrefix(name, "s_endpgm"):
+func classify(in *interp.Inst) Class {
+	switch in.Op {
+	case isa.SEndpgm:
 		return End
-	case hasPrefix(name, "s_branch", "s_cbranch", "s_setpc", "s_swappc", "s_call"):
-		return Branch
+	case isa.DsSwizzleB32, isa.DsPermuteB32, isa.DsBpermuteB32:
+		return CrossLane
+	case isa.CacheInvalidate, isa.CacheWriteback:
+		if in.Mem.Space == isa.Constant {
+			return Scalar
+		}
+		if in.Op == isa.CacheWriteback {
+			return Writeback
+		}
+		return Invalidate
+	default:
 	}
-	return Scalar
+	return [isa.NumClasses]Class{
+		isa.ClassScalarALU: Scalar, isa.ClassScalarMemory: ScalarMemory,
+		isa.ClassVectorALU: Vector, isa.ClassTranscendental: Vector, isa.ClassF64: Vector,
+		isa.ClassMatrix: Matrix, isa.ClassLDS: LDS, isa.ClassVectorMemory: VectorMemory,
+		isa.ClassBranch: Branch, isa.ClassWait: Wait, isa.ClassBarrier: Barrier, isa.ClassMisc: Idle,
+	}[in.Class()]
 }
 
-func (t Table) vectorCycles(name string) float64 {
-	valu := &t.GPU.VALU
-	lanes := valu.Lanes
-	switch transcendental := hasPrefix(name, "v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_"); {
-	case transcendental && strings.Contains(name, "_f64"):
-		lanes = min(valu.Transcendental, valu.F64/2)
-	case transcendental:
-		lanes = valu.Transcendental
-	case strings.Contains(name, "_f64"):
-		lanes = valu.F64
-	case hasPrefix(name, "v_mul_lo_u32", "v_mul_hi_u32", "v_mul_hi_i32", "v_mad_u64", "v_mad_i64", "v_mad_co_") &&
-		!strings.Contains(name, "24"):
-		lanes = valu.Multiply
-	case hasPrefix(name, "v_dual_") && valu.DualIssue == 0:
-		lanes /= 2
-	case valu.DualIssue == 1 && t.Program.Lanes == interp.MaxLanes &&
-		hasPrefix(name, "v_fma_f32", "v_fmac_f32", "v_add_f32", "v_sub_f32", "v_mul_f32"):
-		lanes *= 2
-	}
-	return max(1, float64(t.Program.Lanes)/lanes)
-}
+func (t Table) describeAccess(c *Cost, in *interp.Inst) {
+	clock := in.Op == isa.SMemtime || in.Op == isa.SMemrealtime
+	c.Accesses = !clock && (c.Class == LDS || c.Class == ScalarMemory || c.Class == VectorMemory)
+	c.Atomic = in.Op == isa.Atomic || in.Op == isa.DsSrc2
+	c.Writes = in.Op == isa.Store || in.Op == isa.StoreFormat || in.Op == isa.StoreFromLDS || in.Op == isa.SScratchStore
+	c.Coherent = in.Mem.Coherent
+	c.Ordered = clock || c.Class != LDS && (c.Atomic || c.Coherent) || c.Class == Invalidate
 
-// shape matches M, N, K and the input type at the end of a matrix instruction's name.
-var shape = regexp.MustCompile(`_(\d+)x(\d+)x(\d+)(?:_\d+b)?_?([a-z]\w*)`)
-
-func (t Table) matrixCycles(name string, in *interp.Inst) float64 {
-	parts := shape.FindStringSubmatch(name)
-	m, _ := strconv.Atoi(parts[1])
-	n, _ := strconv.Atoi(parts[2])
-	k, _ := strconv.Atoi(parts[3])
-	input, rates := parts[4], &t.GPU.Matrix
-
-	results := m * n
-	if hasPrefix(name, "v_mfma") { // may compute several blocks at once
-		results = int(in.Dst.Dwords) * t.Program.Lanes
-	}
-	if hasPrefix(name, "v_smfmac", "v_swmmac") { // half of A is zeros
-		k /= 2
-	}
-	rate := rates.Bits8
+	generation := t.Program.Target.Generation
+	returnsNothing := c.Writes || c.Class == Writeback || c.Atomic && in.Dst.Kind == isa.None
 	switch {
-	case hasPrefix(input, "f64"):
-		rate, results = rates.F64, results/2
-	case hasPrefix(input, "f32"):
-		rate = rates.F32
-	case hasPrefix(input, "xf32"):
-		rate = max(1, rates.F16/2)
-	case hasPrefix(input, "f16"):
-		rate = rates.F16
-	case hasPrefix(input, "bf16"):
-		rate = rates.BF16
-	case hasPrefix(input, "iu4"), hasPrefix(input, "f8f6f4") && max(in.Src[0].Dwords, in.Src[1].Dwords) < 8:
-		rate = rates.Bits4
+	case c.Class == ScalarMemory && generation >= isa.GFX12:
+		c.Signals = ScalarLoads
+	case c.Class <= ScalarMemory:
+		c.Signals = LDSOps
+	case returnsNothing && generation >= isa.GFX10:
+		c.Signals = Stores
 	}
-	return float64(2*results*k*t.GPU.CU.SIMDs) / float64(rate)
 }
 
-func (t Table) idleCycles(name string, in *interp.Inst) float64 {
+// vectorLanes returns the lanes of in that a SIMD completes in a cycle.
+func (t Table) vectorLanes(in *interp.Inst) float64 {
+	valu := &t.GPU.VALU
+	switch class := in.Class(); {
+	case class == isa.ClassTranscendental && in.Dst.Type == isa.F64:
+		return min(valu.Transcendental, valu.F64/2)
+	case class == isa.ClassTranscendental:
+		return valu.Transcendental
+	case class == isa.ClassF64:
+		return valu.F64
+	}
+	switch in.Op {
+	case isa.VMulLoU32, isa.VMulHiU32, isa.VMulHiI32, isa.VMadU64U32, isa.VMadI64I32:
+		return valu.Multiply
+	case isa.VFmaF32, isa.VAddF32, isa.VSubF32, isa.VMulF32: // a wave64 uses both halves of a dual-issue SIMD
+		return valu.Lanes * float64(1+valu.DualIssue)
+	case isa.VDual:
+		return valu.Lanes / float64(2-valu.DualIssue)
+	default:
+		return valu.Lanes
+	}
+}
+
+func (t Table) matrixCycles(in *interp.Inst) int32 {
+	rates, shape := &t.GPU.Matrix, in.Matrix
+	rate := func(input isa.Type) int {
+		switch input {
+		case isa.F64:
+			return rates.F64
+		case isa.F32:
+			return rates.F32
+		case isa.XF32:
+			return max(1, rates.F16/2)
+		case isa.F16:
+			return rates.F16
+		case isa.BF16:
+			return rates.BF16
+		case isa.U4, isa.I4, isa.FP4, isa.FP6, isa.BF6:
+			return rates.Bits4
+		default:
+			return rates.Bits8
+		}
+	}
+	operations := 2 * int(shape.M) * int(shape.N) * int(shape.K) * int(max(shape.Blocks, 1))
+	if in.Op == isa.VSmfmac || in.Op == isa.VSwmmac { // half of A is zeros
+		operations /= 2
+	}
+	return int32(max(1, operations*t.GPU.CU.SIMDs/min(rate(in.Src[0].Type), rate(in.Src[1].Type))))
+}
+
+func (t Table) idleCycles(in *interp.Inst) int32 {
 	const sleepUnit = 64
-	switch name {
-	case "s_nop":
-		return float64((int(in.Imm&15) + 1) * t.GPU.CU.IssueCycles)
-	case "s_sleep":
-		return float64(int(in.Imm&127)*sleepUnit + t.GPU.CU.IssueCycles)
+	issue := int32(t.GPU.CU.IssueCycles)
+	switch in.Op {
+	case isa.SNop:
+		return (in.Imm&15 + 1) * issue
+	case isa.SSleep:
+		return in.Imm&127*sleepUnit + issue
+	case isa.SHint:
+		return 0
+	default:
+		return issue
 	}
-	return 0
-}
-
-func hasPrefix(name string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-func containsAny(name string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 }

@@ -22,7 +22,7 @@ import (
 var builtIn embed.FS
 
 // Names lists the built-in descriptions, oldest first within each family.
-var Names = []string{"r9nano", "mi25", "mi50", "mi100", "mi210", "mi300a", "mi300x", "mi355x"}
+var Names = []string{"r9nano", "mi25", "mi50", "mi100", "mi210", "mi300a", "mi300x", "mi355x", "rx6900xt", "rx7900xtx", "rx9070xt"}
 
 const (
 	maxFileBytes = 1 << 20

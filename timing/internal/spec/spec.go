@@ -17,6 +17,9 @@ type GPU struct {
 	Dies         int    `toml:"dies" range:"1,64"`
 	ComputeUnits int    `toml:"compute_units" range:"1,4096"`
 
+	// UnifiedMemory is 1 where the host's memory is the GPU's own.
+	UnifiedMemory int `toml:"unified_memory" range:"0,1"`
+
 	Command Command     `toml:"command"`
 	CU      ComputeUnit `toml:"cu"`
 	VALU    VALU        `toml:"valu"`

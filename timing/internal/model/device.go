@@ -1,0 +1,136 @@
+// Package model keeps the timing state of one GPU from dispatch to dispatch, and times each either
+// in detail or from a sample.
+package model
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/timing/internal/cost"
+	"github.com/wavejit/wavejit/timing/internal/memory"
+	"github.com/wavejit/wavejit/timing/internal/sim"
+	"github.com/wavejit/wavejit/timing/internal/spec"
+	"github.com/wavejit/wavejit/timing/internal/trace"
+)
+
+// Device is safe for concurrent use. Dispatches of different queues take turns in it.
+type Device struct {
+	gpu    *spec.GPU
+	target float64 // the relative half-width that sampling aims for
+
+	mu      sync.Mutex
+	space   *memory.Space
+	history *memory.History
+	whole   *sim.Machine // made on first use
+	stale   bool         // whole's caches have missed a dispatch
+	credit  float64      // instructions that sampling may spend in detail
+	fetched int          // bytes of code, summed over dispatches
+	latest  *Kernel
+}
+
+// NewDevice returns a device with cold caches.
+func NewDevice(gpu *spec.GPU, target float64) *Device {
+	d := &Device{gpu: gpu, target: target, space: memory.NewSpace(gpu), history: memory.NewHistory(gpu)}
+	d.credit = firstCredit * d.effort()
+	return d
+}
+
+// Kernel is what a Device has learnt of one program.
+type Kernel struct {
+	code      *trace.Code
+	profiles  []*profile
+	ran       bool
+	fetchedAt int // the device's count after its last dispatch
+
+	weightsMu sync.RWMutex
+	weights   map[stretchKey]int64
+}
+
+// NewKernel returns the state to keep for all dispatches of p.
+func (d *Device) NewKernel(p *interp.Program) *Kernel {
+	return &Kernel{code: trace.NewCode(cost.Table{GPU: d.gpu, Program: p}), weights: map[stretchKey]int64{}}
+}
+
+// Dispatch is consecutive workgroups of a launch.
+type Dispatch struct {
+	Kernel     *Kernel
+	Needs      spec.Kernel
+	First, End uint64
+	Args       []byte
+
+	// Locate returns the allocation that holds an address, or an empty range.
+	Locate func(addr uint64) (interp.Range, memory.Home)
+}
+
+func (d *Dispatch) groups() uint64 { return d.End - d.First }
+
+// Estimate is the time of a dispatch, without its launch.
+type Estimate struct {
+	Cycles float64
+	Margin float64 // the half-width of the 95% interval, in cycles
+
+	// Run is the simulation behind it, whose counts are Scale times smaller than the dispatch's.
+	Run   *sim.Result
+	Scale float64
+
+	Simulated uint64      // instructions of this dispatch that were timed one by one
+	Ops       []*trace.Op // by ID
+
+	uses []memory.Use
+}
+
+// enter must follow every taking of the lock.
+func (d *Device) enter(work *Dispatch) {
+	d.space.Locate = work.Locate
+	d.space.BeginDispatch()
+}
+
+// codeCached notes that k runs, and reports whether the instruction caches still held it.
+func (d *Device) codeCached(k *Kernel) bool {
+	size := k.code.Bytes()
+	cached := k.ran && d.fetched-k.fetchedAt+size <= int(d.gpu.ICache.Size)
+	if d.latest != nil && d.latest != k {
+		d.fetched += d.latest.code.Bytes()
+		d.latest.fetchedAt = d.fetched
+	}
+	if d.latest == k {
+		cached = size <= int(d.gpu.ICache.Size)
+	}
+	k.ran, d.latest = true, k
+	return cached
+}
+
+// Detailed executes and times a dispatch. After an error the estimate covers what was timed.
+func (d *Device) Detailed(ctx context.Context, work *Dispatch, live *sim.Live) (Estimate, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.enter(work)
+	live.Yield = func() { // the waves may be waiting for another queue's dispatch
+		d.mu.Unlock()
+		time.Sleep(time.Millisecond)
+		d.mu.Lock()
+		d.enter(work)
+	}
+	defer live.Abandon()
+	e, err := d.runWhole(ctx, work, sim.Job{Live: live, CodeCached: d.codeCached(work.Kernel)})
+	d.history.Record(e.uses)
+	return e, err
+}
+
+func (d *Device) runWhole(ctx context.Context, work *Dispatch, job sim.Job) (Estimate, error) {
+	if d.whole == nil {
+		d.whole = sim.NewMachine(d.gpu, memory.Whole(d.gpu), d.space)
+	}
+	if d.stale {
+		d.history.Restore(d.whole.Memory, d.space, d.whole.Clock)
+		d.stale = false
+	}
+	job.Code, job.Kernel, job.First, job.End = work.Kernel.code, work.Needs, work.First, work.End
+	run, err := d.whole.Run(ctx, job)
+	return Estimate{
+		Cycles: float64(run.Cycles), Run: run, Scale: 1, Simulated: run.Instructions, Ops: job.Code.Ops(),
+		uses: d.space.Noted(work.groups(), d.gpu.ActiveDies()),
+	}, err
+}

@@ -1,0 +1,130 @@
+package sim
+
+import (
+	"github.com/wavejit/wavejit/timing/internal/cost"
+	"github.com/wavejit/wavejit/timing/internal/memory"
+	"github.com/wavejit/wavejit/timing/internal/trace"
+)
+
+// queueCycles is the backlog up to which the LDS and the vector memory pipeline accept instructions.
+const queueCycles = 64
+
+func (w *wave) header() trace.Header {
+	w.data++
+	return trace.Header(w.trace.Data[w.data-1])
+}
+
+// gatherLines is the lines for each beat of data above which an access counts as scattered.
+const gatherLines = 2
+
+// lines turns the lines of w's next access into requests.
+func (r *run) lines(w *wave, op *trace.Op, h trace.Header) []memory.Request {
+	request := memory.Request{Gather: int64(h.Lines()) > gatherLines*h.Beats()}
+	switch {
+	case op.Atomic:
+		request.Kind = memory.Atomic
+	case op.Writes:
+		request.Kind = memory.Write
+	case op.Coherent:
+		request.Kind = memory.CoherentRead
+	}
+	r.requests = r.requests[:0]
+	for _, word := range w.trace.Data[w.data:][:h.Lines()] {
+		line, b := trace.Line(word), r.buffers[op.ID]
+		addr := line.Addr()
+		if line.Scratch() {
+			b, addr = &r.space.Scratch, addr+r.scratchBase(w)
+		} else if b == nil || addr < b.Start || addr >= b.End {
+			b = r.space.Find(addr)
+			r.buffers[op.ID] = b
+		}
+		if r.shape.Share == 0 {
+			r.space.Note(b, addr, request.Kind >= memory.Write)
+		}
+		request.Buffer, request.Line, request.Rounds = b, r.space.Line(b, addr), line.Rounds()
+		r.requests = append(r.requests, request)
+	}
+	w.data += h.Lines()
+	return r.requests
+}
+
+// scratchBase gives each wave slot its own private memory, as hardware does.
+func (r *run) scratchBase(w *wave) uint64 {
+	simd := w.group.processor.index*len(w.group.processor.simds) + w.simd.index
+	slot := uint64(int(w.slot)*len(r.processors)*len(w.group.processor.simds) + simd)
+	return r.space.ScratchBase(slot, w.trace.Scratch)
+}
+
+// vectorMemory issues op, or queues w behind the others that wait for the pipeline.
+func (r *run) vectorMemory(w *wave, op *trace.Op) (issued bool) {
+	unit := w.simd.unit
+	if w.state == granted {
+		r.stall(op, MemoryBusy, w.since, r.now)
+		w.state, unit.granted = issuing, false
+	} else if unit.granted || unit.Free() > r.now+queueCycles {
+		w.since = r.now
+		unit.waiting.push(w)
+		r.grant(unit)
+		return false
+	}
+	h := w.header()
+	done, busy := unit.Vector(r.now, r.lines(w, op, h), h.Beats())
+	r.busy[L1Unit] += busy
+	if h.LDSCycles() > 0 { // a FLAT access, or a load straight to LDS
+		w.expect(cost.LDSOps, r.bookLDS(unit, h)+int64(r.gpu.LDS.Latency), false)
+		if h.Lines() == 0 {
+			done = r.now
+		}
+	}
+	w.expect(op.Signals, done, false)
+	r.grant(unit)
+	return true
+}
+
+func (r *run) grant(unit *computeUnit) {
+	if unit.granted || unit.waiting.head == nil {
+		return
+	}
+	w := unit.waiting.pop()
+	w.state, unit.granted = granted, true
+	r.schedule(w, max(r.now, unit.Free()-queueCycles))
+}
+
+// scalarMemory returns when op issues.
+func (r *run) scalarMemory(w *wave, op *trace.Op) int64 {
+	unit := &w.simd.free[cost.Scalar]
+	t := r.stall(op, ScalarBusy, r.now, *unit)
+	*unit = t + r.issueCycles
+	r.busy[ScalarUnit] += r.issueCycles
+	done := r.now + r.issueCycles
+	if op.Accesses {
+		lines := r.lines(w, op, w.header())
+		for i := range lines {
+			done = max(done, w.simd.unit.Scalar(r.now, &lines[i]))
+		}
+	}
+	w.expect(op.Signals, done+t-r.now, true)
+	return t
+}
+
+// localMemory returns when op issues.
+func (r *run) localMemory(w *wave, op *trace.Op, h trace.Header, latency int) int64 {
+	unit := w.simd.unit
+	t := r.stall(op, LDSWait, r.now, unit.ldsFree-queueCycles)
+	w.data += h.Lines()
+	w.expect(op.Signals, r.bookLDS(unit, h)+int64(latency), false)
+	return t
+}
+
+// bookLDS returns when the banks are done with an access. One that uses none still crosses them.
+func (r *run) bookLDS(unit *computeUnit, h trace.Header) int64 {
+	cycles := h.LDSCycles()
+	if cycles == 0 {
+		cycles = int64(max(1, r.Kernel.WaveSize/r.gpu.LDS.Banks))
+	}
+	unit.ldsFree = max(unit.ldsFree, r.now) + cycles
+	r.busy[LDSUnit] += cycles
+	r.LDSCycles += cycles
+	r.LDSConflicts += h.Conflicts()
+	return unit.ldsFree
+}

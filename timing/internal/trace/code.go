@@ -1,0 +1,154 @@
+// Package trace runs waves in the interpreter and keeps what timing needs of them: the blocks that
+// ran, the cache lines that they touched, and their LDS bank conflicts.
+package trace
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/timing/internal/cost"
+)
+
+// Window is how many vector instructions back a dependence is followed.
+const Window = 8
+
+// Op is an instruction with its cost.
+type Op struct {
+	cost.Cost
+
+	// Needs says how many vector and matrix instructions ago, within the block, the latest source
+	// of this one was made. Zero is none in the Window.
+	Needs uint8
+
+	NewLine bool  // fetching it touches a line that the one before did not
+	ID      int32 // counts the ops of a Code from zero
+	Inst    *interp.Inst
+}
+
+// Block is ops that run together. Only the first can be Ordered.
+type Block struct {
+	Ops     []Op
+	Insts   []interp.Inst
+	PC, End uint64
+	LastID  int32 // the highest of its ops
+
+	next [2]atomic.Pointer[Block] // by falling through, and by the latest jump
+}
+
+// Code holds the priced blocks of one program. It is safe for concurrent use.
+type Code struct {
+	cost.Table
+
+	mu     sync.Mutex
+	blocks map[uint64]*Block
+	byID   []*Op
+	ids    map[uint64]int32 // by PC, since blocks overlap
+	bytes  int
+}
+
+// NewCode returns a Code that prices blocks as they are reached.
+func NewCode(table cost.Table) *Code {
+	return &Code{Table: table, blocks: map[uint64]*Block{}, ids: map[uint64]int32{}}
+}
+
+// Ops returns the ops seen so far, by ID.
+func (c *Code) Ops() []*Op {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byID
+}
+
+// ID returns the ID of the op at pc, if it has been seen.
+func (c *Code) ID(pc uint64) (id int32, seen bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	id, seen = c.ids[pc]
+	return id, seen
+}
+
+// Bytes returns the size of the code seen so far.
+func (c *Code) Bytes() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.bytes
+}
+
+// follow returns the block at w's PC. from is the block that w ran last, or nil.
+func (c *Code) follow(from *Block, w *interp.Wave) (*Block, error) {
+	if from == nil {
+		return c.lookUp(w)
+	}
+	for i := range from.next {
+		if b := from.next[i].Load(); b != nil && b.PC == w.PC {
+			return b, nil
+		}
+	}
+	b, err := c.lookUp(w)
+	if w.PC == from.End {
+		from.next[0].Store(b)
+	} else {
+		from.next[1].Store(b)
+	}
+	return b, err
+}
+
+func (c *Code) lookUp(w *interp.Wave) (*Block, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if b := c.blocks[w.PC]; b != nil {
+		return b, nil
+	}
+	decoded, err := c.Program.BlockAt(w)
+	if err != nil {
+		return nil, err
+	}
+	b := &Block{PC: w.PC, Ops: c.price(decoded.Insts)}
+	b.Insts = decoded.Insts[:len(b.Ops)]
+	for i := range b.Ops {
+		op := &b.Ops[i]
+		id, seen := c.ids[op.Inst.PC]
+		if !seen {
+			id = int32(len(c.byID))
+			c.ids[op.Inst.PC], c.byID = id, append(c.byID, op)
+			c.bytes += int(op.Inst.Size)
+		}
+		op.ID, b.LastID, b.End = id, max(b.LastID, id), op.Inst.PC+uint64(op.Inst.Size)
+	}
+	c.blocks[b.PC] = b
+	return b, nil
+}
+
+func (c *Code) price(insts []interp.Inst) []Op {
+	var ops []Op
+	var producers []*interp.Inst
+	line := uint64(c.GPU.L1.Line)
+	for i := range insts {
+		in := &insts[i]
+		op := Op{Cost: c.Of(in), Inst: in, NewLine: i == 0 || in.PC/line != insts[i-1].PC/line}
+		if op.Ordered && i > 0 {
+			break
+		}
+		if op.Class == cost.Vector || op.Class == cost.Matrix {
+			for back := min(len(producers), Window); back > 0; back-- {
+				if reads(in, producers[len(producers)-back].Dst) {
+					op.Needs = uint8(back)
+				}
+			}
+			producers = append(producers, in)
+		}
+		ops = append(ops, op)
+	}
+	return ops
+}
+
+func reads(in *interp.Inst, result isa.Operand) bool {
+	for _, src := range in.Src {
+		if src.Kind == result.Kind && src.Kind != isa.None &&
+			src.Reg < result.Reg+uint16(result.Dwords) && result.Reg < src.Reg+uint16(src.Dwords) {
+			return true
+		}
+	}
+	return false
+}

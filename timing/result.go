@@ -1,0 +1,191 @@
+package timing
+
+import (
+	"math"
+	"slices"
+
+	"github.com/wavejit/wavejit/timing/internal/memory"
+	"github.com/wavejit/wavejit/timing/internal/model"
+	"github.com/wavejit/wavejit/timing/internal/sim"
+)
+
+// Result is the time of a dispatch, launch included, with its 95% interval.
+type Result struct {
+	Cycles, Low, High uint64
+	Analysis          *Analysis
+}
+
+// Analysis says where the cycles of a dispatch went. From a sample, every figure is an estimate.
+type Analysis struct {
+	// DetailedInstructions counts the wave instructions that were timed one by one.
+	DetailedInstructions uint64 `json:"detailed_instructions"`
+
+	Bottleneck string  `json:"bottleneck"`
+	IPC        float64 `json:"ipc"` // wave instructions in a cycle, over the whole GPU
+
+	Occupancy Occupancy `json:"occupancy"`
+	// AchievedWaves is the waves on a SIMD, on average over time and the compute units with work.
+	AchievedWaves float64 `json:"achieved_waves_per_simd"`
+
+	Stalls      Stalls      `json:"stalls"`
+	Utilization Utilization `json:"utilization"`
+	Memory      Traffic     `json:"memory"`
+
+	// BankConflicts is the cycles that LDS conflicts added, summed over the compute units.
+	BankConflicts uint64 `json:"bank_conflicts"`
+
+	// Code lists the instructions that ran, in order of address. Only detailed timing gives it.
+	Code []InstructionTime `json:"code,omitempty"`
+}
+
+// Stalls divides the cycles of a dispatch by what its waves were doing. The parts sum to them.
+type Stalls struct {
+	Launch       uint64 `json:"launch"`
+	Issue        uint64 `json:"issue"`
+	VectorBusy   uint64 `json:"vector_busy"` // another wave has the unit
+	ScalarBusy   uint64 `json:"scalar_busy"`
+	MatrixBusy   uint64 `json:"matrix_busy"`
+	Dependency   uint64 `json:"dependency"` // on an arithmetic result
+	LDS          uint64 `json:"lds"`
+	ScalarMemory uint64 `json:"scalar_memory"`
+	MemoryBusy   uint64 `json:"memory_busy"` // the vector memory pipeline is full
+	Memory       uint64 `json:"memory"`      // waiting for vector loads and stores
+	Barrier      uint64 `json:"barrier"`
+	Fetch        uint64 `json:"fetch"` // instruction cache misses and taken branches
+	Idle         uint64 `json:"idle"`  // s_nop and s_sleep
+}
+
+// Utilization is the part of the execution for which each resource was busy, from 0 to 1. Those of
+// a compute unit count only the units that had work.
+type Utilization struct {
+	Vector     float64 `json:"vector"`
+	Scalar     float64 `json:"scalar"`
+	Matrix     float64 `json:"matrix"`
+	LDS        float64 `json:"lds"`
+	L1         float64 `json:"l1"`
+	L2         float64 `json:"l2"`
+	L3         float64 `json:"l3"`
+	DRAM       float64 `json:"dram"`
+	Link       float64 `json:"link"`
+	Dispatcher float64 `json:"dispatcher"`
+}
+
+// Traffic is what reached each level of memory. L1 and GL1 count only loads that may hit.
+type Traffic struct {
+	ICache Cache `json:"icache,omitzero"`
+	SCache Cache `json:"scache,omitzero"`
+	L1     Cache `json:"l1"`
+	GL1    Cache `json:"gl1,omitzero"`
+	L2     Cache `json:"l2"`
+	L3     Cache `json:"l3,omitzero"`
+
+	DRAMReadBytes  uint64 `json:"dram_read_bytes"`
+	DRAMWriteBytes uint64 `json:"dram_write_bytes"`
+	HostBytes      uint64 `json:"host_bytes,omitempty"`
+	PeerBytes      uint64 `json:"peer_bytes,omitempty"`
+	TLBMisses      uint64 `json:"tlb_misses"` // of the first level
+	PageWalks      uint64 `json:"page_walks"`
+}
+
+// Cache is the requests that reached a cache, each for one line.
+type Cache struct {
+	Bytes   uint64  `json:"bytes"`
+	Hits    uint64  `json:"hits"`
+	Misses  uint64  `json:"misses"`
+	HitRate float64 `json:"hit_rate"`
+}
+
+// InstructionTime is the executions of one instruction.
+type InstructionTime struct {
+	Offset uint64 `json:"offset"` // its address in the code object
+	Text   string `json:"text"`
+	// File and Line are its place in the source, if the kernel was compiled with -g.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+
+	Count uint64 `json:"count"`
+	// StallCycles is how long waves waited to issue it, summed over them.
+	StallCycles uint64 `json:"stall_cycles"`
+}
+
+func (m *Model) result(d *Dispatch, e model.Estimate, instructions uint64) Result {
+	run, launch := e.Run, m.launchCycles(d)
+	execution := uint64(max(1, math.Round(e.Cycles)))
+	r := Result{Cycles: launch + execution}
+	// Doubt is a factor, so a wide interval reaches further up than down.
+	factor := 1 + e.Margin/max(e.Cycles, 1)
+	r.Low, r.High = launch+uint64(float64(execution)/factor), launch+uint64(math.Ceil(float64(execution)*factor))
+
+	part := func(x float64) float64 { return thousandths(min(1, x)) }
+	r.Analysis = &Analysis{
+		DetailedInstructions: e.Simulated,
+		IPC:                  thousandths(float64(instructions) / float64(r.Cycles)),
+		Occupancy:            m.gpu.Occupancy(d.Resources),
+		AchievedWaves:        thousandths(run.WavesPerSIMD),
+		Stalls:               divide(launch, execution, run.WaveCycles),
+		Memory:               m.traffic(&run.Memory, e.Scale),
+		BankConflicts:        uint64(math.Round(float64(run.LDSConflicts) * e.Scale)),
+		Utilization: Utilization{
+			Vector: part(run.Busy[sim.VectorUnit]), Scalar: part(run.Busy[sim.ScalarUnit]),
+			Matrix: part(run.Busy[sim.MatrixUnit]), LDS: part(run.Busy[sim.LDSUnit]), L1: part(run.Busy[sim.L1Unit]),
+			L2: part(run.Usage.L2), L3: part(run.Usage.L3), DRAM: part(run.Usage.DRAM), Link: part(run.Usage.Link),
+			Dispatcher: part(run.Busy[sim.Dispatcher]),
+		},
+	}
+	r.Analysis.Bottleneck = m.bottleneck(d, r, run)
+	return r
+}
+
+func thousandths(x float64) float64 { return math.Round(1000*x) / 1000 }
+
+// divide shares the cycles of execution out as the waves' cycles are shared.
+func divide(launch, execution uint64, waveCycles [sim.Reasons]int64) Stalls {
+	s := Stalls{Launch: launch}
+	parts := [sim.Reasons]*uint64{
+		sim.Issuing: &s.Issue, sim.VectorBusy: &s.VectorBusy, sim.ScalarBusy: &s.ScalarBusy,
+		sim.MatrixBusy: &s.MatrixBusy, sim.Dependency: &s.Dependency, sim.LDSWait: &s.LDS,
+		sim.ScalarMemoryWait: &s.ScalarMemory, sim.MemoryBusy: &s.MemoryBusy, sim.MemoryWait: &s.Memory,
+		sim.BarrierWait: &s.Barrier, sim.Fetching: &s.Fetch, sim.Idling: &s.Idle,
+	}
+	var total, sum int64
+	for _, cycles := range waveCycles {
+		total += cycles
+	}
+	var given uint64
+	for reason, cycles := range waveCycles {
+		sum += cycles
+		upTo := uint64(math.Round(float64(sum) / float64(max(total, 1)) * float64(execution)))
+		*parts[reason], given = upTo-given, upTo
+	}
+	s.Issue += execution - given
+	return s
+}
+
+func (m *Model) traffic(stats *memory.Stats, scale float64) Traffic {
+	line := uint64(m.gpu.spec.L1.Line)
+	scaled := func(n uint64) uint64 { return uint64(math.Round(float64(n) * scale)) }
+	cache := func(l memory.Level) Cache {
+		accesses, hits := scaled(l.Accesses), scaled(l.Hits)
+		return Cache{accesses * line, hits, accesses - hits, thousandths(float64(l.Hits) / float64(max(l.Accesses, 1)))}
+	}
+	return Traffic{
+		ICache: cache(stats.ICache), SCache: cache(stats.SCache),
+		L1: cache(stats.L1), GL1: cache(stats.GL1), L2: cache(stats.L2), L3: cache(stats.L3),
+		DRAMReadBytes: scaled(stats.DRAMReads) * line, DRAMWriteBytes: scaled(stats.DRAMWrites) * line,
+		HostBytes: scaled(stats.HostLines) * line, PeerBytes: scaled(stats.PeerLines) * line,
+		TLBMisses: scaled(stats.TLB.Accesses - stats.TLB.Hits), PageWalks: scaled(stats.Walks),
+	}
+}
+
+func listCode(e model.Estimate, base uint64) []InstructionTime {
+	var code []InstructionTime
+	for id, stats := range e.Run.Ops {
+		if op := e.Ops[id]; stats.Count > 0 {
+			code = append(code, InstructionTime{
+				Offset: op.Inst.PC - base, Text: op.Inst.Text(), Count: stats.Count, StallCycles: uint64(stats.Stall),
+			})
+		}
+	}
+	slices.SortFunc(code, byOffset)
+	return code
+}

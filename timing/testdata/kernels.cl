@@ -1,0 +1,159 @@
+// Kernels that each lean on one mechanism of the timing model.
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define UNROLLED(n) _Pragma("unroll") for (int u = 0; u < n; u++)
+#define ROLLED(n) _Pragma("nounroll") for (int r = 0; r < n; r++)
+
+kernel void nothing(void) {}
+
+// Follows a chain of pointers for 32 * rounds steps.
+kernel void chase(global ulong *out, global const ulong *first, int rounds)
+{
+    ulong at = first[get_local_id(0)];
+    ROLLED(rounds) UNROLLED(32) at = *(global const ulong *)at;
+    *out = at;
+}
+
+kernel void sum(global float *out, global const float4 *in)
+{
+    float4 v = in[get_global_id(0)];
+    if (v.x + v.y + v.z + v.w == 12345.0f)
+        *out = 1.0f;
+}
+
+kernel void triad(global double2 *a, global const double2 *b, global const double2 *c)
+{
+    size_t i = get_global_id(0);
+    a[i] = b[i] * 3.0 + c[i];
+}
+
+kernel void increment(global uint *data) { data[get_global_id(0)] += 1; }
+
+// Every workgroup reads its own words, passes times over.
+kernel void reread(global float *out, global const float *in, int words, int passes)
+{
+    float total = 0.0f;
+    in += get_group_id(0) * words + get_local_id(0);
+    ROLLED(passes)
+        for (int i = 0; i < words; i += 256)
+            total += in[i];
+    out[get_global_id(0)] = total;
+}
+
+kernel void strided(global float *out, global const float *in, int stride)
+{
+    out[get_global_id(0)] = in[get_global_id(0) * stride];
+}
+
+kernel void fma32(global float *out, float a, int rounds)
+{
+    float2 x[8];
+    UNROLLED(8) x[u] = (float2)(get_local_id(0), u);
+    ROLLED(rounds) UNROLLED(64) x[u % 8] = __builtin_elementwise_fma(x[u % 8], (float2)a, (float2)a);
+    UNROLLED(7) x[7] += x[u];
+    out[get_global_id(0)] = x[7].x + x[7].y;
+}
+
+kernel void fma64(global double *out, double a, int rounds)
+{
+    double x[8];
+    UNROLLED(8) x[u] = get_local_id(0) + u;
+    ROLLED(rounds) UNROLLED(64) x[u % 8] = __builtin_fma(x[u % 8], a, a);
+    UNROLLED(7) x[7] += x[u];
+    out[get_global_id(0)] = x[7];
+}
+
+#if defined(__gfx90a__) || defined(__gfx942__)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define MATRIX_LOOP(name, Input, Result, product)                    \
+    kernel void name(global Result *out, int rounds)                 \
+    {                                                                \
+        Input a = get_local_id(0);                                   \
+        Result c = 0;                                                \
+        ROLLED(rounds) UNROLLED(8) c = product(a, a, c, 0, 0, 0);    \
+        out[get_global_id(0)] = c;                                   \
+    }
+MATRIX_LOOP(mfma16, half4, float4, __builtin_amdgcn_mfma_f32_16x16x16f16)
+MATRIX_LOOP(mfma64, double, double4, __builtin_amdgcn_mfma_f64_16x16x4f64)
+#endif
+
+kernel void banks(global uint *out, int stride, int rounds)
+{
+    local volatile uint words[4096];
+    uint at = get_local_id(0) % 64 * stride, total = 0;
+    ROLLED(rounds) UNROLLED(16) total |= words[at + u];
+    out[get_global_id(0)] = total;
+}
+
+// A chain of loads that hit L1. Its LDS limits how many workgroups share a compute unit.
+kernel void latent(global uint *out, global const uint *zeros, local uint *ballast)
+{
+    uint at = 0;
+    ROLLED(64) at = zeros[at + get_local_id(0)];
+    ballast[get_local_id(0)] = at;
+    out[get_global_id(0)] = at;
+}
+
+kernel void shuffle_chain(global int *out, int rounds)
+{
+    int lane = get_local_id(0);
+    ROLLED(rounds) lane = __builtin_amdgcn_ds_bpermute(4 * (lane + 1), lane);
+    out[get_global_id(0)] = lane;
+}
+
+kernel void count(global uint *counters, int spacing)
+{
+    __atomic_fetch_add(&counters[get_global_id(0) * spacing], 1, __ATOMIC_RELAXED);
+}
+
+// Times 32 * rounds steps of a chase by the shader clock.
+kernel void stopwatch(global ulong *out, global const volatile ulong *first, int rounds)
+{
+    ulong at = first[get_local_id(0)], began = __builtin_readcyclecounter();
+    ROLLED(rounds) UNROLLED(32) at = *(global const volatile ulong *)at;
+    out[2] = at;
+    out[0] = began;
+    out[1] = __builtin_readcyclecounter();
+}
+
+// Every other workgroup waits for the setter.
+kernel void handshake(global int *flag, uint setter)
+{
+    if (get_group_id(0) == setter)
+        __atomic_store_n(flag, 1, __ATOMIC_RELAXED);
+    while (!__atomic_load_n(flag, __ATOMIC_RELAXED)) {}
+}
+
+// One workgroup loops for longer than the rest.
+kernel void straggle(global float *out, uint which, int usual, int longer)
+{
+    float x = get_local_id(0);
+    ROLLED((get_group_id(0) == which ? longer : usual)) UNROLLED(8) x = x * x + 0.25f;
+    out[get_global_id(0)] = x;
+}
+
+kernel void spill(global uint *out, int n)
+{
+    volatile uint words[64];
+    ROLLED(n) words[r % 64] = r;
+    out[get_global_id(0)] = words[get_local_id(0) % 64];
+}
+
+// A barrier, a multiplication, a square root and a float addition in each round.
+kernel void mixed(global float *out, global const uint *in, int rounds)
+{
+    uint n = in[get_local_id(0)];
+    float x = n;
+    ROLLED(rounds) UNROLLED(24) {
+        n *= n + u;
+        x = __builtin_amdgcn_sqrtf(x + n);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    out[get_global_id(0)] = x;
+}
+
+kernel void scalar_chase(global uint *out, constant uint *zeros, int rounds)
+{
+    uint at = 0;
+    ROLLED(rounds) at = zeros[at + (r % 3 * 4 + r % 2) * 32];
+    *out = at;
+}
