@@ -101,9 +101,9 @@ func (d *Decoder) Samples(random *rand.Rand) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for key := range d.opcodes {
 			for _, f := range d.forms(key) {
-				w := f.Sample()
+				w := f.legal().Sample()
 				if random != nil {
-					w = f.Random(random, 16)
+					w = f.legal().Random(random, 16)
 				}
 				if words, ok := f.Match(&w); ok && !yield(w.Bytes(words)) {
 					return
@@ -111,4 +111,18 @@ func (d *Decoder) Samples(random *rand.Rand) iter.Seq[[]byte] {
 			}
 		}
 	}
+}
+
+// legal returns the encoding without the operands that make it Illegal.
+func (f *form) legal() *table.Form {
+	legal := *f.Form
+	legal.Items = slices.Clone(f.Items)
+	for _, b := range f.operands {
+		if at := slices.Index(f.Items, b.item); at >= 0 && b.typ.values[0] == LaneMask {
+			scalar := *b.item
+			scalar.Accepts &^= table.AnyVGPR
+			legal.Items[at] = &scalar
+		}
+	}
+	return &legal
 }

@@ -108,7 +108,10 @@ func (f *form) decode(in *Inst, w *table.Words, words int) {
 	}
 	for i := range f.operands {
 		if b := &f.operands[i]; b.unless.Get(w) == 0 {
-			f.read(in.at(b.place), b, w)
+			op := in.at(b.place)
+			if f.read(op, b, w); op.Type == LaneMask && op.Kind == Vector {
+				in.Op = Illegal // LLVM prints it, but no hardware reads a mask from a VGPR
+			}
 		}
 	}
 	in.Imm += f.imm.get(w)

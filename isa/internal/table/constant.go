@@ -23,7 +23,7 @@ var floatTexts = [9]string{"0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "
 
 // ConstantStyles lists the ways in which a register operand prints its constants.
 var ConstantStyles = []string{
-"b32", "i16", "f16", "bf16", "f16x2", "bf16x2", "i64", "f64", "hex", "plain", "code", "f16wide", "bf16wide", "f16splat",
+	"b32", "i16", "f16", "bf16", "f16x2", "bf16x2", "i64", "f64", "hex", "plain", "code", "f16wide", "bf16wide", "f16splat",
 }
 
 // InlineInt returns the integer that a code from CodeZero to CodeLastInt stands for.

@@ -63,6 +63,9 @@ var ClassCodes = [...]uint32{
 	CodeZero + 1, 235, 236, 237, 238, 239, CodeHalf, 251, 252, 253, 254, CodeLiteral, CodeVGPR + 8, CodeVGPR + 9,
 }
 
+// AnyVGPR holds the classes of the even and the odd VGPRs.
+const AnyVGPR = 3 << 28
+
 // CodeClass returns the bit of Item.Accepts that stands for a source code, or zero for a reserved code.
 func CodeClass(code uint32) uint32 {
 	switch {

@@ -24,7 +24,7 @@ const (
 // Styles lists the other ways to print an immediate or a modifier, the plainest first. Those that
 // end in "?" leave out a zero.
 var Styles = []string{
-	"flag", "dec?", "dec", "signed?", "hex?", "hex", "signedhex?", "signedhex", "small", "bits", "bits1", "text",
+	"flag", "dec", "dec?", "signed?", "hex", "hex?", "signedhex", "small", "bits", "bits1", "text",
 	"lanes", "swizzle", "waitcnt", "depctr", "delay", "version", "gpridx",
 }
 
