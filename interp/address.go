@@ -17,13 +17,19 @@ type Access struct {
 	// Swizzled is the global lanes whose dwords lie Stride bytes apart, as scratch's do.
 	Swizzled, Stride uint64
 
+	// Bounds on the addresses of all lanes, which usually spare checking each.
+	lowest, highest uint64
+
 	private uint64          // global lanes that are known to lie in the wave's scratch
 	partial uint64          // global lanes that a range check cut short
 	kept    [MaxLanes]uint8 // the bytes that remain to each of those
 }
 
+const unbounded = 1 << 62
+
 func (a *Access) reset(bytes int) {
 	a.Global, a.LDS, a.Swizzled, a.private, a.partial, a.Bytes = 0, 0, 0, 0, 0, bytes
+	a.lowest, a.highest = 0, unbounded
 }
 
 // size returns how many bytes a global lane moves.
@@ -79,14 +85,27 @@ func (in *Inst) formAddresses(w *Wave, a *Access) {
 	if in.Op == isa.LoadAddtid || in.Op == isa.StoreAddtid {
 		lo = &laneOffsets
 	}
+	addresses := a.Addr[:in.lanes()]
+	if m.Addr.Dwords == 2 {
+		lowest, highest := ^uint64(0), uint64(0)
+		for lane := range addresses {
+			addr := base + join(hi[lane], lo[lane])
+			addresses[lane], lowest, highest = addr, min(lowest, addr), max(highest, addr)
+		}
+		a.lowest, a.highest = min(lowest, unbounded), min(highest, unbounded)
+		return
+	}
+	var wrapping uint32 // what is added within 32 bits
 	if m.Space == isa.LDS || m.Space == isa.Private {
-		for lane := range a.Addr[:in.lanes()] {
-			a.Addr[lane] = uint64(uint32(base) + lo[lane])
-		}
-	} else {
-		for lane := range a.Addr[:in.lanes()] {
-			a.Addr[lane] = base + join(hi[lane], lo[lane])
-		}
+		base, wrapping = 0, uint32(base)
+	}
+	lowest, highest := ^uint32(0), uint32(0)
+	for lane := range addresses {
+		offset := wrapping + lo[lane]
+		addresses[lane], lowest, highest = base+uint64(offset), min(lowest, offset), max(highest, offset)
+	}
+	if base < unbounded {
+		a.lowest, a.highest = base+uint64(lowest), base+uint64(highest)
 	}
 }
 
@@ -100,6 +119,10 @@ func (in *Inst) resolve(w *Wave, a *Access, lanes uint64) error {
 	case isa.Private:
 		a.private = lanes
 	case isa.Flat:
+		if a.highest < min(isa.SharedAperture, isa.PrivateAperture) {
+			break
+		}
+		a.lowest = 0
 		for lane := range lanesOf(lanes) {
 			switch a.Addr[lane] &^ (1<<32 - 1) {
 			case isa.SharedAperture:
@@ -143,6 +166,9 @@ func (in *Inst) checkLanes(w *Wave, a *Access, lanes uint64) error {
 	if a.Swizzled&lanes != 0 {
 		span = (span+2)/4*a.Stride + 4 // at least as far as any lane's last byte
 	}
+	if cache.holds(a.lowest, a.highest+span) {
+		return nil
+	}
 	var start, room uint64 // an address is good if it is less than room past start
 	for lane := range lanesOf(lanes) {
 		addr := a.Addr[lane]
@@ -182,9 +208,19 @@ func (c *rangeCache) refresh(m *Memory) {
 	}
 }
 
+// holds reports whether a cached range has all the addresses from start up to end.
+func (c *rangeCache) holds(start, end uint64) bool {
+	for _, r := range &c.ranges {
+		if start >= r.Start && end <= r.End {
+			return true
+		}
+	}
+	return false
+}
+
 // find returns the range that holds addr, or an empty one.
 func (c *rangeCache) find(addr uint64) Range {
-	for _, r := range c.ranges {
+	for _, r := range &c.ranges {
 		if addr-r.Start < r.End-r.Start {
 			return r
 		}

@@ -32,8 +32,7 @@ type alu struct {
 	// The MODE register's denormal bits that the operation takes to be set, and to be clear.
 	modeSet, modeClear uint32
 
-	nearest *alu             // a quicker meaning for when single precision rounds to nearest
-	choose  func(*Inst) *alu // gives the meaning when it depends on more than the Op
+	choose func(*Inst) *alu // gives the meaning when it depends on more than the Op
 }
 
 // frame is the state of one operation while it runs.
@@ -73,8 +72,17 @@ func (in *Inst) prepareALU() {
 		in.alu = in.alu.choose(in)
 	}
 	in.run = runALU
-	if in.Dst.Packed {
+	in.notePlainSources()
+	if in.Dst.Kind != isa.Scalar && in.Dst.Kind != isa.Vector && !in.SetsExec && in.Carry.Kind == isa.None {
+		in.run = nothing
+	} else if in.Dst.Packed {
 		in.parts, in.run = &[2]Inst{in.half(false), in.half(true)}, runParts
+	}
+}
+
+func (in *Inst) notePlainSources() {
+	for i := range in.plain {
+		in.plain[i] = in.Src[i].Kind == isa.Vector && !isModified(&in.Src[i]) && (i > 0 || in.dpp == nil)
 	}
 }
 
@@ -103,6 +111,7 @@ func (in *Inst) half(high bool) Inst {
 	}
 	half.Dst = element(in.Dst, pick(high, isa.High, isa.Low))
 	half.Dst.Fill = isa.FillKeep
+	half.notePlainSources()
 	return half
 }
 
@@ -143,10 +152,10 @@ func init() { executors[isa.VDual] = runParts }
 // compute runs in's kernel into r. If inPlace, it may write the destination register instead.
 func (x *frame) compute(in *Inst, w *Wave, r *result, inPlace bool) {
 	a := in.alu
-	if a.nearest != nil && w.Mode&3 == uint32(fp.Nearest) {
-		a = a.nearest
+	if quick := usual[in.Op]; quick != nil && w.Mode&modeRounding == 0 && !in.Clamp {
+		a = quick
 	}
-	x.inst, x.n, x.mode, x.maskOut = in, in.lanes(), w.Mode&^a.modeClear|a.modeSet, 0
+	x.inst, x.n, x.mode, x.maskIn, x.maskOut = in, in.lanes(), w.Mode&^a.modeClear|a.modeSet, 0, 0
 	if in.since(isa.GFX12) {
 		x.mode = x.mode&^modeIEEE | modeDX10Clamp
 	}
@@ -171,7 +180,8 @@ func (x *frame) compute(in *Inst, w *Wave, r *result, inPlace bool) {
 			x.maskIn = in.source(w, i)
 		}
 	}
-	if t := pick(a.result == realView, in.Dst.Type, in.Src[0].Type); formats[t] != nil {
+	if a.result == realView || a.sources[0] == realView {
+		t := pick(a.result == realView, in.Dst.Type, in.Src[0].Type)
 		x.Env = fp.Env{Format: formats[t], Rounding: rounding(x.mode, t), IEEE: x.mode&modeIEEE != 0}
 	}
 	inPlace = inPlace && (a.result == bitsView || a.result == singleView) &&

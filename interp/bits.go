@@ -38,6 +38,9 @@ func lanesOf(mask uint64) iter.Seq[int] {
 	}
 }
 
+// leading reports whether a mask is the first n lanes, which a counted loop goes through faster.
+func leading(mask uint64) (n int, ok bool) { return bits.Len64(mask), mask&(mask+1) == 0 }
+
 // firstLane returns the lowest lane of a mask, or lane 0 if it is empty.
 func firstLane(mask uint64) int { return bits.TrailingZeros64(mask) & 63 }
 

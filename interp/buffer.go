@@ -45,7 +45,6 @@ func (in *Inst) formatted() bool { return in.Mem.Components != 0 }
 // room returns how many bytes from an offset in a record lie within the buffer. Before GFX10 a
 // dword counts as within it if its first byte is.
 func (in *Inst) room(d *descriptor, index, offset, scalarOffset int64) int64 {
-	const unbounded = 1 << 32
 	records, stride := int64(d.records), int64(d.stride)
 	if in.since(isa.GFX10) {
 		switch {

@@ -10,6 +10,8 @@ import (
 )
 
 // action defines an operation that cannot fault.
+//
+//go:noinline
 func action(f func(*Inst, *Wave)) executor {
 	return func(in *Inst, w *Wave) error {
 		f(in, w)
@@ -21,6 +23,7 @@ func nothing(*Inst, *Wave) error { return nil }
 
 func (in *Inst) branchTarget() uint64 { return in.PC + uint64(in.Size) + uint64(in.Imm) }
 
+//go:noinline
 func branch(taken func(*Inst, *Wave) bool) executor {
 	return func(in *Inst, w *Wave) error {
 		if taken(in, w) {

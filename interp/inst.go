@@ -15,6 +15,7 @@ type Inst struct {
 	parts   *[2]Inst         // the two operations that a packed or dual one does at once
 	dpp     *[MaxLanes]uint8 // the lane that each reads Src[0] from
 	layout  *layout          // of a matrix product
+	plain   [3]bool          // the source is a vector register as it stands
 	stops   bool             // it can take the wave out of Running, though it is no branch
 }
 
@@ -36,6 +37,7 @@ func define[T any](table *[isa.NumOps]T, meanings map[isa.Op]T) {
 
 // The fields of the MODE register.
 const (
+	modeRounding     = 0xf
 	modeDX10Clamp    = 1 << 8
 	modeIEEE         = 1 << 9
 	modeFP16Overflow = 1 << 23

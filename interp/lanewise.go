@@ -5,8 +5,8 @@ import "unsafe"
 // The combinators that turn a function of one lane's values into an alu. The function's types
 // choose the views: float64 stands for a float of whatever type the operand has.
 //
-// Each combinator is one call with one closure, which is small enough for the compiler to inline
-// it, and then the lane's function into its loop. BenchmarkExecute shows when that stops.
+// They must not be inlined: the compiler inlines nothing into the copy of a closure that this makes,
+// and a lane then costs several calls instead of one.
 
 type value interface {
 	integer | float32 | float64
@@ -34,18 +34,17 @@ func at[T value](view unsafe.Pointer, lane int) *T {
 	return (*T)(unsafe.Add(view, uintptr(lane)*max(4, unsafe.Sizeof(T(0)))))
 }
 
-//go:noinline
 func newALU[A, B, C, D value | none](kernel func(*frame)) *alu {
 	return &alu{sources: [3]view{viewOf[A](), viewOf[B](), viewOf[C]()}, result: viewOf[D](), kernel: kernel}
 }
 
-//go:noinline
 func newMaskALU[A, B, C, D value | none](kernel func(*frame)) *alu {
 	a := newALU[A, B, C, D](kernel)
 	a.mask = true
 	return a
 }
 
+//go:noinline
 func unary[A, D value](f func(A) D) *alu {
 	return newALU[A, none, none, D](func(x *frame) {
 		a, d := x.src[0], x.dst
@@ -55,6 +54,7 @@ func unary[A, D value](f func(A) D) *alu {
 	})
 }
 
+//go:noinline
 func binaryOp[A, B, D value](f func(A, B) D) *alu {
 	return newALU[A, B, none, D](func(x *frame) {
 		a, b, d := x.src[0], x.src[1], x.dst
@@ -64,6 +64,7 @@ func binaryOp[A, B, D value](f func(A, B) D) *alu {
 	})
 }
 
+//go:noinline
 func ternary[A, B, C, D value](f func(A, B, C) D) *alu {
 	return newALU[A, B, C, D](func(x *frame) {
 		a, b, c, d := x.src[0], x.src[1], x.src[2], x.dst
@@ -75,6 +76,7 @@ func ternary[A, B, C, D value](f func(A, B, C) D) *alu {
 
 // unaryIn, binaryIn and ternaryIn also pass the frame, for its rounding, mode and instruction.
 
+//go:noinline
 func unaryIn[A, D value](f func(*frame, A) D) *alu {
 	return newALU[A, none, none, D](func(x *frame) {
 		a, d := x.src[0], x.dst
@@ -84,6 +86,7 @@ func unaryIn[A, D value](f func(*frame, A) D) *alu {
 	})
 }
 
+//go:noinline
 func binaryIn[A, B, D value](f func(*frame, A, B) D) *alu {
 	return newALU[A, B, none, D](func(x *frame) {
 		a, b, d := x.src[0], x.src[1], x.dst
@@ -93,6 +96,7 @@ func binaryIn[A, B, D value](f func(*frame, A, B) D) *alu {
 	})
 }
 
+//go:noinline
 func ternaryIn[A, B, C, D value](f func(*frame, A, B, C) D) *alu {
 	return newALU[A, B, C, D](func(x *frame) {
 		a, b, c, d := x.src[0], x.src[1], x.src[2], x.dst
@@ -103,6 +107,8 @@ func ternaryIn[A, B, C, D value](f func(*frame, A, B, C) D) *alu {
 }
 
 // ternaryMasked also passes the lane's bit of the mask source, and takes back that of the Carry.
+//
+//go:noinline
 func ternaryMasked[A, D value](f func(x *frame, a, b A, c D, in bool) (d D, out bool)) *alu {
 	return newMaskALU[A, A, D, D](func(x *frame) {
 		a, b, c, d, in, out := x.src[0], x.src[1], x.src[2], x.dst, x.maskIn, uint64(0)
@@ -116,6 +122,8 @@ func ternaryMasked[A, D value](f func(x *frame, a, b A, c D, in bool) (d D, out 
 
 // binaryExact defines an integer operation by its exact result, which wraps, or saturates under
 // the clamp modifier.
+//
+//go:noinline
 func binaryExact[T integer](f func(a, b int64) int64) *alu {
 	return newALU[T, T, none, T](func(x *frame) {
 		a, b, d, clamp := x.src[0], x.src[1], x.dst, x.inst.Clamp
@@ -126,6 +134,8 @@ func binaryExact[T integer](f func(a, b int64) int64) *alu {
 }
 
 // ternaryExact is the same for two sources of type A and a third of the result's type.
+//
+//go:noinline
 func ternaryExact[A, D integer](f func(a, b, c int64) int64) *alu {
 	return newALU[A, A, D, D](func(x *frame) {
 		a, b, c, d, clamp := x.src[0], x.src[1], x.src[2], x.dst, x.inst.Clamp
@@ -136,6 +146,8 @@ func ternaryExact[A, D integer](f func(a, b, c int64) int64) *alu {
 }
 
 // withCarry is the same for a 32-bit addition or subtraction that takes and gives a carry.
+//
+//go:noinline
 func withCarry(f func(a, b, carry int64) int64) *alu {
 	return newMaskALU[uint32, uint32, none, uint32](func(x *frame) {
 		a, b, d, clamp, in, out := x.src[0], x.src[1], x.dst, x.inst.Clamp, x.maskIn, uint64(0)
@@ -145,12 +157,6 @@ func withCarry(f func(a, b, carry int64) int64) *alu {
 		}
 		x.maskOut = out
 	})
-}
-
-// orNearest returns a copy of a that has a quicker meaning for the usual rounding mode.
-func (a alu) orNearest(nearest *alu) *alu {
-	a.nearest = nearest
-	return &a
 }
 
 // flushing returns a copy of a that takes the given denormal bits of the MODE register to be clear.

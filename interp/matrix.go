@@ -52,7 +52,8 @@ func (in *Inst) item(w *Wave, op *isa.Operand, p place) (v float64) {
 	if op.Abs {
 		v = math.Abs(v)
 	}
-	return pick(pick(op.Packed && p.item%2 == 1, op.HighNeg, op.Neg), -v, v)
+	byParity := in.since(isa.GFX10) && op != &in.Src[2] // RDNA negates a factor's even and odd items apart
+	return pick(pick(byParity && p.item%2 == 1, op.HighNeg, op.Neg), -v, v)
 }
 
 // flushesMatrices reports whether a product is one of CDNA 2's of 16-bit floats, which has no denormals.
@@ -102,27 +103,25 @@ func (in *Inst) sparseColumns(w *Wave, columns []uint8, places []place) {
 	}
 }
 
-// accumulate adds the products to c one by one, each fused and rounded to nearest. Single precision
-// serves every narrower float, and integer sums are exact.
-func accumulate(t isa.Type, a, b []float64, c float64) float64 {
-	b = b[:len(a)]
+// accumulate adds a times every stride-th of b to sums, fused and rounded to nearest. Single
+// precision serves every narrower float, and integer sums are exact.
+func accumulate(t isa.Type, sums []float64, a float64, b []float64, stride int) {
 	if t == isa.F64 || formats[t] == nil {
-		for k := range a {
-			c = math.FMA(a[k], b[k], c)
+		for j, c := range sums {
+			sums[j] = math.FMA(a, b[j*stride], c)
 		}
-		return c
+		return
 	}
-	for k := range a {
-		sum := a[k]*b[k] + c // the product is exact
+	for j, c := range sums {
+		sum := a*b[j*stride] + c // the product is exact
 		if fp.RoundsTwice(sum) {
-			sum = (&fp.Env{Format: fp.F32}).FMA(a[k], b[k], c)
+			sum = (&fp.Env{Format: fp.F32}).FMA(a, b[j*stride], c)
 		}
-		c = float64(float32(sum))
+		sums[j] = float64(float32(sum))
 	}
-	return c
 }
 
-// multiplyMatrices is every matrix product. It ignores EXEC and the rounding mode.
+// multiplyMatrices is every matrix product, summed in the order of k. It ignores EXEC and the rounding mode.
 func multiplyMatrices(in *Inst, w *Wave) {
 	l, space := in.layout, w.Group.Workspace
 	space.matrices = slices.Grow(space.matrices[:0], len(l.a)+len(l.b)+len(l.d))[:len(l.a)+len(l.b)+len(l.d)]
@@ -139,20 +138,15 @@ func multiplyMatrices(in *Inst, w *Wave) {
 	m, n, k := int(in.Matrix.M), int(in.Matrix.N), int(in.Matrix.K)
 	kept := pick(sparse, k/2, k)
 	var columns [64]uint8
-	var chosen [64]float64
 	for row := range m * int(in.Matrix.Blocks) {
 		if sparse {
 			in.sparseColumns(w, columns[:], l.a[row*kept:][:kept])
 		}
-		for j := range n {
-			column := b[(row/m*n+j)*k:][:k]
+		for i, factor := range a[row*kept:][:kept] {
 			if sparse {
-				for i, k := range columns[:kept] {
-					chosen[i] = column[k]
-				}
-				column = chosen[:]
+				i = int(columns[i])
 			}
-			d[row*n+j] = accumulate(in.Dst.Type, a[row*kept:][:kept], column, d[row*n+j])
+			accumulate(in.Dst.Type, d[row*n:][:n], factor, b[row/m*n*k+i:], k)
 		}
 	}
 	in.writeMatrix(w, d)

@@ -2,7 +2,6 @@ package interp
 
 import (
 	"math"
-	"math/bits"
 	"unsafe"
 
 	"github.com/wavejit/wavejit/interp/internal/fp"
@@ -59,6 +58,9 @@ var partFields = [...]struct{ offset, size uint }{
 // fetch returns source i in a view. The memory may be a register's, so it is not to be written.
 func (x *frame) fetch(w *Wave, i int, v view) unsafe.Pointer {
 	op, temp := &x.inst.Src[i], &x.temps[i]
+	if x.inst.plain[i] && (v == bitsView || v == singleView && x.mode&modeSingleIn != 0) {
+		return unsafe.Pointer(&w.VGPR[op.Reg])
+	}
 	flush := v != bitsView && v != wideView && flushesInput(x.mode, op.Type)
 	if v == wideView || op.Type == isa.F64 {
 		x.fetchWide(w, i)
@@ -70,7 +72,7 @@ func (x *frame) fetch(w *Wave, i int, v view) unsafe.Pointer {
 	row := x.fetchBits(w, i)
 	switch {
 	case v == realView:
-		widen(temp.reals(), row[:x.n], formats[op.Type])
+		formats[op.Type].DecodeAll(temp.reals()[:], row[:x.n])
 		if flush {
 			flushReals(temp.reals()[:x.n], formats[op.Type])
 		}
@@ -82,9 +84,11 @@ func (x *frame) fetch(w *Wave, i int, v view) unsafe.Pointer {
 	return unsafe.Pointer(row)
 }
 
+func isModified(op *isa.Operand) bool { return op.Part != isa.Whole || op.Abs || op.Neg || op.Packed }
+
 func (x *frame) fetchBits(w *Wave, i int) *Row {
 	op, temp := &x.inst.Src[i], &x.temps[i]
-	modified := op.Part != isa.Whole || op.Abs || op.Neg || op.Packed
+	modified := isModified(op)
 	if op.Kind != isa.Vector {
 		value := temp.row()[:1]
 		if value[0] = uint32(x.inst.scalar(w, op)); modified {
@@ -124,10 +128,10 @@ func (x *frame) fetchWide(w *Wave, i int) {
 	}
 }
 
-// fill sets a slice whose length is a multiple of four.
+// fill sets a slice whose length is a multiple of eight.
 func fill(to []uint64, value uint64) {
-	for i := 0; i < len(to)-3; i += 4 {
-		to[i], to[i+1], to[i+2], to[i+3] = value, value, value, value
+	for ; len(to) >= 8; to = to[8:] {
+		to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7] = value, value, value, value, value, value, value, value
 	}
 }
 
@@ -150,17 +154,6 @@ func modify(to *Row, from []uint32, op *isa.Operand) {
 	left, right := (32-field.offset-field.size)&31, (32-field.size)&31
 	for lane, v := range from {
 		to[lane] = uint32(int32(v<<left)>>right)&keep ^ flip
-	}
-}
-
-// widen goes downward, so that from may lie at the start of to.
-func widen(to *[MaxLanes]float64, from []uint32, f *fp.Format) {
-	for lane := len(from) - 1; lane >= 0; lane-- {
-		if v := from[lane]; f == fp.F32 && v<<1 <= 0xff<<24 {
-			to[lane] = float64(math.Float32frombits(v))
-		} else {
-			to[lane] = f.Decode(v)
-		}
 	}
 }
 
@@ -212,13 +205,13 @@ func (x *frame) finishFloats(v view) {
 
 // narrow goes upward, so that to may lie at the start of from.
 func (x *frame) narrow(to *Row, from []float64) {
-	quick := x.Format == fp.F32 && x.Rounding == fp.Nearest
+	encode := func(v float64) uint32 { return x.encode(x.Format, v, x.Rounding) }
+	if x.Rounding == fp.Nearest {
+		x.Format.EncodeAll(to[:], from, encode)
+		return
+	}
 	for lane, v := range from {
-		if quick && !math.IsNaN(v) {
-			to[lane] = math.Float32bits(float32(v))
-		} else {
-			to[lane] = x.encode(x.Format, v, x.Rounding)
-		}
+		to[lane] = encode(v)
 	}
 }
 
@@ -271,8 +264,8 @@ func (w *Wave) writeRow(op *isa.Operand, values *Row, active uint64) {
 }
 
 func copyLanes(to, from *Row, active uint64) {
-	if active&(active+1) == 0 {
-		copy(to[:bits.Len64(active)], from[:])
+	if n, ok := leading(active); ok {
+		copy(to[:n], from[:])
 		return
 	}
 	for lane := range lanesOf(active) {
@@ -282,6 +275,12 @@ func copyLanes(to, from *Row, active uint64) {
 
 func (w *Wave) writeWide(op *isa.Operand, values *slots, active uint64) {
 	lo, hi := &w.VGPR[op.Reg], &w.VGPR[op.Reg+1]
+	if n, ok := leading(active); ok {
+		for lane, v := range values[:n] {
+			lo[lane], hi[lane] = uint32(v), uint32(v>>32)
+		}
+		return
+	}
 	for lane := range lanesOf(active) {
 		lo[lane], hi[lane] = uint32(values[lane]), uint32(values[lane]>>32)
 	}

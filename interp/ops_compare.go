@@ -12,6 +12,8 @@ import (
 const ordered = isa.Less | isa.Equal | isa.Greater
 
 // comparison defines v_cmp. It tests the relations of Cond, or the other ones if that is less work.
+//
+//go:noinline
 func comparison[T value]() *alu {
 	v := viewOf[T]()
 	float := v == singleView || v == realView

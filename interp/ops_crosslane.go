@@ -38,6 +38,8 @@ func swapRelative(in *Inst, w *Wave) {
 
 // permuteRows defines v_permlane16, in which each lane picks one of its own row of 16, or of the
 // row beside that. The choices are four bits each in two scalars, or else in a vector register.
+//
+//go:noinline
 func permuteRows(across int) executor {
 	return action(func(in *Inst, w *Wave) {
 		active, from, values := in.exec(w), &w.VGPR[in.Src[0].Reg], &w.Group.Workspace.rows[0]
@@ -93,6 +95,8 @@ func moveRelativeVector(offsets func(m0 uint32) (src, dst uint32)) executor {
 
 // shuffle defines an LDS operation in which each lane reads Src[0] from another. An inactive lane
 // gives zero, unless the operation fetches from those.
+//
+//go:noinline
 func shuffle(source func(in *Inst, w *Wave, lane int) int) executor {
 	return action(func(in *Inst, w *Wave) {
 		exec, from, values := in.exec(w), &w.VGPR[in.Src[0].Reg], &w.Group.Workspace.rows[0]

@@ -98,42 +98,14 @@ func viaSingle(f func(float32) float32) *alu {
 	return unary(func(a float64) float64 { return float64(f(float32(a))) })
 }
 
-// fuseSingles is v_fma_f32 rounded to nearest, which is too common to leave to a call for each lane.
-func fuseSingles(x *frame) {
-	a, b, c, d := x.src[0], x.src[1], x.src[2], x.dst
-	for i := range x.n {
-		a, b, c := *at[float32](a, i), *at[float32](b, i), *at[float32](c, i)
-		if sum := float64(a)*float64(b) + float64(c); !fp.RoundsTwice(sum) {
-			*at[float32](d, i) = float32(sum)
-		} else {
-			*at[float32](d, i) = fp.FMA32(a, b, c)
-		}
-	}
-}
-
 func init() {
-	add := binaryIn(func(x *frame, a, b float64) float64 { return x.Add(a, b) })
-	sub := binaryIn(func(x *frame, a, b float64) float64 { return x.Add(a, -b) })
-	subrev := binaryIn(func(x *frame, a, b float64) float64 { return x.Add(b, -a) })
-	mul := binaryIn(func(x *frame, a, b float64) float64 { return x.Mul(a, b) })
-	fma := ternaryIn(func(x *frame, a, b, c float64) float64 { return x.FMA(a, b, c) })
-	mad := ternaryIn(func(x *frame, a, b, c float64) float64 { return x.unfused(x.Format, a, b, c) }).flushing(allDenormals)
-
-	defineAll(add, isa.VAddF64, isa.VAddF16, isa.VPkAddF16)
-	defineAll(sub, isa.VSubF16)
-	defineAll(subrev, isa.VSubrevF16)
-	defineAll(mul, isa.VMulF64, isa.VMulF16, isa.VPkMulF16)
-	defineAll(fma, isa.VFmaF64, isa.VFmaF16, isa.VPkFmaF16, isa.VFmaMixF32)
-	defineAll(mad, isa.VMadF16)
-
-	defineAll(add.orNearest(binaryOp(func(a, b float32) float32 { return a + b })), isa.VAddF32, isa.VPkAddF32)
-	defineAll(sub.orNearest(binaryOp(func(a, b float32) float32 { return a - b })), isa.VSubF32)
-	defineAll(subrev.orNearest(binaryOp(func(a, b float32) float32 { return b - a })), isa.VSubrevF32)
-	defineAll(mul.orNearest(binaryOp(func(a, b float32) float32 { return a * b })), isa.VMulF32, isa.VPkMulF32)
-	defineAll(fma.orNearest(newALU[float32, float32, float32, float32](fuseSingles)), isa.VFmaF32, isa.VPkFmaF32)
-	defineAll(mad.orNearest(ternary(func(a, b, c float32) float32 {
-		return math.Float32frombits(fp.Flush32(math.Float32bits(a*b))) + c
-	}).flushing(singleDenormals)), isa.VMadF32)
+	defineAll(binaryIn((*frame).Add), isa.VAddF32, isa.VAddF64, isa.VAddF16, isa.VPkAddF32, isa.VPkAddF16)
+	defineAll(binaryIn(func(x *frame, a, b float64) float64 { return x.Add(a, -b) }), isa.VSubF32, isa.VSubF16)
+	defineAll(binaryIn(func(x *frame, a, b float64) float64 { return x.Add(b, -a) }), isa.VSubrevF32, isa.VSubrevF16)
+	defineAll(binaryIn((*frame).Mul), isa.VMulF32, isa.VMulF64, isa.VMulF16, isa.VPkMulF32, isa.VPkMulF16)
+	defineAll(ternaryIn((*frame).FMA), isa.VFmaF32, isa.VFmaF64, isa.VFmaF16, isa.VPkFmaF32, isa.VPkFmaF16, isa.VFmaMixF32)
+	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 { return x.unfused(x.Format, a, b, c) }).flushing(allDenormals),
+		isa.VMadF32, isa.VMadF16)
 }
 
 // mixed defines an operation on floats of either precision, whose single-precision result may be

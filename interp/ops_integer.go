@@ -16,14 +16,6 @@ func multiplyAdd(a, b, c int64) int64 { return a*b + c }
 
 func median[T integer](a, b, c T) T { return max(min(a, b), min(max(a, b), c)) }
 
-func selectLanes(x *frame) {
-	a, b, d, mask := x.src[0], x.src[1], x.dst, x.maskIn
-	for i := range x.n {
-		a, b := *at[uint32](a, i), *at[uint32](b, i)
-		*at[uint32](d, i), mask = a^(a^b)&-uint32(mask&1), mask>>1
-	}
-}
-
 func madU64(x *frame, a, b uint32, c uint64, _ bool) (uint64, bool) {
 	total, carry := bits.Add64(uint64(a)*uint64(b), c, 0)
 	return pick(carry != 0 && x.inst.Clamp, math.MaxUint64, total), carry != 0
@@ -63,6 +55,8 @@ func truthTable(x *frame, a, b, c uint32) (result uint32) {
 }
 
 // countLanesBelow defines v_mbcnt for the half of the lane mask that begins at the given lane.
+//
+//go:noinline
 func countLanesBelow(first uint) *alu {
 	return newALU[uint32, uint32, none, uint32](func(x *frame) {
 		for lane := range x.n {
@@ -143,27 +137,17 @@ func nextRandom(a uint32) uint32 { return a<<1 ^ a>>31*197 }
 
 func init() {
 	define(&alus, map[isa.Op]*alu{
-		isa.VMovB32:     unary(func(a uint32) uint32 { return a }),
-		isa.VMovB64:     unary(func(a uint64) uint64 { return a }),
-		isa.VCndmaskB32: newALU[uint32, uint32, none, uint32](selectLanes),
-		isa.VPrngB32:    unary(nextRandom),
+		isa.VMovB64:  unary(func(a uint64) uint64 { return a }),
+		isa.VPrngB32: unary(nextRandom),
 
 		isa.VNotB32:    unary(func(a uint32) uint32 { return ^a }),
-		isa.VAndB32:    binaryOp(func(a, b uint32) uint32 { return a & b }),
-		isa.VOrB32:     binaryOp(func(a, b uint32) uint32 { return a | b }),
-		isa.VXorB32:    binaryOp(func(a, b uint32) uint32 { return a ^ b }),
 		isa.VXnorB32:   binaryOp(xnor[uint32]),
 		isa.VXor3B32:   ternary(func(a, b, c uint32) uint32 { return a ^ b ^ c }),
 		isa.VAndOrB32:  ternary(func(a, b, c uint32) uint32 { return a&b | c }),
 		isa.VOr3B32:    ternary(func(a, b, c uint32) uint32 { return a | b | c }),
-		isa.VLshlOrB32: ternary(func(a, n, c uint32) uint32 { return a<<(n&31) | c }),
 		isa.VBitop3B32: ternaryIn(truthTable),
 		isa.VBitop3B16: ternaryIn(truthTable),
 
-		isa.VLshlrevB32: binaryOp(func(n, a uint32) uint32 { return a << (n & 31) }),
-		isa.VLshrrevB32: binaryOp(func(n, a uint32) uint32 { return a >> (n & 31) }),
-		isa.VAshrrevI32: binaryOp(func(n uint32, a int32) int32 { return a >> (n & 31) }),
-		isa.VLshlrevB64: binaryOp(func(n uint32, a uint64) uint64 { return a << (n & 63) }),
 		isa.VLshrrevB64: binaryOp(func(n uint32, a uint64) uint64 { return a >> (n & 63) }),
 		isa.VAshrrevI64: binaryOp(func(n uint32, a int64) int64 { return a >> (n & 63) }),
 		isa.VLshlrevB16: binaryOp(func(n, a uint16) uint16 { return a << (n & 15) }),
@@ -181,19 +165,14 @@ func init() {
 		isa.VBcntU32B32:    binaryOp(func(a, b uint32) uint32 { return ones(a) + b }),
 		isa.VMbcntLoU32B32: countLanesBelow(0),
 		isa.VMbcntHiU32B32: countLanesBelow(32),
-		isa.VBfeU32:        ternary(func(a, offset, size uint32) uint32 { return a >> (offset & 31) & (1<<(size&31) - 1) }),
 		isa.VBfeI32:        ternary(func(a int32, offset, size uint32) int32 { return extract(a, uint(offset&31), uint(size&31)) }),
 		isa.VBfiB32:        ternary(func(mask, a, b uint32) uint32 { return a&mask | b&^mask }),
 		isa.VBfmB32:        binaryOp(fieldMask[uint32]),
-		isa.VAlignbitB32:   ternary(func(hi, lo, n uint32) uint32 { return uint32(join(hi, lo) >> (n & 31)) }),
 		isa.VAlignbyteB32:  ternary(func(hi, lo, n uint32) uint32 { return uint32(join(hi, lo) >> (n & 3 * 8)) }),
 		isa.VPermB32:       ternary(permuteBytes),
 
-		isa.VAdd3U32:    ternary(func(a, b, c uint32) uint32 { return a + b + c }),
 		isa.VXadU32:     ternary(func(a, b, c uint32) uint32 { return (a ^ b) + c }),
-		isa.VLshlAddU32: ternary(func(a, n, c uint32) uint32 { return a<<(n&31) + c }),
 		isa.VAddLshlU32: ternary(func(a, b, n uint32) uint32 { return (a + b) << (n & 31) }),
-		isa.VLshlAddU64: ternary(func(a uint64, n uint32, c uint64) uint64 { return a<<(n&7) + c }),
 	})
 }
 
@@ -220,7 +199,6 @@ func init() {
 
 func init() {
 	define(&alus, map[isa.Op]*alu{
-		isa.VMulLoU32:    binaryOp(func(a, b uint32) uint32 { return a * b }),
 		isa.VMulHiU32:    binaryOp(mulHigh[uint32]),
 		isa.VMulHiI32:    binaryOp(mulHigh[int32]),
 		isa.VMulLoU16:    binaryExact[uint16](func(a, b int64) int64 { return a * b }),
@@ -280,12 +258,7 @@ func init() {
 		isa.VDot4I32Iu8: ternaryIn(mixedDot),
 		isa.VDot8I32Iu4: ternaryIn(mixedDot),
 
-		isa.VMovB16:     alus[isa.VMovB32],
-		isa.VCndmaskB16: alus[isa.VCndmaskB32],
-		isa.VNotB16:     alus[isa.VNotB32],
-		isa.VAndB16:     alus[isa.VAndB32],
-		isa.VOrB16:      alus[isa.VOrB32],
-		isa.VXorB16:     alus[isa.VXorB32],
+		isa.VNotB16: alus[isa.VNotB32],
 
 		// A packed operation is the plain one, done on each half.
 		isa.VPkAddU16:     alus[isa.VAddU16],
@@ -302,6 +275,5 @@ func init() {
 		isa.VPkMinI16:     alus[isa.VMinI16],
 		isa.VPkMaxU16:     alus[isa.VMaxU16],
 		isa.VPkMaxI16:     alus[isa.VMaxI16],
-		isa.VPkMovB32:     alus[isa.VMovB32],
 	})
 }

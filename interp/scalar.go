@@ -46,6 +46,8 @@ func (in *Inst) setExec(w *Wave, mask uint64) {
 }
 
 // withSCC defines a scalar operation that reads and writes the condition code.
+//
+//go:noinline
 func withSCC[T integer](f func(a, b T, scc bool) (T, bool)) executor {
 	return func(in *Inst, w *Wave) error {
 		result, scc := f(T(in.source(w, 0)), T(in.source(w, 1)), w.SCC != 0)
@@ -74,6 +76,7 @@ func saveExec[T uint32 | uint64](f func(a, exec T) T) executor { return updateEx
 // writeExec is saveExec, but returns the new mask.
 func writeExec[T uint32 | uint64](f func(a, exec T) T) executor { return updateExec(f, true) }
 
+//go:noinline
 func updateExec[T uint32 | uint64](f func(a, exec T) T, returnNew bool) executor {
 	return func(in *Inst, w *Wave) error {
 		before := T(w.Exec())

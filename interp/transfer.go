@@ -9,19 +9,16 @@ import (
 // This file moves data between rows and the checked addresses of an Access. A naturally aligned
 // dword or pair of dwords moves in one host access, so that another thread never sees it torn.
 
-func pointer[T any](addr uint64) *T { return *(**T)(unsafe.Pointer(&addr)) }
+func pointer[T any](addr uint64) *T { return (*T)(unsafe.Add(nil, addr)) }
 
 func dwords(bytes int) int { return (bytes + 3) / 4 }
 
-// route is the way to the memory of some lanes: at base + Addr + shift, wrapped by the mask.
+// route is the way to the memory of some lanes, which lies at base + Addr.
 type route struct {
-	lanes       uint64
-	base        uint64
-	shift, mask uint64
-	stride      uint64 // between dwords
+	lanes  uint64
+	base   uint64
+	stride uint64 // between dwords
 }
-
-func (r *route) address(a *Access, lane int) uint64 { return r.base + (a.Addr[lane]+r.shift)&r.mask }
 
 // routes sorts an access's lanes into those that can move whole dwords, and the rest. An LDS lane's
 // address is shifted by the given distance.
@@ -30,18 +27,17 @@ func (a *Access) routes(g *Group, shift int32) (regular [3]route, irregular uint
 	for lane := range lanesOf(a.Swizzled) {
 		irregular |= bit(a.Addr[lane]&3 != 0) << lane
 	}
-	if a.LDS != 0 {
-		size := uint64(len(g.LDS))
+	if size := uint64(len(g.LDS)); a.LDS != 0 && (int64(a.lowest)+int64(shift) < 0 || a.highest+uint64(shift)+uint64(a.Bytes) > size) {
 		for lane := range lanesOf(a.LDS) {
-			if uint64(uint32(a.Addr[lane])+uint32(shift))+uint64(a.Bytes) > size {
+			if offset := a.Addr[lane] + uint64(shift); offset > size || offset+uint64(a.Bytes) > size {
 				irregular |= 1 << lane
 			}
 		}
 	}
 	lds := uint64(uintptr(unsafe.Pointer(unsafe.SliceData(g.LDS))))
-	regular[0] = route{lanes: a.Global &^ a.Swizzled &^ irregular, mask: 1<<64 - 1, stride: 4}
-	regular[1] = route{lanes: a.Swizzled &^ irregular, mask: 1<<64 - 1, stride: a.Stride}
-	regular[2] = route{lanes: a.LDS &^ irregular, base: lds, shift: uint64(shift), mask: 1<<32 - 1, stride: 4}
+	regular[0] = route{lanes: a.Global &^ a.Swizzled &^ irregular, stride: 4}
+	regular[1] = route{lanes: a.Swizzled &^ irregular, stride: a.Stride}
+	regular[2] = route{lanes: a.LDS &^ irregular, base: lds + uint64(shift), stride: 4}
 	return regular, irregular
 }
 
@@ -86,12 +82,7 @@ func (r *route) read(a *Access, rows []Row) {
 	default:
 		k := 0
 		for ; k+1 < len(rows) && r.stride == 4; k += 2 {
-			lo, hi, r := &rows[k], &rows[k+1], *r
-			r.base += 4 * uint64(k)
-			for lane := range lanesOf(r.lanes) {
-				pair := *pointer[uint64](r.address(a, lane))
-				lo[lane], hi[lane] = uint32(pair), uint32(pair>>32)
-			}
+			gatherPairs(*r, a, &rows[k], &rows[k+1], k)
 		}
 		for ; k < len(rows); k++ {
 			gather[uint32](*r, a, &rows[k], k)
@@ -101,8 +92,29 @@ func (r *route) read(a *Access, rows []Row) {
 
 func gather[T uint8 | uint16 | uint32](r route, a *Access, row *Row, k int) {
 	r.base += r.stride * uint64(k)
+	if n, ok := leading(r.lanes); ok {
+		for lane, addr := range a.Addr[:n] {
+			row[lane] = uint32(*pointer[T](r.base + addr))
+		}
+		return
+	}
 	for lane := range lanesOf(r.lanes) {
-		row[lane] = uint32(*pointer[T](r.address(a, lane)))
+		row[lane] = uint32(*pointer[T](r.base + a.Addr[lane]))
+	}
+}
+
+func gatherPairs(r route, a *Access, lo, hi *Row, k int) {
+	r.base += 4 * uint64(k)
+	if n, ok := leading(r.lanes); ok {
+		for lane, addr := range a.Addr[:n] {
+			pair := *pointer[uint64](r.base + addr)
+			lo[lane], hi[lane] = uint32(pair), uint32(pair>>32)
+		}
+		return
+	}
+	for lane := range lanesOf(r.lanes) {
+		pair := *pointer[uint64](r.base + a.Addr[lane])
+		lo[lane], hi[lane] = uint32(pair), uint32(pair>>32)
 	}
 }
 
@@ -133,7 +145,7 @@ func (r *route) write(a *Access, rows []Row) {
 		scatter[uint32](*r, a, &rows[0])
 	default:
 		for lane := range lanesOf(r.lanes) {
-			addr, k := r.address(a, lane), 0
+			addr, k := r.base+a.Addr[lane], 0
 			for ; k+1 < len(rows) && r.stride == 4; k += 2 {
 				*pointer[uint64](addr + 4*uint64(k)) = join(rows[k+1][lane], rows[k][lane])
 			}
@@ -146,7 +158,7 @@ func (r *route) write(a *Access, rows []Row) {
 
 func scatter[T uint8 | uint16 | uint32](r route, a *Access, row *Row) {
 	for lane := range lanesOf(r.lanes) {
-		*pointer[T](r.address(a, lane)) = T(row[lane])
+		*pointer[T](r.base + a.Addr[lane]) = T(row[lane])
 	}
 }
 
@@ -212,6 +224,7 @@ func transferBlock(in *Inst, w *Wave) error {
 	a.reset(4)
 	in.formAddresses(w, a)
 	starts := a.Addr
+	a.highest = unbounded
 	for k := range lanesOf(uint64(w.SGPR[isa.M0])) {
 		for lane := range starts {
 			a.Addr[lane] = starts[lane] + 4*uint64(k)

@@ -17,8 +17,11 @@ type Env struct {
 func (e *Env) Add(a, b float64) float64 {
 	sum := a + b
 	switch {
-	case sum == 0 && e.Rounding == Down:
-		return -(-a - b)
+	case sum == 0: // exact, but the rounding decides its sign
+		if e.Rounding == Down {
+			return -(-a - b)
+		}
+		return sum
 	case e.Format != F64:
 		return roundToOdd(a, b, sum)
 	case e.Rounding == Nearest, sum == 0: // only an exact sum is zero

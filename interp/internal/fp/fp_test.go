@@ -87,3 +87,31 @@ func TestFMA32AmongDenormals(t *testing.T) {
 	c := math.Float32frombits(0x400001)
 	assert.Equal(t, c, fp.FMA32(0x1.000002p-75, 0x0.fffffep-75, c))
 }
+
+func TestRowsAgreeWithSingleValues(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	for _, f := range []*fp.Format{fp.F32, fp.F16, fp.BF16, fp.E4M3, fp.E5M2FNUZ} {
+		bits, values := make([]uint32, 20_000), make([]float64, 20_000)
+		for i := range bits {
+			bits[i] = random.Uint32() & random.Uint32()
+		}
+		f.DecodeAll(values, bits)
+		for i := range bits {
+			require.Equal(t, math.Float64bits(f.Decode(bits[i])), math.Float64bits(values[i]))
+			values[i] = sparse(random, f.Mantissa+4, f.Bias+10)
+		}
+		f.EncodeAll(bits, values, func(v float64) uint32 { return f.Encode(v, fp.Nearest) })
+		for i := range bits {
+			require.Equal(t, f.Encode(values[i], fp.Nearest), bits[i])
+		}
+	}
+
+	var a, b, c, d [80_000]float32
+	for i := range d {
+		a[i], b[i], c[i] = float32(sparse(random, 23, 70)), float32(sparse(random, 23, 70)), float32(sparse(random, 23, 127)/1024)
+	}
+	fp.FMAAll(d[:], a[:], b[:], c[:])
+	for i := range d {
+		require.Equal(t, fp.FMA32(a[i], b[i], c[i]), d[i])
+	}
+}
