@@ -72,7 +72,9 @@ static void *find_extension(const char *name) {
 // The one symbol that an ICD loader needs.
 void *clGetExtensionFunctionAddress(const char *name) { return find_extension(name); }
 
-void opencl_callback(word function, word a, word b, word c) { ((void (*)(word, word, word))function)(a, b, c); }
+void opencl_callback(word function, const word *args) {
+	((void (*)(word, word, word, word))function)(args[0], args[1], args[2], args[3]);
+}
 
 void opencl_print(const void *text, size_t size) {
 	fwrite(text, 1, size, stdout);

@@ -30,8 +30,8 @@ type openCLHost struct{}
 
 func (openCLHost) DispatchTable() uintptr { return uintptr(C.opencl_dispatch_table()) }
 
-func (openCLHost) Callback(function uintptr, args [3]uintptr) {
-	C.opencl_callback(C.uintptr_t(function), C.uintptr_t(args[0]), C.uintptr_t(args[1]), C.uintptr_t(args[2]))
+func (openCLHost) Callback(function uintptr, args [4]uintptr) {
+	C.opencl_callback(C.uintptr_t(function), (*C.uintptr_t)(unsafe.Pointer(&args)))
 }
 
 func (openCLHost) Format(conversion string, value any) string {

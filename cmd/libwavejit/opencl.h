@@ -9,7 +9,7 @@ enum { OPENCL_SLOTS = 150 };
 #pragma GCC visibility push(hidden)
 
 uintptr_t opencl_dispatch_table(void);
-void opencl_callback(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c);
+void opencl_callback(uintptr_t function, const uintptr_t *args);
 void opencl_print(const void *text, size_t size);
 
 // Each returns text to be freed, or NULL.

@@ -1,11 +1,17 @@
 package opencl
 
-import "slices"
+import (
+	"runtime"
+	"slices"
+	"unsafe"
+)
 
 type clContext struct {
 	counted
 	devices    []*clDevice
 	properties []uint64
+	onError    callback
+	userData   uintptr
 }
 
 func (*clContext) invalid() status { return invalidContext }
@@ -13,7 +19,7 @@ func (*clContext) destroy()        {}
 
 func newContext(first *uint64, notify callback, userData uintptr) *clContext {
 	const platformProperty, interopUserSync = 0x1084, 0x1085
-	c := &clContext{properties: properties(first)}
+	c := &clContext{properties: properties(first), onError: notify, userData: userData}
 	seen := map[uint64]bool{}
 	for i := 0; i+1 < len(c.properties); i += 2 {
 		name, value := c.properties[i], c.properties[i+1]
@@ -58,6 +64,15 @@ func member(devices []*clDevice, h handle) *clDevice {
 	d := lookup[*clDevice](h, invalidDevice)
 	check(slices.Contains(devices, d), invalidDevice)
 	return d
+}
+
+// notify tells the program of an error that no call returns.
+func (c *clContext) notify(text string) {
+	message := &append([]byte(text), 0)[0]
+	var pinner runtime.Pinner
+	pinner.Pin(message)
+	defer pinner.Unpin()
+	c.onError.run(uintptr(unsafe.Pointer(message)), 0, 0, c.userData)
 }
 
 func (c *clContext) info() answers {

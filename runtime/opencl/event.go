@@ -129,14 +129,7 @@ func (e *event) advance(to status) {
 		}
 		c := e.callbacks[due]
 		e.callbacks = slices.Delete(e.callbacks, due, due+1)
-		if q := e.queue; q != nil {
-			q.inCallback = true
-			q.progress.Broadcast()
-			e.notify(c)
-			q.inCallback = false
-		} else {
-			e.notify(c)
-		}
+		e.notify(c)
 	}
 }
 

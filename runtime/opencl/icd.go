@@ -27,7 +27,7 @@ type Host interface {
 	// DispatchTable returns the address of the table of functions, each of which leads to Call.
 	DispatchTable() uintptr
 	// Callback calls a function of the program's.
-	Callback(function uintptr, args [3]uintptr)
+	Callback(function uintptr, args [4]uintptr)
 	// Format is snprintf with one conversion, for a uint64, a float64 or a string.
 	Format(conversion string, value any) string
 	// Print writes to the program's standard output, in order with its own printing.
@@ -164,8 +164,11 @@ type callback uintptr
 // run calls the function, if there is one, without the lock.
 func (c callback) run(args ...uintptr) {
 	if c != 0 {
-		var words [3]uintptr
+		var words [4]uintptr
 		copy(words[:], args)
+		callbacksRunning++
+		progress.Broadcast()
 		unlocked(func() { host.Callback(uintptr(c), words) })
+		callbacksRunning--
 	}
 }

@@ -101,10 +101,14 @@ func (q *queue) launch(kind commandKind, k *kernel, l *device.Launch, after []*e
 	}}, out)
 }
 
-// report prints why a launch failed, unless the queue's last failure read the same.
+// report prints why a launch failed, unless the queue's last failure read the same, and tells the
+// context's callback.
 func (q *queue) report(err error) {
 	if text := err.Error(); text != q.lastFailure {
 		q.lastFailure = text
 		guest.Warn("%s", text)
 	}
+	lock()
+	defer mu.Unlock()
+	q.context.notify(err.Error())
 }

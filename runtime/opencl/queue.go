@@ -35,12 +35,10 @@ type queue struct {
 	backlog    int
 	end        float64 // when the last finished command ended
 
-	ready      []*event
-	hasReady   atomic.Bool // for polling
-	serving    bool        // a goroutine takes the ready commands
-	busy       bool        // a command is running
-	inCallback bool
-	progress   sync.Cond // the backlog has shrunk, or the queue has stopped
+	ready    []*event
+	hasReady atomic.Bool // for polling
+	serving  bool        // a goroutine takes the ready commands
+	busy     bool        // a command is running
 }
 
 func (*queue) invalid() status { return invalidCommandQueue }
@@ -57,7 +55,6 @@ func createCommandQueue(c *clContext, h handle, properties uint64) handle {
 	gpu, err := d.NewQueue()
 	check(err == nil, outOfResources)
 	q := &queue{context: hold(c), device: d, properties: properties, gpu: gpu, unfinished: map[*event]struct{}{}}
-	q.progress.L = &mu
 	return publish(q)
 }
 
@@ -85,9 +82,7 @@ func setCommandQueueProperty(q *queue, bits uint64, enable boolean, old *uint64)
 func releaseCommandQueue(q *queue) {
 	defer drop(hold(q))
 	release(q)
-	for q.refs == 0 && q.moving() {
-		q.progress.Wait()
-	}
+	waitWhile(func() bool { return q.refs == 0 && q.moving() })
 }
 
 func (q *queue) info() answers {
@@ -99,8 +94,30 @@ func (q *queue) info() answers {
 	}
 }
 
-// moving reports whether the queue will get on without the program. A callback is the program.
-func (q *queue) moving() bool { return (q.busy || len(q.ready) > 0) && !q.inCallback }
+// moving reports whether the queue will get on without the program.
+func (q *queue) moving() bool { return q.busy || len(q.ready) > 0 }
+
+var (
+	runnable         int // commands, ready or running, in all queues
+	callbacksRunning int
+	// progress is signalled when a backlog has shrunk, a queue has stopped, or a callback begins.
+	progress = sync.NewCond(&mu)
+)
+
+// waitWhile is for waits that the specification does not ask for, and which so must never deadlock.
+// It gives up during a callback, which may be the caller, or need something that the caller holds.
+func waitWhile(condition func() bool) {
+	for condition() && callbacksRunning == 0 {
+		progress.Wait()
+	}
+}
+
+// Settle waits for the commands that can finish without the program's help.
+func Settle() {
+	lock()
+	defer mu.Unlock()
+	waitWhile(func() bool { return runnable > 0 })
+}
 
 // command is what an enqueue call asks for.
 type command struct {
@@ -144,6 +161,7 @@ func (q *queue) enqueue(c command, out *handle) {
 	switch {
 	case e.waiting > 0:
 	case c.blocking && !q.busy && len(q.ready) == 0:
+		runnable++
 		q.execute(e) // no kernel blocks, and a copy is not worth another thread's waking
 		q.wake()
 	default:
@@ -153,9 +171,7 @@ func (q *queue) enqueue(c command, out *handle) {
 		e.wait()
 		check(e.status == complete, errorInWaitList)
 	}
-	for q.backlog > maxBacklog && q.moving() {
-		q.progress.Wait()
-	}
+	waitWhile(func() bool { return q.backlog > maxBacklog && q.moving() })
 }
 
 func (q *queue) order(e *event, followsAll, leadsAll bool) {
@@ -176,7 +192,8 @@ func (q *queue) order(e *event, followsAll, leadsAll bool) {
 
 // submit takes a command that waits for nothing more.
 func (q *queue) submit(e *event) {
-	q.ready = append(q.ready, e)
+	e.status, q.ready = submitted, append(q.ready, e)
+	runnable++
 	q.wake()
 }
 
@@ -225,17 +242,16 @@ func (q *queue) execute(e *event) {
 		q.end = e.end
 	}
 	// The program may free what the command used as soon as it learns of the end.
-	q.inCallback = true
 	for _, o := range e.uses {
 		drop(o)
 	}
-	q.inCallback = false
 	e.work, e.uses = nil, nil
 	e.finish(result)
 	delete(q.unfinished, e)
 	q.busy = false
+	runnable--
 	if q.backlog--; q.backlog == maxBacklog/2 || len(q.ready) == 0 {
-		q.progress.Broadcast()
+		progress.Broadcast()
 	}
 	drop(q)
 }

@@ -1,0 +1,136 @@
+//go:build linux
+
+package main
+
+import (
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wavejit/wavejit/internal/testenv"
+)
+
+// These run suites that others wrote. `make conformance` runs them whole, and `make test` a slice.
+var (
+	whole       = flag.Bool("conformance", false, "run all of the outside OpenCL suites")
+	piglitGPUs  = flag.String("gpus", "mi300a,r9nano", "the GPUs for piglit")
+	suiteFolder = flag.String("suite", "", "the folder of the OpenCL workloads and their run.py")
+)
+
+// piglitSlice is what `make test` runs of the program files: a little of each kind.
+var piglitSlice = regexp.MustCompile(`/(calls|global-offset|local-memory|mad-mix|program-scope-arrays|i32-stack-array|` +
+	`atomic_int64_cmpxchg-global-return|scalar-arithmetic-long|builtin-float-sin-1.0.generated|vstore-half-global)\.cl$`)
+
+// piglitExceptions are the tests that fail through no fault of ours. docs/conformance.md has the evidence.
+var piglitExceptions = map[string]string{
+	"cl-api-get-extension-function-address-for-platform": "return NULL if platform is not a valid platform",
+}
+
+var piglitResult = regexp.MustCompile(`PIGLIT: \{"result": "(\w+)"`)
+
+func runPiglit(t *testing.T, root, name string, args ...string) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) {
+		r := newExec(t, 10*time.Minute, args...)
+		r.Dir = root
+		err := r.Run()
+		output := r.stdout.String() + r.stderr.String()
+		result := piglitResult.FindStringSubmatch(output)
+		require.NotNil(t, result, "%v\n%s", err, output)
+		if symptom, known := piglitExceptions[name]; known && result[1] == "fail" && strings.Contains(output, symptom) {
+			t.Skip("a known exception: ", symptom)
+		}
+		if result[1] == "skip" {
+			t.Skip(r.stdout.String())
+		}
+		require.Equal(t, "pass", result[1], output)
+	})
+}
+
+func TestPiglit(t *testing.T) {
+	tester := testenv.File(t, "/usr/lib/*/piglit/bin/cl-program-tester")
+	root := filepath.Dir(filepath.Dir(tester))
+	apiTests, err := filepath.Glob(root + "/bin/cl-api-*")
+	require.NoError(t, err)
+	var files []string
+	for _, folder := range []string{"tests/cl/program", "generated_tests/cl"} {
+		require.NoError(t, fs.WalkDir(os.DirFS(root), folder, func(path string, _ fs.DirEntry, err error) error {
+			if slices.Contains([]string{".cl", ".program_test"}, filepath.Ext(path)) && (*whole || piglitSlice.MatchString(path)) {
+				files = append(files, path)
+			}
+			return err
+		}))
+	}
+	require.NotEmpty(t, files)
+	for i, gpu := range strings.Split(*piglitGPUs, ",") {
+		t.Run(gpu, func(t *testing.T) {
+			if *whole || i == 0 {
+				for _, path := range apiTests {
+					runPiglit(t, root, filepath.Base(path), "--gpu", gpu, path)
+				}
+			}
+			for _, path := range files {
+				runPiglit(t, root, filepath.Base(path), "--gpu", gpu, tester, filepath.Join(root, path))
+			}
+		})
+	}
+}
+
+func runClient(t *testing.T, args ...string) string {
+	t.Helper()
+	r := newExec(t, 3*time.Hour, args...)
+	require.NoError(t, r.Run(), "%s\n%s", &r.stdout, &r.stderr)
+	assert.NotContains(t, r.stderr.String(), "GPU fault")
+	return r.stdout.String()
+}
+
+func onlyInWholeRun(t *testing.T) {
+	t.Helper()
+	if !*whole {
+		t.Skip("too long for `make test`: run `make conformance`")
+	}
+}
+
+func TestClinfo(t *testing.T) {
+	output := runClient(t, "--set", "compute_units=12", testenv.Tool(t, "clinfo"))
+	assert.NotRegexp(t, `<.*(error|size mismatch)`, output)
+	assert.Regexp(t, `(?s)^Number of platforms +1\n +Platform Name +wavejit\n.*Max compute units +12\n`, output)
+}
+
+func TestCLBlast(t *testing.T) {
+	for i, routine := range []string{"xaxpy", "xgemv", "xgemm", "xtrsm"} {
+		t.Run(routine, func(t *testing.T) {
+			if i > 0 {
+				onlyInWholeRun(t)
+			}
+			assert.Regexp(t, `[1-9]\d* test\(s\) passed`, runClient(t, testenv.Tool(t, "clblast_test_"+routine)))
+		})
+	}
+}
+
+func TestClpeak(t *testing.T) {
+	onlyInWholeRun(t)
+	output := runClient(t, "--gpu", "r9nano", testenv.Tool(t, "clpeak"), "--use-event-timer")
+	assert.Contains(t, output, "Kernel launch latency")
+	assert.NotContains(t, output, "skipped")
+}
+
+func TestWorkloads(t *testing.T) {
+	if *suiteFolder == "" {
+		t.Skip("no workloads were named: run `make conformance SUITE=FOLDER`")
+	}
+	for _, gpu := range []string{"r9nano", "mi210", "mi300a"} {
+		t.Run(gpu, func(t *testing.T) {
+			assert.Contains(t, runClient(t, "--gpu", gpu, "/usr/bin/python3", filepath.Join(*suiteFolder, "run.py"), "--repeat", "1"), "geomean")
+		})
+	}
+}
