@@ -5,14 +5,14 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wavejit-tools
 # What the tests need.
 APT_PACKAGES += gcc g++ clang-22 lld-22 llvm-22 clang-tools-22 clang-15 lld-15
 APT_PACKAGES += rocm-device-libs hipcc libamdhip64-dev libhsa-runtime-dev librocrand-dev librocprim-dev
-APT_PACKAGES += ocl-icd-opencl-dev clinfo python3-pyopencl python3-numpy
+APT_PACKAGES += ocl-icd-opencl-dev clinfo clpeak piglit clblast-tests python3-pyopencl python3-numpy
 APT_PACKAGES += qemu-user
 ROCM6_PACKAGES := hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3
 export WAVEJIT_TEST_ROCM6 ?= $(TOOLS)/rocm6
 LINT_VERSION := v2.12.2
 LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: all library wavejit tools lint test install examples clean
+.PHONY: all library wavejit tools lint cross test conformance install dist examples clean
 
 all: wavejit library
 
@@ -38,14 +38,33 @@ lint: tools
 	go vet ./...
 	"$(LINT)" run ./...
 
-test: lint
+# The command needs no cgo, so it builds for other hosts from here.
+cross:
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -trimpath -o "$(BUILD)/cross/linux-arm64/wavejit" ./cmd/wavejit
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -trimpath -o "$(BUILD)/cross/darwin-arm64/wavejit" ./cmd/wavejit
+
+test: lint cross
 	go test -timeout 15m ./...
+
+# The whole of the OpenCL suites that others wrote. SUITE names a folder of workloads with a run.py.
+conformance: tools
+	CI=true go test -v -count 1 -timeout 0 ./cmd/libwavejit -run 'Clinfo|Clpeak|CLBlast|Piglit|Workloads' \
+		-conformance -suite "$(if $(SUITE),$$(realpath -m "$(SUITE)"))"
 
 install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install "$(BUILD)/bin/wavejit" "$(DESTDIR)$(PREFIX)/bin/"
 	install -D -m 644 "$(BUILD)/lib/libwavejit.so" "$(DESTDIR)$(PREFIX)/lib/wavejit/libwavejit.so"
 	ln -sf libwavejit.so "$(DESTDIR)$(PREFIX)/lib/wavejit/libhsa-runtime64.so.1"
+
+# An archive that works wherever it is unpacked.
+DIST = wavejit-$(shell git describe --tags --always --dirty 2>/dev/null || echo devel)-$(shell go env GOOS)-$(shell go env GOARCH)
+dist:
+	rm -rf "$(BUILD)/dist"
+	$(MAKE) install DESTDIR= PREFIX="$(BUILD)/dist/$(DIST)"
+	cp -R LICENSE README.md docs "$(BUILD)/dist/$(DIST)/"
+	tar -C "$(BUILD)/dist" -czf "$(BUILD)/dist/$(DIST).tar.gz" "$(DIST)"
+	rm -rf "$(BUILD)/dist/$(DIST)"
 
 # Rebuilds the committed code of the examples: one compressed bundle each, for these targets.
 EXAMPLE_TARGETS := gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201
