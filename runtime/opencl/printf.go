@@ -145,7 +145,7 @@ func (c *conversion) format(value []byte) string {
 		return host.Format("%"+c.flags+verb, string(text))
 	case c.verb == 'c' || c.verb == 'p':
 		return host.Format("%"+c.flags+verb, bits)
-	case strings.Contains("diouxX", verb):
+	case strings.ContainsAny(verb, "diouxX"):
 		size := min(len(value), cmp.Or(map[string]int{"hh": 1, "h": 2, "hl": 4}[c.length], 8))
 		if c.length == "" && c.elements == 1 {
 			size = min(size, 4)
