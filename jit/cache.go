@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/jit/internal/access"
@@ -45,6 +46,8 @@ type Cache struct {
 	program *interp.Program
 	host    *host
 	policy  policy
+
+	observer Observer
 
 	credit  atomic.Int64 // in instructions interpreted
 	current atomic.Pointer[generation]
@@ -153,6 +156,7 @@ var copies = sync.Pool{New: func() any { return new(interp.Wave) }}
 
 // compile adds a version to e, which is where w stands. The caller holds the lock.
 func (c *Cache) compile(g *generation, e *entry, w *interp.Wave) error {
+	defer c.reportCompile(time.Now())
 	recorder := lower.Recorder{
 		Graph: c.graph, Host: c.host.backend.Host, Layout: g.layout,
 		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc, mode}).link },
@@ -183,7 +187,7 @@ func (c *Cache) compile(g *generation, e *entry, w *interp.Wave) error {
 			continue
 		}
 		if err == nil {
-			v.code, err = g.arena.Add(code)
+			v.code, err = c.install(g, e, code)
 		}
 		if err != nil {
 			return fmt.Errorf("compiling the code at %#x: %w", e.pc, err)

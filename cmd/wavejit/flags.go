@@ -31,6 +31,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&o.Host, "host", "", "the JIT's back `END`: avx512, avx2 or neon (default: the best available)")
 	flags.IntVar(&o.Threads, "threads", 0, "run on `N` host threads (default: all cores)")
 	flags.BoolVar(&o.Check, "check", false, "report memory errors exactly to the byte")
+	addPerfMapFlag(cmd, &o.PerfMap)
 	flags.StringVar(&f.json, "json", "", "write the result record to `FILE`")
 	for name, values := range map[string][]string{
 		"timing": {"off", "sampled", "detailed"}, "engine": {"jit", "interp"}, "host": {"avx512", "avx2", "neon"},
@@ -42,6 +43,10 @@ func (f *runFlags) register(cmd *cobra.Command) {
 
 func addSetFlag(cmd *cobra.Command, overrides *[]string) {
 	cmd.Flags().StringArrayVar(overrides, "set", nil, "override a field of the description as `KEY=VALUE`, such as l2.size=8MiB; repeatable")
+}
+
+func addPerfMapFlag(cmd *cobra.Command, wanted *bool) {
+	cmd.Flags().BoolVar(wanted, "perf-map", false, "name the JIT's code for Linux's perf, in /tmp/perf-PID.map")
 }
 
 // checkOutputs fails at once if the results would have nowhere to go.

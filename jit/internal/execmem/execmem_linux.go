@@ -21,6 +21,7 @@ type Arena struct {
 	Size int // of the code added so far
 
 	writable, executable []byte // what is left of the newest chunk
+	named                int    // bytes of code that AddAnonymous has added
 }
 
 // Add copies code into the arena, and returns its address.

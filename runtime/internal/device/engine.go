@@ -13,7 +13,9 @@ func (o *Options) resolveEngine() error {
 		return Invalidf("unknown engine %q: choose jit or interp", o.Engine)
 	case o.Engine == "interp" && o.Host != "":
 		return Invalidf("host back end %q was chosen, but the interpreter uses none", o.Host)
-	case o.Engine == "interp", o.Engine == "" && o.Host == "" && len(hosts) == 0:
+	case o.Engine == "interp" && o.PerfMap:
+		return Invalidf("a perf map names generated code, and the interpreter has none")
+	case o.Engine == "interp", o.Engine == "" && o.Host == "" && !o.PerfMap && len(hosts) == 0:
 		o.Engine = "interp"
 		return nil
 	case o.Host == "" && len(hosts) > 0:
@@ -27,7 +29,7 @@ func (o *Options) resolveEngine() error {
 }
 
 // engines returns the maker of a program's engines.
-func (s *System) engines(program *interp.Program) (func() interp.Engine, error) {
+func (s *System) engines(program *interp.Program, observer jit.Observer) (func() interp.Engine, error) {
 	if s.Options.Engine == "interp" {
 		return func() interp.Engine { return interp.NewInterpreter(program) }, nil
 	}
@@ -35,5 +37,6 @@ func (s *System) engines(program *interp.Program) (func() interp.Engine, error) 
 	if err != nil {
 		return nil, err
 	}
+	cache.Observe(observer)
 	return cache.NewEngine, nil
 }

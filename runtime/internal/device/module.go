@@ -120,7 +120,8 @@ func (k *Kernel) prepare() error {
 		m := k.Module
 		code := interp.Range{Start: m.Base, End: m.Base + m.Object.ImageSize}
 		k.program = interp.NewProgram(m.Device.System.Target, k.Info.Descriptor.WaveSize, code)
-		k.code.NewEngine, k.err = m.Device.System.engines(k.program)
+		k.code.NewEngine, k.err = m.Device.System.engines(k.program, k.observer())
+		k.observeEngines()
 	})
 	return k.err
 }

@@ -3,7 +3,9 @@ package device
 import (
 	"cmp"
 	"runtime"
+	"time"
 
+	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/record"
 	"github.com/wavejit/wavejit/timing"
 )
@@ -50,6 +52,13 @@ type Options struct {
 
 	// OnDispatch, if set, is given the record of every dispatch that began, one at a time.
 	OnDispatch func(record.Dispatch) `json:"-"`
+
+	// PerfMap names the JIT's code for Linux's perf, in /tmp/perf-PID.map.
+	PerfMap bool `json:"perf_map,omitempty"`
+	// OnCompile, if set, is told how long each of the JIT's traces took to make, and OnExecute which
+	// instructions an engine ran, before their dispatch ends. Several threads may call them at once.
+	OnCompile func(time.Duration)                  `json:"-"`
+	OnExecute func(s interp.Stretch, waveSize int) `json:"-"`
 }
 
 // resolve checks the options and fills in their defaults.
