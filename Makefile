@@ -12,7 +12,7 @@ export WAVEJIT_TEST_ROCM6 ?= $(TOOLS)/rocm6
 LINT_VERSION := v2.12.2
 LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: all library wavejit tools lint cross test conformance install dist examples clean
+.PHONY: all library wavejit tools lint cross test test-hip conformance install dist examples clean
 
 all: wavejit library
 
@@ -50,6 +50,11 @@ test: lint cross
 conformance: tools
 	CI=true go test -v -count 1 -timeout 0 ./cmd/libwavejit -run 'Clinfo|Clpeak|CLBlast|Piglit|Workloads' \
 		-conformance -suite "$(if $(SUITE),$$(realpath -m "$(SUITE)"))"
+
+# Every HIP feature on every target, optimisation level and engine, and AMD's libraries.
+test-hip: tools
+	.ci/install apt librocsparse-dev
+	WAVEJIT_TEST_FULL=1 go test -timeout 60m ./runtime/hsa
 
 install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin"

@@ -3,8 +3,6 @@
 // The symbols of libhsa-runtime64.so.1: all that ROCm's has, so that any program links. Each passes
 // its name and its arguments to runtime/hsa, which implements it or says that it does not.
 
-#define _GNU_SOURCE
-#include <dlfcn.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -15,7 +13,10 @@
 
 typedef uint64_t word;
 
+extern bool wavejit_hsa_called;
+
 static word forward(char *name, size_t length, word *args, word refusal) {
+	if (!__atomic_load_n(&wavejit_hsa_called, __ATOMIC_RELAXED)) __atomic_store_n(&wavejit_hsa_called, true, __ATOMIC_RELAXED);
 	if (!wavejit_forked()) return wavejitHSACall(name, length, args);
 	// HIP's destructors call here when a forked child exits, and get answers that let them finish.
 	if (strstr(name, "create") || strstr(name, "allocate") || strstr(name, "write_index")) wavejit_explain_fork();
@@ -122,16 +123,3 @@ void *const wavejit_hsa_loader_table[] = {
 	hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size,
 	hsa_ven_amd_loader_iterate_executables,
 };
-
-// The one function of HIP's that is intercepted: runtime/hsa/hip5.go says why.
-int hipHostUnregister(void *memory) {
-	const int hip_error_unknown = 999;
-	int (*hip)(void *) = dlsym(RTLD_NEXT, "hipHostUnregister");
-	for (char name[] = "libamdhip64.so.5", *version = strchr(name, '5'); !hip && *version <= '9'; ++*version) {
-		void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD); // the program loaded it privately
-		if (library) hip = dlsym(library, "hipHostUnregister");
-	}
-	if (!hip) return hip_error_unknown;
-	if (!wavejit_forked()) wavejitBeforeHostUnregister((word)memory);
-	return hip(memory);
-}

@@ -48,3 +48,6 @@ func wavejitHSACall(name *C.char, length C.size_t, args *C.uint64_t) C.uint64_t 
 func wavejitBeforeHostUnregister(memory C.uint64_t) {
 	hsaRuntime().BeforeHostUnregister(uint64(memory))
 }
+
+//export wavejitBeforeExit
+func wavejitBeforeExit() { hsaRuntime().BeforeExit() }

@@ -44,7 +44,7 @@ func (q *queue) process(ctx context.Context) {
 	var err error
 	for index := uint64(0); err == nil; index++ {
 		if err = q.await(ctx, index); err == nil {
-			err = q.execute(ctx, index)
+			err = q.execute(index)
 		}
 	}
 	close(q.stopped) // first, since the program's callback may destroy the queue
@@ -66,26 +66,25 @@ func (q *queue) await(ctx context.Context, index uint64) error {
 }
 
 // execute runs one packet to its end, which satisfies any barrier bit and fence.
-func (q *queue) execute(ctx context.Context, index uint64) error {
-	r, timeline, packet := q.runtime, q.timeline, q.packet(index)
+func (q *queue) execute(index uint64) (err error) {
+	r, timeline, packet, work := q.runtime, q.timeline, q.packet(index), q.work.Load()
 	timeline.WaitUntil(q.submittedAt(index).get())
 	completion := r.signal(abi.At[abi.Packet](packet).Completion)
 	start := r.clock.now(timeline.Now())
 
 	if header := q.header(index).Load(); uint8(header) == abi.DispatchPacket {
-		if err := q.dispatch(ctx, packet); err != nil {
-			return err
-		}
+		err = q.dispatch(work.ctx, packet)
 	} else {
-		at, err := q.barrier(ctx, header, packet)
-		if err != nil {
-			return err
-		}
+		var at float64
+		at, err = q.barrier(work.ctx, header, packet)
 		timeline.WaitUntil(at)
 		start = r.clock.now(timeline.Now())
 		if completion != nil && r.clock.simulated {
 			timeline.WaitUntil(start + r.sys.GPU.MarkerSeconds())
 		}
+	}
+	if err != nil && !work.abandoned(err) {
+		return err
 	}
 
 	q.header(index).Store(invalidPacket)
@@ -103,8 +102,8 @@ func (q *queue) dispatch(ctx context.Context, address uint64) error {
 	if kernel == nil {
 		return fmt.Errorf("%w: no loaded kernel is at %#x", errPacket, packet.Object)
 	}
-	if min(packet.Grid[0], packet.Grid[1], packet.Grid[2]) == 0 {
-		return nil
+	if min(packet.Grid[0], packet.Grid[1], packet.Grid[2]) == 0 || ctx.Err() != nil {
+		return ctx.Err()
 	}
 	r.sweepShared()
 	_, err := q.timeline.Dispatch(ctx, kernel, address)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"github.com/wavejit/wavejit/runtime/internal/abi"
@@ -28,6 +27,7 @@ type queue struct {
 	onError, errorData uint64
 	stop               context.CancelFunc
 	stopped            chan struct{}
+	work               atomic.Pointer[work]
 
 	wake      waker
 	announced atomic.Uint64 // the write index at the last doorbell
@@ -77,6 +77,7 @@ func (r *Runtime) queueCreate(agent uint64, size, kind uint32, onError, data uin
 
 	var ctx context.Context
 	ctx, q.stop = context.WithCancel(r.running)
+	q.work.Store(newWork(ctx))
 	r.queues.Store(timeline.Header, q)
 	go q.process(ctx)
 	return out.set(timeline.Header)
@@ -115,21 +116,6 @@ func (r *Runtime) withQueue(address uint64, use func(q *queue) status) status {
 }
 
 func (r *Runtime) queueInactivate(address uint64) status { return r.withQueue(address, (*queue).halt) }
-
-// Settle returns once every queue has finished the packets that it has been given, or has halted.
-func (r *Runtime) Settle() {
-	r.queues.Range(func(_, value any) bool {
-		q := value.(*queue)
-		for end := q.announced.Load(); q.finished.Load() < end; {
-			select {
-			case <-q.stopped:
-				return true
-			case <-time.After(50 * time.Microsecond):
-			}
-		}
-		return true
-	})
-}
 
 // ring follows a write to the doorbell.
 func (q *queue) ring() {

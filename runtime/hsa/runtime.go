@@ -89,10 +89,9 @@ func (r *Runtime) shutDown() status {
 	if r.users.Add(-1) == 0 {
 		r.stop()
 		r.handlers.clear()
-		r.queues.Range(func(address, _ any) bool {
-			r.queueDestroy(address.(uint64))
-			return true
-		})
+		for _, q := range r.allQueues() {
+			r.queueDestroy(q.address)
+		}
 	}
 	return success
 }

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define CHECK(condition)                                  \
 	do {                                                  \
@@ -93,6 +95,8 @@ static hsa_status_t on_fault(const hsa_amd_event_t *event, void *done) {
 
 int main(int argc, char **argv) {
 	CHECK(argc == 2);
+	int status;
+	if (fork() > 0) return wait(&status) < 0 || status != 0; // a child that was forked before any call can start
 	CHECK(hsa_iterate_agents(list_agent, NULL) == HSA_STATUS_ERROR_NOT_INITIALIZED);
 	HSA(hsa_init());
 	HSA(hsa_iterate_agents(list_agent, NULL));

@@ -45,20 +45,12 @@ FEATURE(interrupt) {
   HIP(hipDeviceSynchronize());
 }
 
-static void run_in_child(void (*body)()) {
+FEATURE(fork) {
+  launch_once();
   pid_t child = fork();
-  if (child == 0) {
-    body();
-    std::exit(7);
-  }
+  if (child == 0) std::exit(7);
   int status;
   CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 7);
-}
-
-FEATURE(fork) {
-  run_in_child(launch_once);
-  launch_once();
-  run_in_child([] {});
   CHECK(std::system("exit 0") == 0);
   launch_once();
 }

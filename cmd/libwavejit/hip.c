@@ -1,0 +1,48 @@
+//go:build linux
+
+// The two functions of HIP's own that the preloaded library gets in front of. runtime/hsa says why.
+
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "_cgo_export.h"
+#include "startup.h"
+
+bool wavejit_hsa_called;
+
+static void *in_hip(const char *symbol) {
+	void *found = dlsym(RTLD_NEXT, symbol);
+	for (char name[] = "libamdhip64.so.5", *version = strchr(name, '5'); !found && *version <= '9'; ++*version) {
+		void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD); // the program may have loaded it privately
+		if (library) found = dlsym(library, symbol);
+	}
+	return found;
+}
+
+static bool hsa_is_live(void) { return __atomic_load_n(&wavejit_hsa_called, __ATOMIC_RELAXED) && !wavejit_forked(); }
+
+static bool inside_exit(void) {
+	void *frames[32];
+	for (int i = backtrace(frames, sizeof frames / sizeof *frames) - 1; i >= 0; i--) {
+		Dl_info frame;
+		if (dladdr((char *)frames[i] - 1, &frame) && frame.dli_sname && !strcmp(frame.dli_sname, "exit")) return true;
+	}
+	return false;
+}
+
+int hipHostUnregister(void *memory) {
+	const int unknown_error = 999;
+	int (*hip)(void *) = in_hip(__func__);
+	if (hsa_is_live()) wavejitBeforeHostUnregister((uintptr_t)memory);
+	return hip ? hip(memory) : unknown_error;
+}
+
+// The compiler has each module call this when it is unloaded.
+void __hipUnregisterFatBinary(void *module) {
+	void (*hip)(void *) = in_hip(__func__);
+	if (hsa_is_live() && inside_exit()) wavejitBeforeExit();
+	if (hip) hip(module);
+}
