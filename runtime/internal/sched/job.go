@@ -43,9 +43,6 @@ type Job struct {
 	Plan       *abi.Plan
 	First, End uint64 // group numbers, with x fastest
 
-	// Started is groups that have run in part elsewhere, and are finished first.
-	Started []*interp.Group
-
 	// Resident is how many groups the GPU holds at once, and so how many may wait for each other.
 	Resident int
 
@@ -74,7 +71,6 @@ type run struct {
 	pool    *Pool
 	started time.Time
 	shares  []share
-	adopted atomic.Int64 // of Started
 	stop    atomic.Bool
 	open    atomic.Bool // helpers have been called
 
@@ -87,7 +83,7 @@ type run struct {
 }
 
 func newRun(p *Pool, job Job) *run {
-	groups := job.End - job.First + uint64(len(job.Started))
+	groups := job.End - job.First
 	n := max(1, min(uint64(p.threads), groups))
 	r := &run{Job: job, pool: p, started: time.Now(), shares: make([]share, n)}
 	next := job.First
@@ -127,19 +123,6 @@ func (r *run) claim(home int) (first, end uint64) {
 	return 0, 0
 }
 
-// adopt takes one of the started groups, or returns nil.
-func (r *run) adopt() *interp.Group {
-	if r.allAdopted() {
-		return nil
-	}
-	if i := int(r.adopted.Add(1)) - 1; i < len(r.Started) {
-		return r.Started[i]
-	}
-	return nil
-}
-
-func (r *run) allAdopted() bool { return int(r.adopted.Load()) >= len(r.Started) }
-
 func (r *run) unclaimed() (groups uint64) {
 	for i := range r.shares {
 		s := &r.shares[i]
@@ -173,7 +156,7 @@ func (r *run) callIfSlow() {
 
 // join reports whether a helper is needed, in which case it must leave later.
 func (r *run) join() bool {
-	if !r.open.Load() || r.stop.Load() || r.unclaimed() == 0 && r.allAdopted() {
+	if !r.open.Load() || r.stop.Load() || r.unclaimed() == 0 {
 		return false
 	}
 	for n := r.present.Load(); n > 0; n = r.present.Load() {

@@ -111,14 +111,11 @@ func (w *worker) round() (least, most behaviour, err error) {
 		}
 		s := w.slots[i]
 		w.reader.Refresh()
-		lent := s.resident.Workspace // an adopted group's belongs to another thread
-		s.resident.Workspace = &w.workspace
-		done, err := w.engine.Run(s.resident, s.fuel)
-		s.resident.Workspace = lent
+		done, err := w.engine.Run(&s.Group, s.fuel)
 		if err != nil {
 			return least, most, err
 		}
-		b := w.observe(s.resident)
+		b := w.observe(&s.Group)
 		if done {
 			continue
 		}
@@ -133,21 +130,15 @@ func (w *worker) round() (least, most behaviour, err error) {
 	return least, most, nil
 }
 
-// admit makes up to n more groups resident.
+// admit starts up to n more groups.
 func (w *worker) admit(n int) error {
-	for range n {
-		s := w.spareSlot()
-		if s.resident = w.adopt(); s.resident == nil {
-			if !w.claim() {
-				break
-			}
-			if _, err := w.fittedSlot(); err != nil {
-				return err
-			}
-			w.Plan.Start(&s.Slot, w.nextID)
-			w.advance()
-			s.resident = &s.Group
+	for ; n > 0 && w.claim(); n-- {
+		s, err := w.spareSlot()
+		if err != nil {
+			return err
 		}
+		w.Plan.Start(&s.Slot, w.nextID)
+		w.advance()
 		s.fuel = shortTurn
 		w.resident++
 	}

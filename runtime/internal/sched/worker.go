@@ -34,8 +34,7 @@ type worker struct {
 // slot holds a resident group.
 type slot struct {
 	abi.Slot
-	resident *interp.Group // the slot's own, or an adopted one
-	fuel     int64
+	fuel int64
 }
 
 // work runs groups of r until none is left to claim, or r stops.
@@ -67,16 +66,8 @@ func (w *worker) work(r *run, home int) {
 
 // runGroups is the hot path: nearly every group ends within its first turn, in the first slot.
 func (w *worker) runGroups() error {
-	for !w.allAdopted() && !w.stop.Load() {
-		if err := w.admit(1); err != nil {
-			return err
-		}
-		if err := w.finishResidents(); err != nil {
-			return err
-		}
-	}
 	for w.claim() {
-		first, err := w.fittedSlot()
+		first, err := w.spareSlot()
 		if err != nil {
 			return err
 		}
@@ -89,7 +80,7 @@ func (w *worker) runGroups() error {
 			}
 		}
 		if !done {
-			w.resident, first.resident, first.fuel = 1, &first.Group, longTurn
+			w.resident, first.fuel = 1, longTurn
 			if err := w.finishResidents(); err != nil {
 				return err
 			}
@@ -116,19 +107,14 @@ func (w *worker) advance() {
 	w.Plan.NextID(&w.nextID)
 }
 
-// spareSlot returns the slot after the resident ones.
-func (w *worker) spareSlot() *slot {
+// spareSlot returns the slot after the resident ones, fitted to the job.
+func (w *worker) spareSlot() (*slot, error) {
 	if w.resident == len(w.slots) {
 		s := &slot{}
 		s.Group.Workspace = &w.workspace
 		w.slots = append(w.slots, s)
 	}
-	return w.slots[w.resident]
-}
-
-// fittedSlot returns the spare slot, ready to start a group of the job.
-func (w *worker) fittedSlot() (*slot, error) {
-	s := w.spareSlot()
+	s := w.slots[w.resident]
 	if s.Fits(w.Plan) {
 		return s, nil
 	}
