@@ -147,7 +147,7 @@ func (s *Session) Dispatches(visit func(runtime.Dispatch) error) (gpu string, er
 			names = append(names, entry.GPU)
 		}
 	}
-	return cmp.Or(strings.Join(names, ","), s.gpu), nil
+	return cmp.Or(strings.Join(names, ","), guest.Choice(s.path("journals")), s.gpu), nil
 }
 
 // Close discards the records.

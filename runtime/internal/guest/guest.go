@@ -57,8 +57,17 @@ func open(adjust func(*device.Options)) (*device.System, error) {
 	system, err := device.Open(options)
 	if dir := os.Getenv(JournalVariable); dir != "" && err == nil {
 		system.Options.OnDispatch = recorder(dir, system.GPU.Name)
+		_ = os.WriteFile(dir+choiceSuffix, []byte(system.GPU.Name), 0o600) // it only names an empty record
 	}
 	return system, err
+}
+
+const choiceSuffix = ".gpu"
+
+// Choice returns the name of the GPU that a process with that folder of journals opened last, if any.
+func Choice(dir string) string {
+	name, _ := os.ReadFile(dir + choiceSuffix) // absent if none has
+	return string(name)
 }
 
 // recorder starts its journal at the first dispatch, so that only processes that launch have one.
