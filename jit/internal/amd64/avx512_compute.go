@@ -8,60 +8,12 @@ import (
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
-// binaryOps gives the instructions of the operations that take one with two sources: on 32-bit
-// elements, and on doubles.
-var binaryOps = [...][2]obj.As{
-	ir.Add: {x86.AVPADDD}, ir.Sub: {x86.AVPSUBD}, ir.Mul: {x86.AVPMULLD},
-	ir.And: {x86.AVANDPS}, ir.Or: {x86.AVORPS}, ir.Xor: {x86.AVXORPS},
-	ir.Shl: {x86.AVPSLLVD}, ir.Shr: {x86.AVPSRLVD}, ir.Sar: {x86.AVPSRAVD}, ir.Rotr: {x86.AVPRORVD},
-	ir.MinS: {x86.AVPMINSD}, ir.MinU: {x86.AVPMINUD}, ir.MaxS: {x86.AVPMAXSD}, ir.MaxU: {x86.AVPMAXUD},
-	ir.FAdd:   {x86.AVADDPS, x86.AVADDPD},
-	ir.FSub:   {x86.AVSUBPS, x86.AVSUBPD},
-	ir.FMul:   {x86.AVMULPS, x86.AVMULPD},
-	ir.FDiv:   {x86.AVDIVPS, x86.AVDIVPD},
-	ir.FMin:   {x86.AVRANGEPS, x86.AVRANGEPD},
-	ir.FMax:   {x86.AVRANGEPS, x86.AVRANGEPD},
-	ir.FScale: {x86.AVSCALEFPS, x86.AVSCALEFPD},
-}
-
-var constantShifts = [...]obj.As{ir.Shl: x86.AVPSLLD, ir.Shr: x86.AVPSRLD, ir.Sar: x86.AVPSRAD, ir.Rotr: x86.AVPRORD}
-
-// fusedOps is indexed by the flags of an FMA, then by Double, then by the form: 132, 213 or 231.
-var fusedOps = [...][2][3]obj.As{
-	0: {
-		{x86.AVFMADD132PS, x86.AVFMADD213PS, x86.AVFMADD231PS},
-		{x86.AVFMADD132PD, x86.AVFMADD213PD, x86.AVFMADD231PD},
-	},
-	ir.NegateProduct: {
-		{x86.AVFNMADD132PS, x86.AVFNMADD213PS, x86.AVFNMADD231PS},
-		{x86.AVFNMADD132PD, x86.AVFNMADD213PD, x86.AVFNMADD231PD},
-	},
-	ir.NegateAddend: {
-		{x86.AVFMSUB132PS, x86.AVFMSUB213PS, x86.AVFMSUB231PS},
-		{x86.AVFMSUB132PD, x86.AVFMSUB213PD, x86.AVFMSUB231PD},
-	},
-	ir.NegateProduct | ir.NegateAddend: {
-		{x86.AVFNMSUB132PS, x86.AVFNMSUB213PS, x86.AVFNMSUB231PS},
-		{x86.AVFNMSUB132PD, x86.AVFNMSUB213PD, x86.AVFNMSUB231PD},
-	},
-}
-
-// floatPredicates gives VCMPPS's predicate for each isa.Cond.
-var floatPredicates = [16]int64{0x0b, 0x11, 0x00, 0x12, 0x1e, 0x0c, 0x1d, 0x07, 0x03, 0x19, 0x08, 0x1a, 0x16, 0x04, 0x15, 0x0f}
-
 // intPredicates gives VPCMPD's predicate for each relation.
 var intPredicates = [...]int64{
 	ir.Eq: 0, ir.Ne: 4, ir.LtS: 1, ir.GeS: 5, ir.GtS: 6, ir.LeS: 2, ir.LtU: 1, ir.GeU: 5, ir.GtU: 6, ir.LeU: 2,
 }
 
 var maskOps = [...]obj.As{ir.MaskAnd: x86.AKANDW, ir.MaskOr: x86.AKORW, ir.MaskXor: x86.AKXORW}
-
-func precision(n *ir.Node) int {
-	if n.Double {
-		return 1
-	}
-	return 0
-}
 
 func (m avx512) Vector(n *ir.Node, dsts, args []codegen.Operand) {
 	switch {
@@ -121,7 +73,7 @@ func (m avx512) compute(n *ir.Node, dst arg, args []codegen.Operand) {
 	case ir.MulHiS, ir.MulHiU:
 		m.multiplyHigh(sized(n.Op == ir.MulHiS, x86.AVPMULUDQ, x86.AVPMULDQ), dst, args[0], args[1])
 	case ir.FMA:
-		m.fused(fusedOps[n.Imm][precision(n)], dst, predicate, args[0], args[1], args[2])
+		m.fused(n, dst, predicate, z31, args[0], args[1], args[2])
 	case ir.FCmp:
 		m.compareFloats(n, k1, args)
 		m.op(x86.AVPMOVM2Q, dst, k1)
@@ -193,24 +145,6 @@ func (m avx512) unary(n *ir.Node, dst, predicate arg, x codegen.Operand) {
 
 func (m avx512) holds(dst arg, o codegen.Operand) bool {
 	return o.Place == codegen.Vector && zmm(o.Reg) == dst
-}
-
-// fused computes x*y + addend.
-func (m avx512) fused(forms [3]obj.As, dst, predicate arg, x, y, addend codegen.Operand) {
-	if m.holds(dst, y) || !m.holds(dst, x) && x.Place != codegen.Vector {
-		x, y = y, x
-	}
-	switch {
-	case m.holds(dst, addend) || !m.holds(dst, x):
-		m.load(dst, addend)
-		factor := m.register(x, z31)
-		m.op(forms[2], dst, predicate, factor, m.operand(y))
-	case y.Place == codegen.Vector:
-		m.op(forms[1], dst, predicate, zmm(y.Reg), m.operand(addend))
-	default:
-		sum := m.register(addend, z31)
-		m.op(forms[0], dst, predicate, sum, m.operand(y))
-	}
 }
 
 func (m avx512) ternary(table uint8, dst arg, operands []codegen.Operand) {

@@ -8,12 +8,6 @@ import (
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
-// narrowLoads gives, by size, the instructions that extend with zeros and by the sign.
-var narrowLoads = [...]struct{ scalar, vector [2]obj.As }{
-	1: {[2]obj.As{x86.AMOVBLZX, x86.AMOVBLSX}, [2]obj.As{x86.AVPMOVZXBD, x86.AVPMOVSXBD}},
-	2: {[2]obj.As{x86.AMOVWLZX, x86.AMOVWLSX}, [2]obj.As{x86.AVPMOVZXWD, x86.AVPMOVSXWD}},
-}
-
 func (m avx512) access(n *ir.Node, dsts, args []codegen.Operand) {
 	switch n.Op {
 	case ir.Load:

@@ -42,6 +42,12 @@ type vectorUnit interface {
 	// Move is codegen.Machine's.
 	Move(dst, src codegen.Operand)
 
+	// operand returns a vector as the last source of an instruction, and register as any other.
+	operand(o codegen.Operand) arg
+	register(o codegen.Operand, scratch arg) arg
+	load(dst arg, o codegen.Operand)
+	holds(dst arg, o codegen.Operand) bool
+
 	// testRow clears the zero flag unless the wave's row at offset is base plus the frame's at table.
 	testRow(offset int32, base codegen.Operand, table int32)
 
