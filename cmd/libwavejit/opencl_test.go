@@ -110,7 +110,7 @@ func testSimulatedTime(t *testing.T, program string) {
 }
 
 func testKernelPrintf(t *testing.T, program string) {
-	for gpu, options := range map[string]string{"mi300a": "", "mi25": "-cl-opt-disable"} {
+	for gpu, options := range map[string]string{"mi300a": "", "r9nano": "-cl-opt-disable"} {
 		t.Setenv("BUILD_OPTIONS", options)
 		got, want, _ := strings.Cut(execWants(t, 0, "--gpu", gpu, program, "prints").stdout.String(), "--\n")
 		assert.Equal(t, want, got, gpu)
@@ -170,7 +170,7 @@ func testDescriptionFile(t *testing.T, program string) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("my gpu.toml", testenv.Run(t, "", wavejit, "gpus", "mi25"), 0o600))
 	r := execWants(t, 0, "--gpu", "my gpu.toml", "sh", "-c", `cd / && "$0" faults`, program)
-	assert.Equal(t, "my gpu", r.result(t).GPU)
+	assert.Equal(t, "mi25", r.result(t).GPU)
 }
 
 func TestExecOfOtherPrograms(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
+	"github.com/wavejit/wavejit/timing"
 )
 
 const libraryName = "libwavejit.so"
@@ -82,7 +83,7 @@ func NewSession(library string, options runtime.Options) (*Session, error) {
 func (s *Session) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *Session) prepare(library string, options runtime.Options) (err error) {
-	if info, statErr := os.Stat(options.GPU); statErr == nil && info.Mode().IsRegular() && options.GPU != s.gpu {
+	if _, statErr := os.Stat(options.GPU); statErr == nil && !slices.Contains(timing.Names(), options.GPU) {
 		if options.GPU, err = filepath.Abs(options.GPU); err != nil { // the program may change its folder
 			return err
 		}

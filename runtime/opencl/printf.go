@@ -13,6 +13,7 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime/internal/clang"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
 )
 
@@ -84,11 +85,12 @@ type conversion struct {
 	flags    string // with the width and precision
 	elements int    // of a vector, or 1
 	length   string
-	verb     byte
+	verb     string
 	size     int // of the argument in the buffer
 }
 
-var conversionSyntax = regexp.MustCompile(`%%|%([-+ #0]*\d{0,6}(?:\.\d{0,6})?)(?:v(2|3|4|8|16))?(hh|hl|h|ll|l|z|t|j|)([diouxXfFeEgGaAcsp])`)
+var conversionSyntax = regexp.MustCompile(`%%|%([-+ #0]*\d{0,6}(?:\.\d{0,6})?)(?:v(2|3|4|8|16))?(hh|hl|h|ll|l|z|t|j|)([diouxXfFeEgGaAcsp]|` +
+	clang.StringByAddress + `)`)
 
 // parsePrintf leaves as text what is not a conversion, or has no argument.
 func parsePrintf(f loader.PrintfFormat) *printfCall {
@@ -112,7 +114,7 @@ func parsePrintf(f loader.PrintfFormat) *printfCall {
 			call.tail += parts[0]
 		default:
 			elements, _ := strconv.Atoi(cmp.Or(parts[2], "1"))
-			call.conversions = append(call.conversions, conversion{call.tail, parts[1], elements, parts[3], parts[4][0], f.ArgSizes[n]})
+			call.conversions = append(call.conversions, conversion{call.tail, parts[1], elements, parts[3], parts[4], f.ArgSizes[n]})
 			call.tail = ""
 		}
 	}
@@ -138,12 +140,15 @@ func (call *printfCall) format(text, args []byte) []byte {
 func (c *conversion) format(value []byte) string {
 	var word [8]byte
 	copy(word[:], value)
-	bits, verb := binary.LittleEndian.Uint64(word[:]), string(c.verb)
+	bits, verb := binary.LittleEndian.Uint64(word[:]), c.verb
+	if verb == clang.StringByAddress {
+		value, verb = bytesFrom(bits), "s"
+	}
 	switch {
-	case c.verb == 's':
+	case verb == "s":
 		text, _, _ := bytes.Cut(value, []byte{0})
 		return host.Format("%"+c.flags+verb, string(text))
-	case c.verb == 'c' || c.verb == 'p':
+	case verb == "c" || verb == "p":
 		return host.Format("%"+c.flags+verb, bits)
 	case strings.ContainsAny(verb, "diouxX"):
 		size := min(len(value), cmp.Or(map[string]int{"hh": 1, "h": 2, "hl": 4}[c.length], 8))
@@ -157,6 +162,14 @@ func (c *conversion) format(value []byte) string {
 		return host.Format("%"+c.flags+verb, float64(math.Float32frombits(uint32(bits))))
 	}
 	return host.Format("%"+c.flags+verb, math.Float64frombits(bits))
+}
+
+// bytesFrom returns what kernels may read from addr on.
+func bytesFrom(addr address) []byte {
+	if r, ok := thePlatform.system.Space.Table.Find(addr); ok {
+		return interp.HostBytes(addr, r.End-addr)
+	}
+	return []byte("(null)")
 }
 
 func widenHalf(bits uint16) float64 { return float64(float16.Frombits(bits).Float32()) }

@@ -90,8 +90,19 @@ func Compile(ctx context.Context, src Source) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	j.args = append(j.args, "-c", "-emit-llvm")
-	return j.run(ctx)
+	if !j.mayPrint() {
+		j.args = append(j.args, "-c", "-emit-llvm")
+		return j.run(ctx)
+	}
+	j.args = append(j.args, "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
+	ir, err := j.run(ctx)
+	if err != nil {
+		return Output{}, err
+	}
+	lower := job{stdin: passStringsByAddress(ir.Code), args: slices.Concat(openCLArgs(target(src.Target), src.Options),
+		src.Options, []string{"-c", "-emit-llvm", "-x", "ir", "-"})}
+	object, err := lower.run(ctx)
+	return Output{Code: object.Code, Log: ir.Log + object.Log}, err
 }
 
 // Archive joins objects into one.

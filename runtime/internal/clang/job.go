@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -43,18 +42,6 @@ func (j *job) frontEnd(options ...string) {
 	for _, option := range options {
 		j.args = append(j.args, "-Xclang", option)
 	}
-}
-
-var (
-	printfUse         = regexp.MustCompile(`printf\s*\(`)
-	printfDeclaration = []byte("int printf(__constant") // in clang's own header
-)
-
-func (j *job) mayPrint() bool {
-	if j.expanded != nil {
-		return len(printfUse.FindAllIndex(j.expanded, -1)) > bytes.Count(j.expanded, printfDeclaration)
-	}
-	return j.mentions("printf")
 }
 
 func (j *job) mentions(word string) bool {

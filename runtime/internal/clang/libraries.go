@@ -29,7 +29,7 @@ func (t target) version() (int, error) {
 	return major*1000 + minor*100 + stepping, nil
 }
 
-// codeObjectVersion returns the version that options ask for, or else the oldest of today's.
+// codeObjectVersion returns the version that options ask for, or else one that suits the target.
 func (t target) codeObjectVersion(options []string) int {
 	for _, option := range slices.Backward(options) {
 		if value, ok := strings.CutPrefix(option, "-mcode-object-version="); ok {
@@ -39,6 +39,10 @@ func (t target) codeObjectVersion(options []string) int {
 	}
 	if strings.Contains(string(t), "-generic") {
 		return 6
+	}
+	// From version 5 on, GFX8's callable functions look for the FLAT apertures at address zero.
+	if isa, _ := t.version(); isa < 9000 {
+		return 4
 	}
 	return 5
 }

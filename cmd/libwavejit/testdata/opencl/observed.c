@@ -37,7 +37,7 @@ static void prints(void) {
 		"  printf(\"%e %G %a %.17g %10.3s|%hhd %hu %lx %f\\n\", f, f * 1e-9f, f, (double)f / 3, \"abcdef\", (char)i, (ushort)i, l, f / 0);\n"
 		"  printf(\"%v4hlf %4.1v3hlf %v2lf %v2hf\\n\", (float4)(1, 2, 3, f), (float3)(f, 0, -1), (double2)(f, 2), (half2)(f, 0.5f));\n"
 		"  printf(\"%v2hhd %#v4hhx %v3hd %v8hlu %v2ld %v3hhu\\n\", (char2)(i, 1), (uchar4)(1, 2, 254, i), (short3)(i, 2, 3), (uint8)(7), (long2)(l, i), (uchar3)(i));\n"
-		"  printf(\"a:b\\t\\\\n \\\"%s\\\" %s%s\\n\", \"\", \"four\", \"%d\");\n"
+		"  printf(\"a:b\\t\\\\ \\\"%s\\\" %s%s %%s %-4s|\\n\", \"\", \"four\", \"%s\", i < 0 ? \"yes\" : \"no\");\n"
 		"  printf(\"plain\\n\");\n"
 		"}", getenv("BUILD_OPTIONS"));
 	cl_kernel kernel = MAKE(clCreateKernel, program, "k");
@@ -54,7 +54,7 @@ static void prints(void) {
 	printf("%e %G %a %.17g %10.3s|%hhd %hu %lx %f\n", f, f * 1e-9f, f, (double)f / 3, "abcdef", (char)i, (unsigned short)i, l, f / 0.0);
 	puts("1.000000,2.000000,3.000000,2.750000  2.8, 0.0,-1.0 2.750000,2.000000 2.750000,0.500000");
 	puts("-42,1 0x1,0x2,0xfe,0xd6 -42,2,3 7,7,7,7,7,7,7,7 -5000000000,-42 214,214,214");
-	puts("a:b\t\\n \"\" four%d\nplain");
+	puts("a:b\t\\ \"\" four%s %s yes |\nplain");
 }
 
 // Aims a kernel at the program's own memory.
