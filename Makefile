@@ -76,5 +76,19 @@ EXAMPLE_TARGETS := gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1
 examples:
 	examples/kernels/build $(EXAMPLE_TARGETS)
 
+# Times a suite of OpenCL workloads on wavejit and on native runtimes: see docs/performance.md.
+SUITE ?= ../shared/suite
+PEERS ?= pocl intel
+INTEL_OPENCL ?= $(TOOLS)/intel-opencl
+THREADS ?= 2
+SCALE ?= full
+REPEAT ?= 5
+.PHONY: bench-peers
+bench-peers: all
+	.ci/install apt clang-22 lld-22 rocm-device-libs python3-pyopencl python3-numpy $(if $(filter pocl,$(PEERS)),pocl-opencl-icd)
+	$(if $(filter intel,$(PEERS)),.ci/install conda "$(INTEL_OPENCL)" intel-opencl-rt)
+	@perf/peers.py --suite "$(SUITE)" --wavejit "$(BUILD)/bin/wavejit" --flags="$(FLAGS)" --versus="$(VERSUS)" \
+		--peers "$(PEERS)" --intel "$(INTEL_OPENCL)" --threads $(THREADS) --scale $(SCALE) --repeat $(REPEAT) $(WORKLOADS)
+
 clean:
 	rm -rf build

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -14,11 +15,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/jit/hostcode"
 	"github.com/wavejit/wavejit/loader"
 )
 
 func newDisasmCommand() *cobra.Command {
-	var flags codeFlags
+	var (
+		flags    codeFlags
+		hostCode hostCodeFlags
+	)
 	cmd := &cobra.Command{
 		Use:   "disasm FILE",
 		Short: "Print a file's GPU instructions as llvm-objdump -d does",
@@ -26,6 +31,9 @@ func newDisasmCommand() *cobra.Command {
 			"FILE is a code object, an offload bundle, a HIP program or library, or the name of an example.",
 		Args: needs("a file of GPU code"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := hostCode.resolve(); err != nil {
+				return err
+			}
 			w := bufio.NewWriterSize(cmd.OutOrStdout(), 1<<16)
 			var (
 				listed      bool
@@ -39,7 +47,7 @@ func newDisasmCommand() *cobra.Command {
 				}
 				listed = true
 				fmt.Fprintf(w, "\n%s:\t%s\n", printable(args[0]), o.title())
-				return disassemble(w, o, target, flags.kernel == "")
+				return disassemble(cmd.Context(), w, o, target, flags.kernel == "", hostCode.host)
 			})
 			if err == nil && !listed {
 				return fmt.Errorf("%s: %w", args[0], unsupported)
@@ -51,6 +59,7 @@ func newDisasmCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	hostCode.register(cmd)
 	return cmd
 }
 
@@ -62,11 +71,12 @@ type listing struct {
 	labels  map[uint64]string
 }
 
-func disassemble(w io.Writer, o shownObject, target *isa.Target, everything bool) error {
+// disassemble also shows the code that the back end host makes, unless that is empty.
+func disassemble(ctx context.Context, w io.Writer, o shownObject, target *isa.Target, everything bool, host string) error {
 	kernelAt := map[uint64]*loader.Kernel{}
-	waveSize := target.WaveSizes()[0]
+	waveSize, mode := target.WaveSizes()[0], uint32(usualMode)
 	for _, k := range o.kernels {
-		kernelAt[k.CodeOffset], waveSize = k, k.Descriptor.WaveSize
+		kernelAt[k.CodeOffset], waveSize, mode = k, k.Descriptor.WaveSize, k.Descriptor.Mode
 	}
 	for _, section := range o.Code {
 		fmt.Fprintf(w, "\nDisassembly of section %s:\n", printable(section.Name))
@@ -81,7 +91,7 @@ func disassemble(w io.Writer, o shownObject, target *isa.Target, everything bool
 				start += loader.LegacyDescriptorSize
 			}
 			if k := kernelAt[section.Offset+start]; k != nil {
-				shown, waveSize = true, k.Descriptor.WaveSize
+				shown, waveSize, mode = true, k.Descriptor.WaveSize, k.Descriptor.Mode
 			} else if symbol.Kind != loader.Label {
 				shown = everything
 			}
@@ -93,7 +103,17 @@ func disassemble(w io.Writer, o shownObject, target *isa.Target, everything bool
 				return err
 			}
 			fmt.Fprintf(w, "\n%016x <%s>:\n", section.Address+symbol.Offset, symbol.Name)
-			l.print(decoder, start, end)
+			if host == "" {
+				l.print(decoder, start, end)
+				continue
+			}
+			if symbol.Kind == loader.Function && symbol.Size > 0 {
+				end = start + min(end-start, symbol.Size) // without the padding
+			}
+			guest := hostcode.Guest{Target: target, WaveSize: waveSize, Mode: mode, Code: section.Data, Start: int(min(start, end)), End: int(end)}
+			if err := l.printBesideHost(ctx, decoder, guest, host); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

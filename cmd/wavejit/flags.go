@@ -58,7 +58,7 @@ func (f *runFlags) checkOutputs() error {
 }
 
 // writeRecord does what --json asks.
-func (f *runFlags) writeRecord(result *runtime.Result) error {
+func (f *runFlags) writeRecord(result any) error {
 	if f.json == "" {
 		return nil
 	}

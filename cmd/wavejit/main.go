@@ -54,6 +54,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newInfoCommand())
 	root.AddCommand(newDisasmCommand())
 	root.AddCommand(newGPUsCommand())
+	root.AddCommand(newBenchCommand())
 	root.AddCommand(newDoctorCommand())
 	root.AddCommand(newCorrelateCommand())
 	return root
