@@ -5,7 +5,6 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
-	"github.com/wavejit/wavejit/runtime/internal/spin"
 )
 
 // A group that outlasts its first turn is either computing, when more resident groups would only
@@ -88,7 +87,6 @@ func (w *worker) finishResidents() error {
 		if least == waiting {
 			admit = w.resident
 			w.Kernel.waits.Store(true)
-			spin.Yield()
 		}
 		admit = min(admit, w.Resident-w.resident)
 		if stalled++; admit <= 0 && stalled >= patience {

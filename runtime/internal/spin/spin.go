@@ -3,25 +3,19 @@ package spin
 
 import "time"
 
-const (
-	// politeAfter is when a waiter starts to offer its core to other threads.
-	politeAfter = 10 * time.Microsecond
-	limit       = 150 * time.Microsecond
-)
+// limit covers the gap between a program's launches.
+const limit = 100 * time.Microsecond
 
 // Until polls ready for a short while, and reports whether it became true. If not, the caller
-// should block.
+// should block. It never yields: on a busy host a thread that does waits out every other thread's
+// time slice, while one that blocks is woken at once.
 func Until(ready func() bool) bool {
 	if ready() {
 		return true
 	}
 	for start := time.Now(); !ready(); {
-		waited := time.Since(start)
-		if waited > limit {
+		if time.Since(start) > limit {
 			return false
-		}
-		if waited > politeAfter {
-			Yield()
 		}
 	}
 	return true

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package spin
-
-import "runtime"
-
-// Yield offers the core to another goroutine.
-func Yield() { runtime.Gosched() }
