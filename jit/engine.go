@@ -221,6 +221,9 @@ func (e *engine) miss(v *visit, w *interp.Wave) (link int32, err error) {
 		}
 	}
 	e.countInterpreted(v, insts)
+	if w.Ticket != 0 {
+		e.header.Wrap = e.stubs.Leave // only Group.ReleaseBarrier takes tickets back
+	}
 	e.header.Fuel -= int64(len(insts))
 	if at := (place{w.PC, w.Mode}); v.after == nil || v.after.place != at {
 		v.after = e.visit(e.linkTo(at))

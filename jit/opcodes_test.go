@@ -15,7 +15,7 @@ import (
 	"github.com/wavejit/wavejit/isa"
 )
 
-var processors = []processor{{"gfx803", 64}, {"gfx906", 64}, {"gfx950", 64}}
+var processors = []processor{{"gfx803", 64}, {"gfx906", 64}, {"gfx90a", 64}, {"gfx950", 64}, {"gfx1030", 32}, {"gfx1100", 64}, {"gfx1201", 32}}
 
 // sample is an instruction and its encoding.
 type sample struct {
@@ -78,8 +78,7 @@ var usedRows = func() (rows []int) {
 	return rows
 }()
 
-func (b *bench) randomise(w *interp.Wave, mode uint32) {
-	r := b.random
+func (b *bench) randomise(r *rand.Rand, w *interp.Wave, mode uint32) {
 	w.PC, w.Status, w.Mode, w.SCC = b.codeAt.Start, interp.Running, mode, r.Uint32N(2)
 	for i := range w.SGPR {
 		w.SGPR[i] = edgeValue(r)
@@ -100,44 +99,61 @@ func (b *bench) randomise(w *interp.Wave, mode uint32) {
 	}
 }
 
-// check runs a program from several states, so that guards fail, and compares every register.
+// check fails the test if the engines differ, with the fewest of the instructions that show it.
 func (b *bench) check(samples []sample, p policy, mode uint32, states int) {
+	start := b.random.Uint64()
+	difference := b.compare(samples, p, mode, start, states)
+	if difference == "" {
+		return
+	}
+	for i := len(samples) - 1; i >= 0 && len(samples) > 1; i-- {
+		fewer := slices.Delete(slices.Clone(samples), i, i+1)
+		if d := b.compare(fewer, p, mode, start, states); d != "" {
+			samples, difference = fewer, d
+		}
+	}
+	b.Error(difference)
+	if b.failures++; b.failures == 5 {
+		b.FailNow()
+	}
+}
+
+// compare runs a program from several states, so that guards fail, and compares every register.
+func (b *bench) compare(samples []sample, p policy, mode uint32, start uint64, states int) string {
 	program := b.program(samples)
 	reference, engine := interp.NewInterpreter(program), newCache(program, b.host, p).NewEngine()
 	got, want := b.got.Waves[0], b.want.Waves[0]
+	r := rand.New(rand.NewPCG(start, 0))
 	for range states {
-		b.randomise(want, mode)
+		b.randomise(r, want, mode)
 		got.PC, got.Status, got.Mode, got.SCC, got.SGPR = want.PC, want.Status, want.Mode, want.SCC, want.SGPR
 		for _, i := range usedRows {
 			got.VGPR[i] = want.VGPR[i]
 		}
-		before := struct {
-			scalars [isa.ScalarRegs]uint32
-			rows    [20]interp.Row
-		}{want.SGPR, [20]interp.Row(want.VGPR[:])}
+		scalars, rows := want.SGPR, [20]interp.Row(want.VGPR[:])
 		require.NoError(b, finish(reference, b.want))
-		require.NoError(b, finish(engine, b.got), listing(program, program.Code.Start))
+		if err := finish(engine, b.got); err != nil {
+			return fmt.Sprintf("%v\n%s", err, listing(program, program.Code.Start))
+		}
 		if lane, difference := differ(got, want, samples[0].Inst); difference != "" {
 			var column []uint32
-			for i := range before.rows {
-				column = append(column, before.rows[i][lane])
+			for i := range rows {
+				column = append(column, rows[i][lane])
 			}
-			b.Errorf("%s\n%smode %#x, exec %x\ns %x\nv %x", difference, listing(program, program.Code.Start),
-				mode, before.scalars[isa.EXEC:][:2], before.scalars[:20], column)
-			if b.failures++; b.failures == 10 {
-				b.FailNow()
-			}
-			return
+			return fmt.Sprintf("%s\n%smode %#x, exec %x\ns %x\nv %x", difference, listing(program, program.Code.Start),
+				mode, scalars[isa.EXEC:][:2], scalars[:20], column)
 		}
 	}
 	counts := drain(engine)
 	assert.Equal(b, drain(reference).byPC, counts.byPC)
 	assert.True(b, mode != ieeeMode || counts.compiled > 0, "not compiled: %s", samples[0].Text())
+	return ""
 }
 
 func differ(got, want *interp.Wave, in *interp.Inst) (lane int, difference string) {
 	for i := range want.SGPR {
-		if got.SGPR[i] != want.SGPR[i] {
+		result := in.Dst.Kind == isa.Scalar && int(in.Dst.Reg) == i
+		if got.SGPR[i] != want.SGPR[i] && (!result || !sameFloats(&in.Inst, got.SGPR[i], want.SGPR[i])) {
 			return 0, fmt.Sprintf("s%d is %#x, want %#x", i, got.SGPR[i], want.SGPR[i])
 		}
 	}
@@ -146,7 +162,7 @@ func differ(got, want *interp.Wave, in *interp.Inst) (lane int, difference strin
 	}
 	for _, i := range usedRows {
 		for lane := range want.VGPR[i] {
-			if got.VGPR[i][lane] != want.VGPR[i][lane] && !sameButForNaNs(got, want, in, i, lane) {
+			if got.VGPR[i][lane] != want.VGPR[i][lane] && !sameButForNaNs(got, want, &in.Inst, i, lane) {
 				return lane, fmt.Sprintf("v%d[%d] is %#x, want %#x", i, lane, got.VGPR[i][lane], want.VGPR[i][lane])
 			}
 		}
@@ -155,7 +171,7 @@ func differ(got, want *interp.Wave, in *interp.Inst) (lane int, difference strin
 }
 
 // floatResult returns the type of the floats that an instruction gives, or U32.
-func floatResult(in *interp.Inst) isa.Type {
+func floatResult(in *isa.Inst) isa.Type {
 	switch t := in.Dst.Type; {
 	case in.Op == isa.VPackB32F16 || in.Op == isa.VCvtPkF16F32:
 		return isa.F16
@@ -167,26 +183,31 @@ func floatResult(in *interp.Inst) isa.Type {
 }
 
 // sameButForNaNs allows for the payloads of NaNs, which engines need not agree on.
-func sameButForNaNs(got, want *interp.Wave, in *interp.Inst, row, lane int) bool {
-	if row < int(in.Dst.Reg) || row >= int(in.Dst.Reg)+int(in.Dst.Dwords) {
+func sameButForNaNs(got, want *interp.Wave, in *isa.Inst, row, lane int) bool {
+	switch {
+	case in.Op == isa.VDual:
+		x, y := in.Dual()
+		return sameButForNaNs(got, want, &x, row, lane) || sameButForNaNs(got, want, &y, row, lane)
+	case in.Dst.Kind != isa.Vector || row < int(in.Dst.Reg) || row >= int(in.Dst.Reg)+int(in.Dst.Dwords):
 		return false
+	case floatResult(in) != isa.F64:
+		return sameFloats(in, got.VGPR[row][lane], want.VGPR[row][lane])
 	}
-	x, y := got.VGPR[row][lane], want.VGPR[row][lane]
+	low := row - (row-int(in.Dst.Reg))%2
+	nan := func(w *interp.Wave) bool {
+		return (uint64(w.VGPR[low+1][lane])<<32|uint64(w.VGPR[low][lane]))<<1 > 0x7ff<<53
+	}
+	return nan(got) && nan(want)
+}
+
+// sameFloats is sameButForNaNs for one dword of singles or halves.
+func sameFloats(in *isa.Inst, x, y uint32) bool {
+	half := func(x, y uint32) bool { return uint16(x) == uint16(y) || x&0x7fff > 0x7c00 && y&0x7fff > 0x7c00 }
 	switch floatResult(in) {
 	case isa.F16:
-		half := func(x, y uint32) bool { return uint16(x) == uint16(y) || x&0x7fff > 0x7c00 && y&0x7fff > 0x7c00 }
-		if in.Dst.Fill == isa.FillSign && in.Dst.Part == isa.Low {
-			return half(x, y)
-		}
-		return half(x, y) && half(x>>16, y>>16)
+		return half(x, y) && (half(x>>16, y>>16) || in.Dst.Fill == isa.FillSign && in.Dst.Part == isa.Low)
 	case isa.F32:
 		return x<<1 > 0xff<<24 && y<<1 > 0xff<<24
-	case isa.F64:
-		low := row - (row-int(in.Dst.Reg))%2
-		nan := func(w *interp.Wave) bool {
-			return (uint64(w.VGPR[low+1][lane])<<32|uint64(w.VGPR[low][lane]))<<1 > 0x7ff<<53
-		}
-		return nan(got) && nan(want)
 	default:
 		return false
 	}
@@ -194,7 +215,7 @@ func sameButForNaNs(got, want *interp.Wave, in *interp.Inst, row, lane int) bool
 
 // cutsFloat reports whether an instruction keeps so little of a float that a NaN cannot be told.
 func cutsFloat(s sample) bool {
-	part, t := s.Dst.Part, floatResult(s.Inst)
+	part, t := s.Dst.Part, floatResult(&s.Inst.Inst)
 	return t != isa.U32 && (part >= isa.Byte0 && part <= isa.Byte3 || t == isa.F32 && part != isa.Whole)
 }
 
@@ -224,7 +245,9 @@ func TestEveryCompiledOpcode(t *testing.T) {
 func TestRandomSequences(t *testing.T) {
 	eachProcessor(t, func(b *bench) {
 		// NaN payloads would spread to integers. TestRandomPrograms has floats, and clears them.
-		pool := slices.DeleteFunc(b.samples(), func(s sample) bool { return floatResult(s.Inst) != isa.U32 || s.Op == isa.SSetregB32 })
+		pool := slices.DeleteFunc(b.samples(), func(s sample) bool {
+			return floatResult(&s.Inst.Inst) != isa.U32 || s.Op == isa.SSetregB32 || s.Op == isa.VDual
+		})
 		byOp := map[isa.Op][]sample{}
 		var ops []isa.Op
 		for _, s := range pool {

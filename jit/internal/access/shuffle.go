@@ -24,8 +24,12 @@ func Shuffle(b *ir.Builder, v *ir.Node, source func(lane int) int) *ir.Node {
 	if local {
 		return b.Permute(v, v, source)
 	}
+	least := slices.Min(o[:b.Lanes]) // as a displacement, so that like patterns share a pointer
+	for lane := range b.Lanes {
+		o[lane] -= least
+	}
 	t := newPattern(b, &o, stashed(), 1, true)
-	t.pointer = b.Stash(v)
+	t.pointer, t.displacement = b.Stash(v), int64(least)
 	return t.load(b, b.AllLanes())[0]
 }
 

@@ -11,7 +11,7 @@ import (
 
 // AVX512 needs the F, CD, BW, DQ and VL extensions, BMI2, and LZCNT.
 var AVX512 = &codegen.Backend{
-	Host:     ir.Host{Width: 16, Ternary: true, Exponents: true, Predicates: true, MinNum: true, Clz: true},
+	Host:     ir.Host{Width: 16, Ternary: true, Exponents: true, Predicates: true, MinNum: true, Clz: true, FloatAtomics: true},
 	Generals: len(generals), Vectors: 29, Masks: 6, FreeBroadcast: true,
 
 	NewMachine: func(layout *frame.Layout, lanes int) codegen.Machine { return newAVX512(layout, lanes) },
@@ -22,7 +22,7 @@ type avx512 struct{ *machine }
 
 func newAVX512(layout *frame.Layout, lanes int) avx512 {
 	m := avx512{newMachine(layout, lanes, 16)}
-	m.unit = m
+	m.unit, m.floats = m, [2]arg{reg(x86.REG_X30), reg(x86.REG_X31)}
 	return m
 }
 

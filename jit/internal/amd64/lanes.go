@@ -183,6 +183,14 @@ func (m *machine) update(mem *ir.Memory, lock func(), address arg, data func(int
 
 // combine turns value, the datum, into what replaces rax in memory.
 func (m *machine) combine(mem *ir.Memory, wide bool, value arg) {
+	if mem.Type == isa.F32 || mem.Type == isa.F64 {
+		move := sized(wide, x86.AVMOVD, x86.AVMOVQ)
+		m.op(move, m.floats[0], rax)
+		m.op(move, m.floats[1], value)
+		m.op(sized(wide, x86.AVADDSS, x86.AVADDSD), m.floats[0], m.floats[0], m.floats[1])
+		m.op(move, value, m.floats[0])
+		return
+	}
 	switch op := mem.Atomic; op {
 	case isa.AtomicSwap:
 	case isa.AtomicMin, isa.AtomicMax:

@@ -30,7 +30,8 @@ type machine struct {
 	unit   vectorUnit
 	layout *frame.Layout
 	lanes  int
-	width  int // lanes in a slice
+	width  int    // lanes in a slice
+	floats [2]arg // scratch registers for scalar floats
 
 	failed label    // where the segment's guards go
 	loop   label    // the top of the pass

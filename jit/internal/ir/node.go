@@ -139,12 +139,13 @@ type Trace struct {
 
 // Host is what the IR needs to know of a back end.
 type Host struct {
-	Width      int  // lanes in a slice
-	Ternary    bool // it has that operation
-	Exponents  bool // it has FScale, FExponent and FMantissa
-	Predicates bool // it wants floating-point operations masked, to keep stale denormals out
-	MinNum     bool // it has FMin and FMax
-	Clz        bool // it has that operation on vectors
+	Width        int  // lanes in a slice
+	Ternary      bool // it has that operation
+	Exponents    bool // it has FScale, FExponent and FMantissa
+	Predicates   bool // it wants floating-point operations masked, to keep stale denormals out
+	MinNum       bool // it has FMin and FMax
+	FloatAtomics bool // an Atomic can add singles and doubles
+	Clz          bool // it has that operation on vectors
 }
 
 // Scalar reports whether n is a scalar.

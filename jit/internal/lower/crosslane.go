@@ -7,7 +7,7 @@ import (
 )
 
 // shuffled returns what each lane reads from the lane that the instruction's pattern names: zero if
-// there is none, or if that lane is inactive.
+// there is none, or if that lane cannot be read.
 func (t *translator) shuffled(value node) node {
 	var fed uint64
 	for lane := range t.Lanes {
@@ -15,7 +15,7 @@ func (t *translator) shuffled(value node) node {
 			fed |= 1 << lane
 		}
 	}
-	moved := access.Shuffle(t.Builder, t.Blend(t.exec(), value, t.Int(0)), func(lane int) int {
+	moved := access.Shuffle(t.Builder, t.Blend(t.readable(), value, t.Int(0)), func(lane int) int {
 		if fed>>lane&1 == 0 {
 			return lane
 		}
@@ -24,26 +24,45 @@ func (t *translator) shuffled(value node) node {
 	return t.Blend(t.LaneBits(fed), moved, t.Int(0))
 }
 
-func (t *translator) dppRead(value node) node {
-	if value.Wide() {
-		return t.Join(t.shuffled(t.Low(value)), t.shuffled(t.High(value)))
+// readable returns the lanes that others may read from.
+func (t *translator) readable() node {
+	if t.in.DPP.FetchInactive || t.in.Op == isa.DsBpermuteFiB32 {
+		return t.AllLanes()
 	}
-	return t.shuffled(value)
+	return t.exec()
+}
+
+// exposed returns a dword of a vector operand that is right in all the readable lanes.
+func (t *translator) exposed(op *isa.Operand, i register) node {
+	if t.readable() == t.exec() || op.Kind != isa.Vector {
+		return t.dword(op, int(i))
+	}
+	return t.readAll(registerOf(op) + i)
+}
+
+func (t *translator) dppRead(op *isa.Operand, wide bool) node {
+	if wide {
+		return t.Join(t.shuffled(t.exposed(op, 0)), t.shuffled(t.exposed(op, 1)))
+	}
+	return t.shuffled(t.exposed(op, 0))
 }
 
 // dppActive returns the lanes that write a result.
 func (t *translator) dppActive() node {
-	dpp, exec := &t.in.DPP, t.exec()
+	dpp, readable := &t.in.DPP, t.readable()
+	if dpp.Lanes8 {
+		return t.exec()
+	}
 	var enabled uint64
 	for lane := range t.Lanes {
 		source := t.in.SourceLane(lane)
-		fed := source >= 0 && (exec.Op != ir.Const || exec.Imm>>source&1 == 1)
+		fed := source >= 0 && (readable.Op != ir.Const || readable.Imm>>source&1 == 1)
 		if dpp.RowMask>>(lane/16)&(dpp.BankMask>>(lane/4%4))&1 == 1 && (dpp.BoundControl || fed) {
 			enabled |= 1 << lane
 		}
 	}
-	active := t.DoInt(ir.And, exec, enabled)
-	if dpp.BoundControl || exec.Op == ir.Const {
+	active := t.DoInt(ir.And, t.exec(), enabled)
+	if dpp.BoundControl || readable.Op == ir.Const {
 		return active
 	}
 	return t.Do(ir.And, active, t.CompareInt(ir.Ne, t.shuffled(t.Int(1)), 0))
@@ -71,8 +90,30 @@ func permuteBackward(t *translator) {
 	if g := t.target.Generation; g >= isa.GFX10 && g < isa.GFX12 { // each half of the wave by itself
 		lane = t.Do(ir.Or, t.DoInt(ir.And, lane, 31), t.LaneRow(func(lane int) uint32 { return uint32(lane & 32) }))
 	}
-	data := t.Blend(t.exec(), t.dword(&in.Src[0], 0), t.Int(0))
+	data := t.Blend(t.readable(), t.exposed(&in.Src[0], 0), t.Int(0))
 	t.setVector(&in.Dst, access.ShuffleBy(t.Builder, data, lane), t.exec())
+}
+
+// permuteRows is v_permlane16, in which each lane picks one of its own row or of the row beside that.
+func permuteRows(across int) func(*translator) {
+	return func(t *translator) {
+		in := t.in
+		t.refused = t.refused || in.Src[0].Kind != isa.Vector
+		choices := t.Join(t.likelyConstant(t.uniform(&in.Src[1], false)), t.likelyConstant(t.uniform(&in.Src[2], false)))
+		shuffle := func(value node) node {
+			if choices.Op == ir.Const {
+				return access.Shuffle(t.Builder, value, func(lane int) int { return (lane&^15 ^ across) | int(choices.Imm>>(lane%16*4)&15) })
+			}
+			choice := t.Low(t.Do(ir.Shr, choices, t.LaneRow(func(lane int) uint32 { return uint32(lane % 16 * 4) })))
+			row := t.LaneRow(func(lane int) uint32 { return uint32(lane&^15 ^ across) })
+			return access.ShuffleBy(t.Builder, value, t.Do(ir.Or, row, t.DoInt(ir.And, choice, 15)))
+		}
+		active := t.exec()
+		if !in.DPP.BoundControl && !t.readable().Full() {
+			active = t.Do(ir.And, active, t.CompareInt(ir.Ne, shuffle(t.Blend(t.readable(), t.Int(1), t.Int(0))), 0))
+		}
+		t.setVector(&in.Dst, shuffle(t.Blend(t.readable(), t.exposed(&in.Src[0], 0), t.Int(0))), active)
+	}
 }
 
 func swapRegisters(t *translator) {
@@ -88,7 +129,8 @@ func init() {
 	rules[isa.VReadlaneB32] = func(t *translator) { t.readLane(t.uniform(&t.in.Src[1], false)) }
 	rules[isa.VWritelaneB32] = writeLane
 	rules[isa.VSwapB32] = swapRegisters
-	rules[isa.DsBpermuteB32] = permuteBackward
+	rules[isa.DsBpermuteB32], rules[isa.DsBpermuteFiB32] = permuteBackward, permuteBackward
+	rules[isa.VPermlane16B32], rules[isa.VPermlanex16B32] = permuteRows(0), permuteRows(16)
 	rules[isa.DsSwizzleB32] = func(t *translator) {
 		t.setVector(&t.in.Dst, t.shuffled(t.dword(&t.in.Src[0], 0)), t.exec())
 	}

@@ -60,13 +60,27 @@ func ordering(f func(o *operation, a, b, c node) node) meaning {
 	})
 }
 
-func extremes(op ir.Op) meaning {
+// extremes applies first to two sources, and second to that and the third, if there is one.
+func extremes(first, second ir.Op) meaning {
 	return ordering(func(o *operation, a, b, c node) node {
-		if a = o.extreme(op, a, b); c != nil {
-			return o.extreme(op, a, c)
+		if a = o.extreme(first, a, b); c != nil {
+			return o.extreme(second, a, c)
 		}
 		return a
 	})
+}
+
+// strict makes an operation give NaN if any source is one, as IEEE 754-2019's minimum does.
+func (m meaning) strict() meaning {
+	lenient := m.compute
+	m.compute = func(o *operation, a, b, c node) node {
+		unordered := o.FCompare(isa.Unordered, a, b)
+		if c != nil {
+			unordered = o.Do(ir.Or, unordered, o.isNaN(c))
+		}
+		return o.Blend(unordered, o.real(a, math.NaN()), lenient(o, a, b, c))
+	}
+	return m
 }
 
 func floatMedian(o *operation, a, b, c node) node {
@@ -156,8 +170,12 @@ func init() {
 	define(ternary(unfused).flushing(), isa.VMadF32, isa.VMadMixF32, isa.VMadMixF16)
 	define(ternary(halfDot).flushing(), isa.VDot2F32F16)
 
-	define(extremes(ir.FMin), isa.VMinF32, isa.VMinF64, isa.VMinF16, isa.VPkMinF16, isa.VMin3F32, isa.VMin3F16)
-	define(extremes(ir.FMax), isa.VMaxF32, isa.VMaxF64, isa.VMaxF16, isa.VPkMaxF16, isa.VMax3F32, isa.VMax3F16)
+	define(extremes(ir.FMin, ir.FMin), isa.VMinF32, isa.VMinF64, isa.VMinF16, isa.VPkMinF16, isa.VMin3F32, isa.VMin3F16)
+	define(extremes(ir.FMax, ir.FMax), isa.VMaxF32, isa.VMaxF64, isa.VMaxF16, isa.VPkMaxF16, isa.VMax3F32, isa.VMax3F16)
+	define(extremes(ir.FMin, ir.FMax), isa.VMinmaxF32, isa.VMinmaxF16)
+	define(extremes(ir.FMax, ir.FMin), isa.VMaxminF32, isa.VMaxminF16)
+	define(extremes(ir.FMin, ir.FMin).strict(), isa.VMinimumF32, isa.VMinimumF64, isa.VMinimumF16, isa.VMinimum3F32)
+	define(extremes(ir.FMax, ir.FMax).strict(), isa.VMaximumF32, isa.VMaximumF64, isa.VMaximumF16, isa.VMaximum3F32)
 	define(ordering(floatMedian), isa.VMed3F32, isa.VMed3F16)
 
 	define(rounded(ir.TowardZero), isa.VTruncF32, isa.VTruncF64, isa.VTruncF16)

@@ -97,7 +97,12 @@ func (t *translator) signaling(x node) node {
 	return t.Do(ir.And, t.isNaN(x), t.CompareInt(ir.Eq, t.DoInt(ir.And, t.top(x), 1<<(formatOf(x).shift-1)), 0))
 }
 
-func (t *translator) float(op ir.Op, args ...node) node { return t.Float(op, 0, t.exec(), args...) }
+func (t *translator) float(op ir.Op, args ...node) node {
+	if t.ignoresExec {
+		return t.Float(op, 0, t.AllLanes(), args...)
+	}
+	return t.Float(op, 0, t.exec(), args...)
+}
 
 func (t *translator) fadd(a, b node) node   { return t.float(ir.FAdd, a, b) }
 func (t *translator) fsub(a, b node) node   { return t.float(ir.FSub, a, b) }

@@ -12,6 +12,8 @@ type Graph struct {
 	program *interp.Program
 	points  map[uint64]*point
 	prober  prober
+
+	countsSignals bool // the program can see which waves have signalled a split barrier
 }
 
 // point is an instruction in a Graph.
@@ -77,6 +79,7 @@ func (g *Graph) at(pc uint64) *point {
 		for insts := block.Insts; len(insts) > 0 && g.points[insts[0].PC] == nil; insts = insts[1:] {
 			p := &point{insts: insts}
 			p.effects, p.compiles = g.prober.probe(p.inst())
+			g.countsSignals = g.countsSignals || p.inst().Op == isa.SBarrierSignalIsfirst || p.inst().Op == isa.SGetBarrierState
 			g.points[p.inst().PC], found = p, append(found, p)
 			if next, target := successors(p.inst()); len(insts) == 1 {
 				if target {
@@ -122,7 +125,7 @@ var blank = &interp.Wave{Mode: singleDenormals | otherDenormals | modeIEEE, Grou
 func (p *prober) reset() *translator {
 	const reuse = 2048 // nodes
 	if p.t == nil || p.t.Trace().NumNodes > reuse {
-		b := ir.NewBuilder(ir.Host{Width: frame.MaxWidth, Exponents: true, MinNum: true, Clz: true}, p.lanes, frame.NewLayout(0))
+		b := ir.NewBuilder(ir.Host{Width: frame.MaxWidth, Exponents: true, MinNum: true, Clz: true, FloatAtomics: true}, p.lanes, frame.NewLayout(0))
 		b.Begin(ir.Exit{})
 		p.t = newTranslator(b, p.target, blank, nil)
 	}
@@ -197,11 +200,12 @@ func interpretedEffects(in *isa.Inst) effects {
 	return e
 }
 
-// readsBeyondOperands is the operations that pick their registers at run time, or change what those
-// after them pick.
+// readsBeyondOperands is the operations that keep their operands elsewhere, pick their registers at
+// run time, or change what those after them pick.
 var readsBeyondOperands = map[isa.Op]bool{
 	isa.SMovrelsB32: true, isa.SMovrelsB64: true, isa.SMovreldB32: true, isa.SMovreldB64: true,
 	isa.VMovrelsB32: true, isa.VMovreldB32: true, isa.VMovrelsdB32: true,
+	isa.SMovrelsd2B32: true, isa.VMovrelsd2B32: true, isa.VSwaprelB32: true, isa.VDual: true,
 	isa.SSetGprIdxOn: true, isa.SSetvskip: true, isa.SSetregB32: true,
 }
 

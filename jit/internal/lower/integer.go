@@ -239,6 +239,7 @@ func sumOver(size uint64, signed bool, f func(o *operation, a, b node) node) mea
 		for offset := uint64(0); offset < 32; offset += size {
 			var elements [2]node
 			for i, whole := range [...]node{a, b} {
+				signed := signed || o.inst.Src[i].Type == isa.I8 || o.inst.Src[i].Type == isa.I4
 				if whole == nil { // packed
 					op := element(o.inst.Src[i], offset > 0)
 					elements[i] = o.Field(o.source(&op, i == 0 && o.inst.DPP.Enabled, true), 0, size, signed)
@@ -265,19 +266,19 @@ func distances(size uint64) meaning {
 func init() {
 	move := unary(func(_ *operation, a node) node { return a })
 	move.bits = true
-	define(move, isa.VMovB32, isa.VMovB64, isa.VPkMovB32)
+	define(move, isa.VMovB32, isa.VMovB16, isa.VCvtI32I16, isa.VCvtU32U16, isa.VMovB64, isa.VPkMovB32)
+	define(meaning{bits: true, compute: func(o *operation, a, b, mask node) node { return o.Blend(mask, b, a) }}, isa.VCndmaskB32, isa.VCndmaskB16)
+	define(unary((*operation).Not), isa.VNotB32, isa.VNotB16)
+	define(plain(ir.And), isa.VAndB32, isa.VAndB16)
+	define(plain(ir.Or), isa.VOrB32, isa.VOrB16)
+	define(plain(ir.Xor), isa.VXorB32, isa.VXorB16)
 	define(ternary(truthTable), isa.VBitop3B32, isa.VBitop3B16)
 	define(shift(ir.Shl), isa.VLshlrevB32, isa.VLshlrevB64, isa.VLshlrevB16, isa.VPkLshlrevB16)
 	define(shift(ir.Shr), isa.VLshrrevB32, isa.VLshrrevB64, isa.VLshrrevB16, isa.VPkLshrrevB16)
 	define(shift(ir.Sar), isa.VAshrrevI32, isa.VAshrrevI64, isa.VAshrrevI16, isa.VPkAshrrevI16)
 	defineAll(map[isa.Op]meaning{
-		isa.VCndmaskB32: {bits: true, compute: func(o *operation, a, b, mask node) node { return o.Blend(mask, b, a) }},
-
-		isa.VNotB32:    unary((*operation).Not),
-		isa.VAndB32:    plain(ir.And),
-		isa.VOrB32:     plain(ir.Or),
-		isa.VXorB32:    plain(ir.Xor),
 		isa.VXnorB32:   binary(func(o *operation, a, b node) node { return o.Not(o.Do(ir.Xor, a, b)) }),
+		isa.VXor3B32:   chained(ir.Xor, ir.Xor),
 		isa.VAndOrB32:  chained(ir.And, ir.Or),
 		isa.VOr3B32:    chained(ir.Or, ir.Or),
 		isa.VLshlOrB32: chained(ir.Shl, ir.Or),
@@ -339,6 +340,11 @@ func init() {
 			return o.Do(ir.Add, o.Do(ir.Shl, a, o.DoInt(ir.And, n, 7)), c)
 		}),
 
+		isa.VMinmaxI32: chained(ir.MinS, ir.MaxS),
+		isa.VMinmaxU32: chained(ir.MinU, ir.MaxU),
+		isa.VMaxminI32: chained(ir.MaxS, ir.MinS),
+		isa.VMaxminU32: chained(ir.MaxU, ir.MinU),
+
 		isa.VMulHiU32:    plain(ir.MulHiU),
 		isa.VMulHiI32:    plain(ir.MulHiS),
 		isa.VMulHiU32U24: binary(func(o *operation, a, b node) node { return o.Do(ir.MulHiU, o.low24(a), o.low24(b)) }),
@@ -354,6 +360,8 @@ func init() {
 		isa.VDot4I32I8:  dot(8, true),
 		isa.VDot4U32U8:  dot(8, false),
 		isa.VDot8I32I4:  dot(4, true),
+		isa.VDot4I32Iu8: dot(8, false),
+		isa.VDot8I32Iu4: dot(4, false),
 		isa.VDot8U32U4:  dot(4, false),
 	})
 }

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/jit/internal/access"
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
@@ -48,9 +49,49 @@ const (
 	otherDenormals  = modeOtherIn | modeOtherOut
 )
 
+// meanings holds those of the operations that have one.
+var meanings [isa.NumOps]*meaning
+
 func define(m meaning, ops ...isa.Op) {
 	for _, op := range ops {
-		rules[op] = func(t *translator) { t.lanewise(&t.in.Inst, &m)() }
+		meanings[op], rules[op] = &m, func(t *translator) { t.lanewise(&t.in.Inst, &m)() }
+	}
+}
+
+// dual computes both halves of a VDual before it writes either.
+func dual(t *translator) {
+	x, y := t.in.Dual()
+	if meanings[x.Op] == nil || meanings[y.Op] == nil || hasSpecialOperand(&x) || hasSpecialOperand(&y) {
+		t.refused = true
+		return
+	}
+	writeX, writeY := t.lanewise(&x, meanings[x.Op]), t.lanewise(&y, meanings[y.Op])
+	writeX()
+	writeY()
+}
+
+// once defines an operation on scalar floats by the vector one.
+func once(vector isa.Op) func(*translator) {
+	return func(t *translator) {
+		t.ignoresExec = true
+		o := t.begin(&t.in.Inst, meanings[vector])
+		value := o.result(&t.in.Inst, meanings[vector])
+		t.setScalar(&t.in.Dst, t.DoInt(ir.And, access.Lane(t.Builder, value, t.Int(0)), 1<<bitsOf(t.in.Dst.Type)-1))
+	}
+}
+
+func init() {
+	rules[isa.VDual] = dual
+	for scalar, vector := range map[isa.Op]isa.Op{
+		isa.SAddF32: isa.VAddF32, isa.SSubF32: isa.VSubF32, isa.SMulF32: isa.VMulF32, isa.SFmaF32: isa.VFmaF32,
+		isa.SAddF16: isa.VAddF16, isa.SSubF16: isa.VSubF16, isa.SMulF16: isa.VMulF16, isa.SFmaF16: isa.VFmaF16,
+		isa.SMinF32: isa.VMinF32, isa.SMaxF32: isa.VMaxF32, isa.SMinimumF32: isa.VMinimumF32, isa.SMaximumF32: isa.VMaximumF32,
+		isa.SCeilF32: isa.VCeilF32, isa.SFloorF32: isa.VFloorF32, isa.STruncF32: isa.VTruncF32, isa.SRndneF32: isa.VRndneF32,
+		isa.SCvtF32I32: isa.VCvtF32I32, isa.SCvtF32U32: isa.VCvtF32U32, isa.SCvtI32F32: isa.VCvtI32F32, isa.SCvtU32F32: isa.VCvtU32F32,
+		isa.SCvtF16F32: isa.VCvtF16F32, isa.SCvtF32F16: isa.VCvtF32F16,
+		isa.VSExpF32: isa.VExpF32, isa.VSLogF32: isa.VLogF32, isa.VSRcpF32: isa.VRcpF32, isa.VSRsqF32: isa.VRsqF32, isa.VSSqrtF32: isa.VSqrtF32,
+	} {
+		rules[scalar] = once(vector)
 	}
 }
 
@@ -86,6 +127,14 @@ func isFloat(t isa.Type) bool { return t == isa.F16 || t == isa.F32 || t == isa.
 
 // modeAllows reports whether generated code can run an instruction under that MODE register.
 func modeAllows(in *isa.Inst, mode uint32) bool {
+	switch {
+	case in.Op == isa.VDual:
+		x, y := in.Dual()
+		return modeAllows(&x, mode) && modeAllows(&y, mode)
+	case in.Matrix.M != 0 && mode&modeFP16Overflow != 0,
+		in.Op == isa.Atomic && in.Mem.Type == isa.F32 && mode&singleDenormals != singleDenormals:
+		return false
+	}
 	for _, t := range [...]isa.Type{in.Dst.Type, in.Src[0].Type, in.Src[1].Type, in.Src[2].Type} {
 		half := t == isa.F16 || in.Op == isa.VCvtPkF16F32 || in.Op == isa.VDot2F32F16
 		if isFloat(t) && mode&modeRounding != 0 || half && mode&(otherDenormals|modeFP16Overflow) != otherDenormals {
@@ -95,17 +144,23 @@ func modeAllows(in *isa.Inst, mode uint32) bool {
 	return mode&modeSpecial == 0
 }
 
-// lanewise computes an instruction's results, and returns what writes them.
-func (t *translator) lanewise(in *isa.Inst, m *meaning) (write func()) {
+func (t *translator) begin(in *isa.Inst, m *meaning) *operation {
 	o := &operation{translator: t, inst: in, active: t.exec(), mode: t.mode&^m.flush | m.spare}
 	if t.target.Generation >= isa.GFX12 {
 		o.mode = o.mode&^modeIEEE | modeDX10Clamp
 	}
+	return o
+}
+
+// lanewise computes an instruction's results, and returns what writes them.
+func (t *translator) lanewise(in *isa.Inst, m *meaning) (write func()) {
+	o := t.begin(in, m)
 	if in.DPP.Enabled {
 		o.active = t.dppActive()
 	}
 	var value node
 	if in.Dst.Packed {
+		t.refused = t.refused || in.Dst.Part != isa.Whole
 		low, high := o.result(halfOf(in, false), m), o.result(halfOf(in, true), m)
 		if value = t.Join(low, high); bitsOf(in.Dst.Type) == 16 {
 			value = t.pack(low, high)
@@ -186,10 +241,11 @@ func (o *operation) source(op *isa.Operand, dpp, bits bool) node {
 	if op.Type == isa.LaneMask {
 		return o.laneMask(op)
 	}
-	value := o.raw(op, bitsOf(op.Type) == 64)
+	fetch := o.raw
 	if dpp && op.Kind == isa.Vector {
-		value = o.dppRead(value)
+		fetch = o.dppRead
 	}
+	value := fetch(op, bitsOf(op.Type) == 64)
 	if bits || !isFloat(op.Type) {
 		return o.integer(op, value)
 	}
@@ -219,9 +275,8 @@ func (o *operation) finishFloat(value node) node {
 	if in.Omod != isa.OmodNone && (o.target.Generation >= isa.GFX12 || flush && o.mode&modeIEEE == 0) {
 		o.refused = o.refused || in.Dst.Type == isa.F16
 		factor := [...]float64{isa.OmodMul2: 2, isa.OmodMul4: 4, isa.OmodDiv2: 0.5}[in.Omod]
-		value = o.fmul(o.flush(value), o.real(value, factor))
-		tiny := o.FCompare(isa.Less, o.FAbs(value), o.real(value, formatOf(value).minNormal()))
-		value = o.Blend(tiny, o.real(value, 0), value)
+		tiny := o.magnitude(isa.Less, value, formatOf(value).minNormal()/min(factor, 1))
+		value = o.Blend(tiny, o.real(value, 0), o.fmul(value, o.real(value, factor)))
 	}
 	if in.Clamp {
 		low := isa.Less | isa.Equal

@@ -12,14 +12,18 @@ func isScalarAccess(in *isa.Inst) bool {
 
 func scalarLoad(t *translator) {
 	in, m := t.in, &t.in.Mem
-	if m.Space != isa.Constant || m.Bytes < 4 || in.Dst.Kind != isa.Scalar {
+	if m.Space != isa.Constant || in.Dst.Kind != isa.Scalar {
 		t.refused = true
 		return
 	}
 	// Keeping the constant outermost lets loads from one base share a bounds check.
-	addr := t.Do(ir.Add, t.raw(&m.Base, true), t.ZeroExt(t.dword(&m.SOffset, 0)))
-	addr = t.DoInt(ir.And, t.DoInt(ir.Add, addr, uint64(m.Offset&3)), ^uint64(3))
-	for i, value := range t.plan.LoadScalars(t.DoInt(ir.Add, addr, uint64(m.Offset&^3)), int(m.Bytes)/4) {
+	start := t.DoInt(ir.Add, t.Do(ir.Add, t.raw(&m.Base, true), t.ZeroExt(t.dword(&m.SOffset, 0))), uint64(m.Offset&3))
+	addr := t.DoInt(ir.Add, t.DoInt(ir.And, start, ^uint64(3)), uint64(m.Offset&^3))
+	for i, value := range t.plan.LoadScalars(addr, (int(m.Bytes)+3)/4) {
+		if m.Bytes < 4 {
+			within := t.DoInt(ir.And, t.Low(start), 3&^t.misalignment())
+			value = t.Field(t.Do(ir.Shr, value, t.DoInt(ir.Shl, within, 3)), 0, 8*uint64(m.Bytes), m.Signed)
+		}
 		t.write(registerOf(&in.Dst)+register(i), value)
 	}
 }
@@ -153,7 +157,10 @@ func store(t *translator) {
 func atomic(t *translator) {
 	m := &t.in.Mem
 	integer := m.Type == isa.U32 || m.Type == isa.I32 || m.Type == isa.U64 || m.Type == isa.I64
-	if isScalarAccess(&t.in.Inst) || m.Pair || !integer || m.Atomic > isa.AtomicXor || m.Space == isa.Buffer && m.Bytes > 4 {
+	flushes := m.Space != isa.LDS && t.target.AGPRs && !t.target.ArchitectedScratch // the caches of CDNA 1 and 2
+	floatSum := m.Atomic == isa.AtomicAdd && (m.Type == isa.F64 || m.Type == isa.F32 && !flushes)
+	known := integer && m.Atomic <= isa.AtomicXor || floatSum
+	if isScalarAccess(&t.in.Inst) || m.Pair || !known || m.Space == isa.Buffer && m.Bytes > 4 {
 		t.refused = true
 		return
 	}

@@ -89,6 +89,9 @@ func (s *recording) accepts(p *point) bool {
 		return false
 	}
 	in := &p.inst().Inst
+	if in.Op == isa.SBarrierSignal && s.Graph.countsSignals || in.Op == isa.Atomic && isFloat(in.Mem.Type) && !s.Recorder.Host.FloatAtomics {
+		return false
+	}
 	return modeAllows(in, s.mode) && (in.Mem.Space != isa.Buffer || bufferKindOf(s.target, s.wave, &in.Mem.Base).compiled)
 }
 
@@ -128,7 +131,8 @@ func needsFence(in *isa.Inst) bool {
 }
 
 // needsEarlyScalars reports whether an access has to wait for a new segment: because its scalar
-// operands are late, or because as a scalar load it would run before the segment's stores.
+// operands are late, because as a scalar load it would run before the segment's stores, or because
+// its slow path would see an old MODE register.
 func (s *recording) needsEarlyScalars(p *point) bool {
 	in := &p.inst().Inst
 	if in.Mem.Space == isa.NoSpace {
@@ -141,7 +145,7 @@ func (s *recording) needsEarlyScalars(p *point) bool {
 			}
 		}
 	}
-	return isScalarAccess(in) && s.stored
+	return isScalarAccess(in) && s.stored || in.Op == isa.Atomic && s.modeChanged
 }
 
 func (s *recording) count(p *point) {

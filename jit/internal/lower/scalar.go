@@ -121,7 +121,13 @@ func scalarField(signed bool) scalarFunc {
 func scalarCompare(t *translator) {
 	in := t.in
 	r, constant := relation(in.Cond, signedType(in.Src[0].Type))
-	t.refused = t.refused || constant || isFloat(in.Src[0].Type)
+	if isFloat(in.Src[0].Type) {
+		o := t.begin(&in.Inst, meanings[isa.VCmp])
+		o.result(&in.Inst, meanings[isa.VCmp])
+		t.write(scc, t.TestInt(ir.Ne, o.mask, 0))
+		return
+	}
+	t.refused = t.refused || constant
 	wide := bitsOf(in.Src[0].Type) == 64
 	t.write(scc, t.Test(r, t.raw(&in.Src[0], wide), t.raw(&in.Src[1], wide)))
 }
@@ -173,6 +179,9 @@ func init() {
 		isa.SLshl2AddU32: shiftAdd(2),
 		isa.SLshl3AddU32: shiftAdd(3),
 		isa.SLshl4AddU32: shiftAdd(4),
+		isa.SAddU64:      keepSCC(64, logic(ir.Add, 0)),
+		isa.SSubU64:      keepSCC(64, logic(ir.Sub, 0)),
+		isa.SMulU64:      keepSCC(64, logic(ir.Mul, 0)),
 		isa.SMulI32:      keepSCC(32, logic(ir.Mul, 0)),
 		isa.SMulHiU32:    keepSCC(32, logic(ir.MulHiU, 0)),
 		isa.SMulHiI32:    keepSCC(32, logic(ir.MulHiS, 0)),
@@ -194,6 +203,7 @@ func init() {
 		isa.SSextI32I16:   keepSCC(32, func(t *translator, a, _ node) node { return t.Field(a, 0, 16, true) }),
 		isa.SPackLlB32B16: keepSCC(32, (*translator).pack),
 		isa.SPackLhB32B16: keepSCC(32, func(t *translator, a, b node) node { return t.pack(a, t.DoInt(ir.Shr, b, 16)) }),
+		isa.SPackHlB32B16: keepSCC(32, func(t *translator, a, b node) node { return t.pack(t.DoInt(ir.Shr, a, 16), b) }),
 		isa.SPackHhB32B16: keepSCC(32, func(t *translator, a, b node) node {
 			return t.pack(t.DoInt(ir.Shr, a, 16), t.DoInt(ir.Shr, b, 16))
 		}),
@@ -201,26 +211,26 @@ func init() {
 		isa.SGetpcB64:  func(t *translator) { t.setScalar(&t.in.Dst, t.Long(t.in.PC+uint64(t.in.Size))) },
 		isa.SSetregB32: setMode,
 	})
-	for _, op := range [...]isa.Op{isa.SNop, isa.VNop, isa.SHint, isa.SSetprio, isa.SWaitcnt, isa.CacheInvalidate, isa.CacheWriteback} {
+	for _, op := range [...]isa.Op{isa.SNop, isa.VNop, isa.SHint, isa.SSetprio, isa.SWaitcnt, isa.SBarrierSignal, isa.CacheInvalidate, isa.CacheWriteback} {
 		rules[op] = func(*translator) {} // the recorder places the fences
 	}
 }
 
 func init() {
-	defineScalars(map[isa.Op]func(*translator){
-		isa.SAndSaveexecB64:   updateExec(64, logic(ir.And, 0), false),
-		isa.SOrSaveexecB64:    updateExec(64, logic(ir.Or, 0), false),
-		isa.SXorSaveexecB64:   updateExec(64, logic(ir.Xor, 0), false),
-		isa.SAndn1SaveexecB64: updateExec(64, logic(ir.And, notFirst), false),
-		isa.SAndn2SaveexecB64: updateExec(64, logic(ir.And, notSecond), false),
-		isa.SOrn1SaveexecB64:  updateExec(64, logic(ir.Or, notFirst), false),
-		isa.SOrn2SaveexecB64:  updateExec(64, logic(ir.Or, notSecond), false),
-		isa.SNandSaveexecB64:  updateExec(64, logic(ir.And, notResult), false),
-		isa.SNorSaveexecB64:   updateExec(64, logic(ir.Or, notResult), false),
-		isa.SXnorSaveexecB64:  updateExec(64, logic(ir.Xor, notResult), false),
-		isa.SAndn1WrexecB64:   updateExec(64, logic(ir.And, notFirst), true),
-		isa.SAndn2WrexecB64:   updateExec(64, logic(ir.And, notSecond), true),
-	})
+	save := func(bits int, f scalarFunc) func(*translator) { return updateExec(bits, f, false) }
+	write := func(bits int, f scalarFunc) func(*translator) { return updateExec(bits, f, true) }
+	defineWidths(save, logic(ir.And, 0), isa.SAndSaveexecB32, isa.SAndSaveexecB64)
+	defineWidths(save, logic(ir.Or, 0), isa.SOrSaveexecB32, isa.SOrSaveexecB64)
+	defineWidths(save, logic(ir.Xor, 0), isa.SXorSaveexecB32, isa.SXorSaveexecB64)
+	defineWidths(save, logic(ir.And, notFirst), isa.SAndn1SaveexecB32, isa.SAndn1SaveexecB64)
+	defineWidths(save, logic(ir.And, notSecond), isa.SAndn2SaveexecB32, isa.SAndn2SaveexecB64)
+	defineWidths(save, logic(ir.Or, notFirst), isa.SOrn1SaveexecB32, isa.SOrn1SaveexecB64)
+	defineWidths(save, logic(ir.Or, notSecond), isa.SOrn2SaveexecB32, isa.SOrn2SaveexecB64)
+	defineWidths(save, logic(ir.And, notResult), isa.SNandSaveexecB32, isa.SNandSaveexecB64)
+	defineWidths(save, logic(ir.Or, notResult), isa.SNorSaveexecB32, isa.SNorSaveexecB64)
+	defineWidths(save, logic(ir.Xor, notResult), isa.SXnorSaveexecB32, isa.SXnorSaveexecB64)
+	defineWidths(write, logic(ir.And, notFirst), isa.SAndn1WrexecB32, isa.SAndn1WrexecB64)
+	defineWidths(write, logic(ir.And, notSecond), isa.SAndn2WrexecB32, isa.SAndn2WrexecB64)
 }
 
 func init() {

@@ -51,6 +51,7 @@ type translator struct {
 	modeChanged bool
 	wave        *interp.Wave // runs along with the translation, and only ever gives hints
 	in          *interp.Inst
+	ignoresExec bool // the instruction computes every lane
 
 	registers [numRegisters]binding
 	bound     []register
@@ -70,7 +71,7 @@ func newTranslator(b *ir.Builder, target *isa.Target, wave *interp.Wave, history
 
 // translate lowers an instruction that does not affect control flow.
 func (t *translator) translate(in *interp.Inst) {
-	t.in, t.PC = in, in.PC
+	t.in, t.PC, t.ignoresExec = in, in.PC, false
 	rules[in.Op](t)
 }
 
