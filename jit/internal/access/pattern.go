@@ -57,6 +57,9 @@ func (p *Planner) plan(r *Request, m *ir.Memory, load bool) *pattern {
 	}
 	p.establish(why)
 	t.pointer, t.displacement = p.guard(r.Space, base, span), displacement
+	if r.Space == ir.Global && m.Stride == 4 {
+		p.prefetch(t)
+	}
 	return t
 }
 

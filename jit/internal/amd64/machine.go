@@ -3,6 +3,7 @@ package amd64
 import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
+	"os"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/jit/internal/codegen"
@@ -188,3 +189,11 @@ func sized(wide bool, narrowOp, wideOp obj.As) obj.As {
 	}
 	return narrowOp
 }
+
+func (m *machine) prefetch(line codegen.Operand) {
+	address := m.memory(line)
+	p := m.here()
+	p.As, p.From = pfop, address.addr() // a source, where op would make it a destination
+}
+
+var pfop = map[string]obj.As{"": x86.APREFETCHT0, "1": x86.APREFETCHT1}[os.Getenv("PFOP")]

@@ -9,7 +9,7 @@ import (
 // pointerArg returns the index of n's argument that is a pointer, or -1.
 func pointerArg(n *ir.Node) int {
 	switch n.Op {
-	case ir.Load, ir.Store:
+	case ir.Load, ir.Store, ir.Prefetch:
 		return 0
 	case ir.Gather, ir.Scatter, ir.Atomic:
 		return ir.ArgBase

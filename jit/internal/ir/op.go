@@ -90,12 +90,13 @@ const (
 	FMantissa // x scaled into [0.5, 1), for the same
 
 	// Operations on guest memory, described by Memory.
-	Load    // a slice from Args[0] plus the slice's entry in Memory.Slices, plus Imm
-	Store   // Args[2] likewise, under the mask Args[1]
-	Gather  // each lane's own address; the arguments are listed at ArgMask
-	Scatter // the same
-	Atomic  // the same
-	Result  // dword Imm of a Gather or an Atomic
+	Load     // a slice from Args[0] plus the slice's entry in Memory.Slices, plus Imm
+	Store    // Args[2] likewise, under the mask Args[1]
+	Prefetch // hints that the line which Load would read is wanted soon
+	Gather   // each lane's own address; the arguments are listed at ArgMask
+	Scatter  // the same
+	Atomic   // the same
+	Result   // dword Imm of a Gather or an Atomic
 
 	// Effects that end a value's life in registers.
 	PutWaveRow  // at offset Imm

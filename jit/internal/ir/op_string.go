@@ -79,17 +79,18 @@ func _() {
 	_ = x[FMantissa-68]
 	_ = x[Load-69]
 	_ = x[Store-70]
-	_ = x[Gather-71]
-	_ = x[Scatter-72]
-	_ = x[Atomic-73]
-	_ = x[Result-74]
-	_ = x[PutWaveRow-75]
-	_ = x[PutFrameRow-76]
+	_ = x[Prefetch-71]
+	_ = x[Gather-72]
+	_ = x[Scatter-73]
+	_ = x[Atomic-74]
+	_ = x[Result-75]
+	_ = x[PutWaveRow-76]
+	_ = x[PutFrameRow-77]
 }
 
-const _Op_name = "AddSubMulAndOrXorShlShrSarRotrMinSMinUMaxSMaxUMulHiSMulHiUClzCmpSelectJoinConstReadWaveReadFrameReadTruncSignExtPopcountBallotStashGuardGuardRowGuardWindowGuardSiteWriteWaveCountFenceBranchLeaveWaveRowFrameRowCopyTernaryPermuteToMaskMaskAndMaskOrMaskXorMaskNotFAddFSubFMulFDivFMAFSqrtFMinFMaxFRoundFCmpI32ToF32F32ToI32F16ToF32F32ToF16I32ToF64F32ToF64F64ToI32F64ToF32FScaleFExponentFMantissaLoadStoreGatherScatterAtomicResultPutWaveRowPutFrameRow"
+const _Op_name = "AddSubMulAndOrXorShlShrSarRotrMinSMinUMaxSMaxUMulHiSMulHiUClzCmpSelectJoinConstReadWaveReadFrameReadTruncSignExtPopcountBallotStashGuardGuardRowGuardWindowGuardSiteWriteWaveCountFenceBranchLeaveWaveRowFrameRowCopyTernaryPermuteToMaskMaskAndMaskOrMaskXorMaskNotFAddFSubFMulFDivFMAFSqrtFMinFMaxFRoundFCmpI32ToF32F32ToI32F16ToF32F32ToF16I32ToF64F32ToF64F64ToI32F64ToF32FScaleFExponentFMantissaLoadStorePrefetchGatherScatterAtomicResultPutWaveRowPutFrameRow"
 
-var _Op_index = [...]uint16{0, 3, 6, 9, 12, 14, 17, 20, 23, 26, 30, 34, 38, 42, 46, 52, 58, 61, 64, 70, 74, 79, 87, 96, 100, 105, 112, 120, 126, 131, 136, 144, 155, 164, 173, 178, 183, 189, 194, 201, 209, 213, 220, 227, 233, 240, 246, 253, 260, 264, 268, 272, 276, 279, 284, 288, 292, 298, 302, 310, 318, 326, 334, 342, 350, 358, 366, 372, 381, 390, 394, 399, 405, 412, 418, 424, 434, 445}
+var _Op_index = [...]uint16{0, 3, 6, 9, 12, 14, 17, 20, 23, 26, 30, 34, 38, 42, 46, 52, 58, 61, 64, 70, 74, 79, 87, 96, 100, 105, 112, 120, 126, 131, 136, 144, 155, 164, 173, 178, 183, 189, 194, 201, 209, 213, 220, 227, 233, 240, 246, 253, 260, 264, 268, 272, 276, 279, 284, 288, 292, 298, 302, 310, 318, 326, 334, 342, 350, 358, 366, 372, 381, 390, 394, 399, 407, 413, 420, 426, 432, 442, 453}
 
 func (i Op) String() string {
 	idx := int(i) - 0
