@@ -2,7 +2,11 @@
 // instruction.
 package interp
 
-import "github.com/wavejit/wavejit/isa"
+import (
+	"unsafe"
+
+	"github.com/wavejit/wavejit/isa"
+)
 
 // MaxLanes is the largest wave size. A wave32 uses the first half of each row.
 const MaxLanes = 64
@@ -24,7 +28,8 @@ const (
 // Wave is the state of one wave, which every engine shares. Generated code addresses its fields.
 //
 // The allocator aligns so large a value to a page, which aligns the rows, and only the rows in use
-// are ever touched. Reuse waves rather than clearing them.
+// are ever touched. Reuse waves rather than clearing them. Allocate those of a group as one slice:
+// apart, their like registers would all compete for the same few sets of the host's cache.
 type Wave struct {
 	VGPR [isa.VectorRegs]Row
 	SGPR [isa.ScalarRegs]uint32
@@ -45,6 +50,9 @@ type Wave struct {
 	// signalled its group's barrier. It is zero when the wave starts.
 	Ticket uint64
 }
+
+// This fails to compile unless the rows stay aligned to cache lines in a slice of waves.
+const _ = -(unsafe.Sizeof(Wave{}) % 64)
 
 // Exec returns the EXEC mask. In wave32 only its low half counts.
 func (w *Wave) Exec() uint64 { return w.Pair(isa.EXEC) }

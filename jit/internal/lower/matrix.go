@@ -143,7 +143,7 @@ func (p *product) item(operand, item int) node {
 	if flush {
 		value = p.flush(value)
 	}
-	if op.Packed && item%2 == 1 {
+	if p.target.Generation >= isa.GFX10 && operand < 2 && item%2 == 1 {
 		op.Neg = op.HighNeg
 	}
 	return p.signed(&op, value, value.Width()-1)

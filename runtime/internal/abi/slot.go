@@ -28,8 +28,10 @@ func (s *Slot) Fits(p *Plan) bool { return s.plan == p && s.serial == p.serial }
 // Fit makes s ready for the groups of p. It may free memory: see memory.Reader.
 func (s *Slot) Fit(p *Plan, space *memory.Space) error {
 	waves := len(p.shapes[0].exec)
-	for len(s.waves) < waves {
-		s.waves = append(s.waves, &interp.Wave{Index: len(s.waves), Group: &s.Group})
+	added := make([]interp.Wave, max(waves-len(s.waves), 0))
+	for i := range added {
+		added[i].Index, added[i].Group = len(s.waves), &s.Group
+		s.waves = append(s.waves, &added[i])
 	}
 	if err := s.growScratch(uint64(waves)*p.waveScratch, space); err != nil {
 		return err
