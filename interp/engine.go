@@ -13,6 +13,15 @@ type Engine interface {
 	Drain(visit func(Stretch))
 }
 
+// RowRunner is an Engine that can start groups itself, for less than its caller can.
+type RowRunner interface {
+	// RunRow is Run for g, which has just been started, and for up to count-1 groups after it. Each
+	// starts as g did, but for an ID[0] that is one greater, which is also in the scalar register
+	// idRegister. It returns the number begun, having stopped at one that is not done, or once
+	// they have used about fuel between them. g is then the last of them.
+	RunRow(g *Group, idRegister, count int, fuel int64) (begun int, done bool, err error)
+}
+
 // Stretch counts the executions of consecutive instructions.
 type Stretch struct {
 	Insts    []Inst

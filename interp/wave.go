@@ -49,6 +49,12 @@ type Wave struct {
 	// Ticket is the wave's place in a queue of the GlobalSync, or from GFX12 on says that it has
 	// signalled its group's barrier. It is zero when the wave starts.
 	Ticket uint64
+
+	// Initial is where a RowRunner keeps the registers that waves start with.
+	Initial struct {
+		VGPR [3]Row
+		SGPR [isa.ScalarRegs]uint32
+	}
 }
 
 // This fails to compile unless the rows stay aligned to cache lines in a slice of waves.

@@ -37,7 +37,7 @@ type policy struct {
 }
 
 var defaultPolicy = policy{
-	traceLength: 2048, boldVersions: 4, maxVersions: 10, maxBytes: 32 << 20,
+	traceLength: 2048, boldVersions: 4, maxVersions: 16, maxBytes: 32 << 20,
 	freeCredit: 8192, compileCost: 16, warmMisses: 4, longestTurn: 1 << 15,
 }
 
@@ -72,6 +72,10 @@ type generation struct {
 type place struct {
 	pc   uint64
 	mode uint32
+
+	// starts is zero, unless the wave has yet to be given its first registers. Then it is one more
+	// than the number of the register that gets the group's id.
+	starts uint32
 }
 
 // entry is the code for one place.
@@ -141,7 +145,7 @@ func (c *Cache) worthCompiling(versions int, misses int64) bool {
 	case versions == 0:
 		return misses >= p.warmMisses || c.young()
 	default:
-		return misses >= p.warmMisses<<(versions/2)
+		return misses >= p.warmMisses<<(versions/3)
 	}
 }
 
@@ -159,10 +163,11 @@ func (c *Cache) compile(g *generation, e *entry, w *interp.Wave) error {
 	defer c.reportCompile(time.Now())
 	recorder := lower.Recorder{
 		Graph: c.graph, Host: c.host.backend.Host, Layout: g.layout,
-		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc, mode}).link },
+		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc: pc, mode: mode}).link },
 	}
 	v := &version{next: g.layout.Link()}
 	options := lower.Options{Bold: len(e.versions) < c.policy.boldVersions, Fail: ir.Exit{Link: e.link, Via: v.next}}
+	options.Starts, options.IDRegister = e.starts != 0, int(e.starts)-1
 	if len(e.versions) < c.policy.maxVersions {
 		options.History = g.history
 	}

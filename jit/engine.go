@@ -1,7 +1,6 @@
 package jit
 
 import (
-	"runtime"
 	"slices"
 	"unsafe"
 
@@ -21,10 +20,11 @@ type engine struct {
 	memory *interp.Memory // whose ranges the sites hold
 	epoch  uint64
 
-	waves  [frame.MaxWaves]*interp.Wave // of the round
-	parked uint64                       // those of them that stopped short of a barrier
-	fuel   int64                        // what is left beyond the frame's
-	spare  *interp.Wave                 // for emulate
+	waves   [frame.MaxWaves]*interp.Wave // of the round
+	linedUp bool                         // lineUp has changed them
+	parked  uint64                       // those of them that stopped short of a barrier
+	fuel    int64                        // what is left beyond the frame's
+	spare   *interp.Wave                 // for emulate
 }
 
 // NewEngine returns an engine for one thread.
@@ -35,12 +35,50 @@ func (c *Cache) NewEngine() interp.Engine {
 }
 
 func (e *engine) Run(g *interp.Group, fuel int64) (done bool, err error) {
-	if len(g.Waves) > frame.MaxWaves {
-		return false, &interp.Fault{Kind: interp.Unsupported, Group: g.ID, Lane: -1, Detail: "the workgroup has too many waves"}
+	if err := e.prepare(g); err != nil {
+		return false, err
 	}
-	e.prepare(g)
-	for e.fuel = fuel; ; {
-		count, all := e.lineUp(g)
+	e.fuel = fuel
+	count, all := e.lineUp(g)
+	return e.rounds(g, count, all)
+}
+
+func (e *engine) RunRow(g *interp.Group, idRegister, count int, fuel int64) (begun int, done bool, err error) {
+	if err := e.prepare(g); err != nil {
+		return 1, false, err
+	}
+	first := g.Waves[0]
+	start := place{pc: first.PC, mode: first.Mode, starts: uint32(idRegister) + 1}
+	link := e.linkTo(start)
+	for i, w := range g.Waves {
+		copy(w.Initial.VGPR[:], w.VGPR[:])
+		copy(w.Initial.SGPR[:], w.SGPR[:])
+		e.waves[i], e.header.Turns[i].Wave = w, addressOf(w)
+	}
+	for left := fuel; ; g.ID[0]++ {
+		turns := e.header.Turns[:len(g.Waves)+1]
+		for i, w := range g.Waves {
+			w.Status, w.Mode, w.Ticket = interp.Running, start.mode, 0
+			turns[i].Link = link
+		}
+		turns[len(g.Waves)].Link, e.header.GroupID, e.fuel, e.linedUp = frame.Wrap, g.ID[0], fuel, false
+		done, err = e.rounds(g, len(g.Waves), true)
+		if begun, left = begun+1, left-(fuel-e.fuel); !done || begun == count || left <= 0 {
+			return begun, done, err
+		}
+		if e.linedUp { // a later round had fewer waves
+			for i, w := range g.Waves {
+				e.waves[i], e.header.Turns[i].Wave = w, addressOf(w)
+			}
+		}
+	}
+}
+
+func addressOf(w *interp.Wave) uint64 { return uint64(uintptr(unsafe.Pointer(w))) }
+
+// rounds is Run, once the first round has been lined up.
+func (e *engine) rounds(g *interp.Group, count int, all bool) (done bool, err error) {
+	for ; ; count, all = e.lineUp(g) {
 		if count == 0 {
 			if !g.ReleaseBarrier() {
 				return true, nil
@@ -50,10 +88,8 @@ func (e *engine) Run(g *interp.Group, fuel int64) (done bool, err error) {
 		if err := e.round(count, all); err != nil {
 			return false, err
 		}
-		running, asleep, waiting := e.settle(count)
-		switch {
-		case all && running+asleep+waiting == 0:
-			runtime.KeepAlive(e.generation)
+		switch alive, asleep := e.settle(count); {
+		case all && alive == 0:
 			return true, nil
 		case e.fuel <= 0 || asleep == count:
 			return g.Done(), nil
@@ -62,7 +98,10 @@ func (e *engine) Run(g *interp.Group, fuel int64) (done bool, err error) {
 }
 
 // prepare points the frame at a group's memory.
-func (e *engine) prepare(g *interp.Group) {
+func (e *engine) prepare(g *interp.Group) error {
+	if len(g.Waves) > frame.MaxWaves {
+		return &interp.Fault{Kind: interp.Unsupported, Group: g.ID, Lane: -1, Detail: "the workgroup has too many waves"}
+	}
 	if current := e.cache.current.Load(); current != e.generation {
 		e.retire()
 		e.adopt(current)
@@ -75,20 +114,21 @@ func (e *engine) prepare(g *interp.Group) {
 	}
 	g.LDS = slices.Grow(g.LDS, access.LDSSlack)
 	e.header.LDS, e.header.LDSSize = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(g.LDS)))), uint64(len(g.LDS))
+	return nil
 }
 
 // lineUp gives a Turn to each wave that can run. It reports whether no other wave is at a barrier.
 func (e *engine) lineUp(g *interp.Group) (count int, all bool) {
-	all = true
+	all, e.linedUp = true, true
 	for _, w := range g.Waves {
 		switch w.Status {
 		case interp.AtBarrier:
 			all = false
 		case interp.Ended:
 		default:
-			link := e.linkTo(place{w.PC, w.Mode})
+			link := e.linkTo(place{pc: w.PC, mode: w.Mode})
 			w.Status, e.waves[count] = interp.Running, w
-			e.header.Turns[count] = frame.Turn{Wave: uint64(uintptr(unsafe.Pointer(w))), Link: link}
+			e.header.Turns[count] = frame.Turn{Wave: addressOf(w), Link: link}
 			count++
 		}
 	}
@@ -149,9 +189,9 @@ func (e *engine) refuel() {
 func (e *engine) takeOver(turn int) (stopped bool, err error) {
 	w, link := e.waves[turn], e.header.Exit
 	if link == frame.Dynamic {
-		link = e.linkTo(place{w.PC, w.Mode})
-	} else if e.header.Fuel >= 0 {
-		if link, err = e.miss(e.visit(link), w); err != nil {
+		link = e.linkTo(place{pc: w.PC, mode: w.Mode})
+	} else if v := e.visit(link); e.header.Fuel >= 0 || v.starts != 0 {
+		if link, err = e.miss(v, w); err != nil {
 			return false, err
 		}
 	}
@@ -173,28 +213,30 @@ func (e *engine) takeOver(turn int) (stopped bool, err error) {
 }
 
 // settle brings the PC and the status of each wave of the round up to date, and counts them.
-func (e *engine) settle(count int) (running, asleep, waiting int) {
+func (e *engine) settle(count int) (alive, asleep int) {
 	for i, w := range e.waves[:count] {
 		switch {
 		case w.Status == interp.Ended:
 			continue
 		case w.Status == interp.Sleeping:
 			asleep++
-		case e.parked>>i&1 == 1:
-			running++
-		default:
+		case e.parked>>i&1 == 0:
 			w.Status = interp.AtBarrier
-			waiting++
 		}
+		alive++
 		w.PC = e.visit(e.header.Turns[i].Link).pc
 	}
-	return running, asleep, waiting
+	return alive, asleep
 }
 
 // miss compiles the code that w has reached, or else interprets some of it. It returns the link at
 // which w goes on.
 func (e *engine) miss(v *visit, w *interp.Wave) (link int32, err error) {
-	w.PC = v.pc
+	if w.PC = v.pc; v.starts != 0 {
+		copy(w.VGPR[:], w.Initial.VGPR[:])
+		w.SGPR, w.SCC = w.Initial.SGPR, 0
+		w.SGPR[v.starts-1] = e.header.GroupID
+	}
 	versions := int(v.count.Load())
 	if v.misses++; versions > len(v.chain) || versions >= 0 && e.cache.worthCompiling(versions, v.misses) {
 		if linked, err := e.compile(v, w); linked || err != nil {
@@ -225,7 +267,7 @@ func (e *engine) miss(v *visit, w *interp.Wave) (link int32, err error) {
 		e.header.Wrap = e.stubs.Leave // only Group.ReleaseBarrier takes tickets back
 	}
 	e.header.Fuel -= int64(len(insts))
-	if at := (place{w.PC, w.Mode}); v.after == nil || v.after.place != at {
+	if at := (place{pc: w.PC, mode: w.Mode}); v.after == nil || v.after.place != at {
 		v.after = e.visit(e.linkTo(at))
 	}
 	return v.after.link, nil

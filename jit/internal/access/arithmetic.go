@@ -44,7 +44,10 @@ func (p *Planner) pin(n *ir.Node, why *premises, scalars ...*ir.Node) bool {
 		why.require(p.b.TestInt(ir.Eq, s, s.Seen))
 		sum, variable = hash(sum, s.Seen), variable || s.Op != ir.Const
 	}
-	return !variable || p.Assume(Assumption{n.PC, uint64(n.Op)}, sum, pinnedValues)
+	a := Assumption{n.PC, uint64(n.Op)}
+	allowed := !variable || p.Assume(a, sum, pinnedValues)
+	why.fickle = why.fickle || p.Values(a) > 1
+	return allowed
 }
 
 // ordered requires that no lane of s wraps around, as a signed or as an unsigned number.

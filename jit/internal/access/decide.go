@@ -63,7 +63,7 @@ func (p *Planner) decideCompare(n *ir.Node, why *premises, depth int) *ir.Node {
 		return nil
 	}
 	y := p.shapeOf(n.Compared.Y, depth)
-	if y == nil {
+	if y == nil || x.costly() || y.costly() { // a vector compare is cheap
 		return nil
 	}
 	why.shapes = append(why.shapes, x, y)

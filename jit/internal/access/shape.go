@@ -2,6 +2,7 @@ package access
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/jit/internal/ir"
@@ -15,7 +16,7 @@ type shape struct {
 
 	// The shape holds only if these do. They are emitted when the shape is first relied on.
 	premises
-	relied bool
+	relied, weighed bool
 }
 
 type offsets [interp.MaxLanes]uint64
@@ -24,6 +25,15 @@ type premises struct {
 	shapes []*shape
 	guards []*ir.Node
 	row    *ir.Node // a WaveRow that must have the shape
+	fickle bool     // a guard is on something that has been seen to change
+}
+
+// costly reports whether relying on s would add a fickle guard, and so versions of the trace.
+func (s *shape) costly() bool {
+	if !s.relied && !s.fickle && !s.weighed {
+		s.weighed, s.fickle = true, slices.ContainsFunc(s.shapes, (*shape).costly)
+	}
+	return !s.relied && s.fickle
 }
 
 // How many values an assumption may take before traces stop making it.

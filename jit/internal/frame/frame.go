@@ -55,7 +55,8 @@ type Header struct {
 	// Exit says why generated code returned: the offset of the link that it could not follow, or
 	// the complement of a call's number.
 	Exit int32
-	_    int32
+
+	GroupID uint32 // the first id of a group that the engine starts
 
 	// Wrap is the link that follows the last Turn. Dynamic is the link, never made, of a jump
 	// whose target is in the wave's PC.
@@ -82,6 +83,7 @@ const (
 	LDS          = int32(unsafe.Offsetof(Header{}.LDS))
 	LDSSize      = int32(unsafe.Offsetof(Header{}.LDSSize))
 	Exit         = int32(unsafe.Offsetof(Header{}.Exit))
+	GroupID      = int32(unsafe.Offsetof(Header{}.GroupID))
 	Wrap         = int32(unsafe.Offsetof(Header{}.Wrap))
 	Dynamic      = int32(unsafe.Offsetof(Header{}.Dynamic))
 	Leave        = int32(unsafe.Offsetof(Header{}.Leave))
@@ -118,6 +120,8 @@ const (
 	SCC          = int32(unsafe.Offsetof(interp.Wave{}.SCC))
 	Mode         = int32(unsafe.Offsetof(interp.Wave{}.Mode))
 	Status       = int32(unsafe.Offsetof(interp.Wave{}.Status))
+	InitialVGPR  = int32(unsafe.Offsetof(interp.Wave{}.Initial) + unsafe.Offsetof(interp.Wave{}.Initial.VGPR))
+	InitialSGPR  = int32(unsafe.Offsetof(interp.Wave{}.Initial) + unsafe.Offsetof(interp.Wave{}.Initial.SGPR))
 	ScratchStart = int32(unsafe.Offsetof(interp.Wave{}.Scratch) + unsafe.Offsetof(interp.Range{}.Start))
 	ScratchEnd   = int32(unsafe.Offsetof(interp.Wave{}.Scratch) + unsafe.Offsetof(interp.Range{}.End))
 )

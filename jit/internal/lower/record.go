@@ -26,6 +26,11 @@ type Options struct {
 	History access.History // nil for a trace that assumes nothing
 	Bold    bool           // assume even the outcomes that have been seen to go both ways
 	Fail    ir.Exit        // where to go if the first segment's guards fail
+
+	// Starts makes the trace take its registers from Wave.Initial, but for IDRegister, which gets
+	// the frame's GroupID. Those that die within it are never written at all.
+	Starts     bool
+	IDRegister int
 }
 
 // Recording is a trace, and what running it counts.
@@ -74,6 +79,9 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 	}
 	s.Begin(options.Fail)
 	s.PC = w.PC
+	if options.Starts {
+		s.bindInitial(&p.live, register(options.IDRegister))
+	}
 	s.betOnExec(true)
 	for p != nil {
 		p = s.step(p)

@@ -103,6 +103,28 @@ func (t *translator) current(r register) node {
 	return b.value
 }
 
+// bindInitial gives the live registers the values that a wave starts with.
+func (t *translator) bindInitial(live *liveSet, id register) {
+	for i := range register(len(t.wave.Initial.VGPR)) {
+		if seen := t.wave.VGPR[i]; live.has(i) {
+			t.binding(i).value = t.Emit(ir.Node{Op: ir.WaveRow, Type: ir.V32, Imm: uint64(frame.InitialVGPR + int32(i)*frame.RowBytes), Row: &seen})
+		}
+	}
+	for i := range register(isa.ScalarRegs) {
+		switch seen := uint64(t.wave.SGPR[i]); {
+		case !live.has(firstScalar + i):
+		case i == id:
+			t.binding(firstScalar + i).value = t.Input(ir.ReadFrame, ir.S32, frame.GroupID, seen)
+		case i < initialScalars || i >= isa.TTMP0:
+			t.binding(firstScalar + i).value = t.Input(ir.ReadWave, ir.S32, frame.InitialSGPR+4*int32(i), seen)
+		}
+	}
+	t.binding(scc).value = t.Int(0)
+}
+
+// initialScalars is more SGPRs than any target's user and system ones.
+const initialScalars = 40
+
 // read returns a register's value: for a vector one, a value that is right in the active lanes.
 func (t *translator) read(r register) node {
 	if t.effects != nil {

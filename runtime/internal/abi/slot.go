@@ -100,6 +100,19 @@ func (p *Plan) Start(s *Slot, id [3]uint32) {
 	}
 }
 
+// Row returns how many groups, from the one with that id on, start alike but for their first id,
+// and the scalar register that holds it.
+func (p *Plan) Row(id [3]uint32) (idRegister int, count uint32) {
+	switch count = p.partial[0] - id[0]; {
+	case !p.Target.ArchitectedIDs:
+		return int(p.idRegs[0]), count
+	case p.Descriptor.GroupID[0] && p.idRegs[0] != initialSGPRs:
+		return 0, 1 // it is in two
+	default:
+		return isa.TTMP0 + 9, count
+	}
+}
+
 // finishStart sets the registers that differ from wave to wave, or that only some targets have.
 func (p *Plan) finishStart(waves []*interp.Wave, id [3]uint32) {
 	desc := p.Descriptor

@@ -71,11 +71,11 @@ func (w *worker) runGroups() error {
 		if err != nil {
 			return err
 		}
-		plan, engine, done := w.Plan, w.engine, true
+		done := true
 		for ; done && w.next < w.end && !w.stop.Load(); w.advance() {
-			plan.Start(&first.Slot, w.nextID)
+			w.Plan.Start(&first.Slot, w.nextID)
 			w.reader.Refresh()
-			if done, err = engine.Run(&first.Group, longTurn); err != nil {
+			if done, err = w.runRow(&first.Group); err != nil {
 				return err
 			}
 		}
@@ -87,6 +87,20 @@ func (w *worker) runGroups() error {
 		}
 	}
 	return nil
+}
+
+// runRow runs g, which is group next. If the engine can, it goes on with those after it that start
+// alike, and leaves next at the last.
+func (w *worker) runRow(g *interp.Group) (done bool, err error) {
+	rows, ok := w.engine.(interp.RowRunner)
+	idRegister, alike := w.Plan.Row(w.nextID)
+	count := min(uint64(alike), w.end-w.next)
+	if !ok || count < 2 {
+		return w.engine.Run(g, longTurn)
+	}
+	begun, done, err := rows.RunRow(g, idRegister, int(count), longTurn)
+	w.next, w.nextID = w.next+uint64(begun-1), g.ID
+	return done, err
 }
 
 // claim reports whether there is a group to start.
