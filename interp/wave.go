@@ -50,6 +50,9 @@ type Wave struct {
 	// signalled its group's barrier. It is zero when the wave starts.
 	Ticket uint64
 
+	// Recent is where generated code notes the addresses of its accesses, to guess the next ones.
+	Recent [64]uint64
+
 	// Initial is where a RowRunner keeps the registers that waves start with.
 	Initial struct {
 		VGPR [3]Row

@@ -8,6 +8,7 @@ package jit
 import (
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,8 @@ type policy struct {
 	freeCredit, compileCost, warmMisses int64
 
 	longestTurn int64 // bounds how long a wave can spin on another wave of its group
+
+	strict bool // a failure to compile is not hidden
 }
 
 var defaultPolicy = policy{
@@ -55,6 +58,7 @@ type Cache struct {
 	mu       sync.Mutex // guards what follows, and every generation
 	graph    *lower.Graph
 	compiled int64 // instructions
+	failed   bool
 }
 
 // generation is the code that a cache has made since it was last emptied. It lasts for as long as
@@ -159,8 +163,26 @@ func (c *Cache) young() bool {
 var copies = sync.Pool{New: func() any { return new(interp.Wave) }}
 
 // compile adds a version to e, which is where w stands. The caller holds the lock.
-func (c *Cache) compile(g *generation, e *entry, w *interp.Wave) error {
+//
+// If that fails, the cache compiles no more, since its graph may be half built. The interpreter
+// gives the same results, and the statistics show what it ran.
+func (c *Cache) compile(g *generation, e *entry, w *interp.Wave) (err error) {
+	if c.failed {
+		return nil
+	}
 	defer c.reportCompile(time.Now())
+	if !c.policy.strict {
+		defer func() {
+			if c.failed = recover() != nil || err != nil; c.failed {
+				err = nil
+				c.credit.Store(math.MinInt64)
+			}
+		}()
+	}
+	return c.addVersion(g, e, w)
+}
+
+func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave) error {
 	recorder := lower.Recorder{
 		Graph: c.graph, Host: c.host.backend.Host, Layout: g.layout,
 		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc: pc, mode: mode}).link },

@@ -29,11 +29,11 @@ var (
 // barrier, so that races between waves go as they do in the interpreter.
 var eager = policy{
 	traceLength: 2048, boldVersions: 2, maxVersions: 4, maxBytes: 1 << 30,
-	freeCredit: 1 << 40, compileCost: 1, longestTurn: 1 << 20,
+	freeCredit: 1 << 40, compileCost: 1, longestTurn: 1 << 20, strict: true,
 }
 
 // unspecialised goes straight to the version that assumes nothing.
-var unspecialised = policy{traceLength: 2048, maxBytes: 1 << 30, freeCredit: 1 << 40, compileCost: 1, longestTurn: 1 << 20}
+var unspecialised = policy{traceLength: 2048, maxBytes: 1 << 30, freeCredit: 1 << 40, compileCost: 1, longestTurn: 1 << 20, strict: true}
 
 const ieeeMode = 0x3f0 // denormals kept, DX10 clamp, IEEE
 

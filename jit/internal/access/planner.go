@@ -26,7 +26,7 @@ type Planner struct {
 	history History      // nil forbids speculation
 	shapes  map[*ir.Node]*shape
 	checks  map[check]*ir.Memory
-	fetched map[line]bool
+	streams map[*ir.Node]*stream
 	windows map[ir.Spaces]window
 }
 
@@ -34,7 +34,7 @@ type Planner struct {
 func NewPlanner(b *ir.Builder, wave *interp.Wave, history History) *Planner {
 	return &Planner{
 		b: b, wave: wave, history: history,
-		shapes: map[*ir.Node]*shape{}, checks: map[check]*ir.Memory{}, fetched: map[line]bool{}, windows: map[ir.Spaces]window{},
+		shapes: map[*ir.Node]*shape{}, checks: map[check]*ir.Memory{}, streams: map[*ir.Node]*stream{}, windows: map[ir.Spaces]window{},
 	}
 }
 

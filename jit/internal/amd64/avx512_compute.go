@@ -34,29 +34,40 @@ func (m avx512) Vector(n *ir.Node, dsts, args []codegen.Operand) {
 }
 
 func (m avx512) mask(n *ir.Node, dst arg, args []codegen.Operand) {
+	var within arg
+	if len(args) == 3 {
+		within = kreg(args[2])
+	}
 	switch n.Op {
+	case ir.Test:
+		x := m.register(args[0], z31)
+		m.op(sized(n.Cond == ir.Ne, x86.AVPTESTNMD, x86.AVPTESTMD), dst, within, x, m.operand(args[1]))
 	case ir.ToMask:
 		m.op(x86.AKMOVW, dst, m.sliceOfBits(args[0]))
 	case ir.MaskNot:
 		m.op(x86.AKNOTW, dst, kreg(args[0]))
 	case ir.Cmp:
 		x := m.register(args[0], z31)
-		m.op(sized(n.Cond.Signed(), x86.AVPCMPUD, x86.AVPCMPD), dst, x, m.operand(args[1]), imm(intPredicates[n.Cond]))
+		m.op(sized(n.Cond.Signed(), x86.AVPCMPUD, x86.AVPCMPD), dst, within, x, m.operand(args[1]), imm(intPredicates[n.Cond]))
 	case ir.FCmp:
-		m.compareFloats(n, dst, args)
+		m.compareFloats(n, dst, within, args)
 	default:
 		m.op(maskOps[n.Op], dst, kreg(args[0]), kreg(args[1]))
 	}
 }
 
-func (m avx512) compareFloats(n *ir.Node, dst arg, args []codegen.Operand) {
+func (m avx512) compareFloats(n *ir.Node, dst, within arg, args []codegen.Operand) {
 	x := m.register(args[0], z31)
-	m.op(sized(n.Double, x86.AVCMPPS, x86.AVCMPPD), dst, x, m.operand(args[1]), imm(floatPredicates[n.Imm]))
+	m.op(sized(n.Double, x86.AVCMPPS, x86.AVCMPPD), dst, within, x, m.operand(args[1]), imm(floatPredicates[n.Imm]))
 }
 
 func (m avx512) compute(n *ir.Node, dst arg, args []codegen.Operand) {
 	var predicate arg
-	if last := len(args) - 1; last > 0 && args[last].Place == codegen.Mask {
+	if last := len(args) - 1; n.Merges {
+		m.load(dst, args[last]) // the allocator gives no other source's register
+		predicate = kreg(args[last-1])
+		args = args[:last-1]
+	} else if last > 0 && args[last].Place == codegen.Mask {
 		predicate, args = kreg(args[last]), args[:last]
 		predicate.zeroing = true
 	}
@@ -75,7 +86,7 @@ func (m avx512) compute(n *ir.Node, dst arg, args []codegen.Operand) {
 	case ir.FMA:
 		m.fused(n, dst, predicate, z31, args[0], args[1], args[2])
 	case ir.FCmp:
-		m.compareFloats(n, k1, args)
+		m.compareFloats(n, k1, arg{}, args)
 		m.op(x86.AVPMOVM2Q, dst, k1)
 	default:
 		if len(args) == 1 {
@@ -88,7 +99,7 @@ func (m avx512) compute(n *ir.Node, dst arg, args []codegen.Operand) {
 
 func (m avx512) binary(n *ir.Node, dst, predicate arg, x, y codegen.Operand) {
 	if n.Op >= ir.Shl && n.Op <= ir.Rotr && y.Place == codegen.Immediate {
-		m.op(constantShifts[n.Op], dst, m.operand(x), imm(int64(y.Imm)))
+		m.op(constantShifts[n.Op], dst, predicate, m.operand(x), imm(int64(y.Imm)))
 		return
 	}
 	if n.Op.Commutative() && x.Place != codegen.Vector {

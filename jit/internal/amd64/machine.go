@@ -3,7 +3,6 @@ package amd64
 import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
-	"os"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/jit/internal/codegen"
@@ -34,9 +33,10 @@ type machine struct {
 	width  int    // lanes in a slice
 	floats [2]arg // scratch registers for scalar floats
 
-	failed label    // where the segment's guards go
-	loop   label    // the top of the pass
-	cold   []func() // emit what is kept out of the way
+	failed    label    // where the segment's guards go
+	loop      label    // the top of the pass
+	nextSlice label    // its bottom
+	cold      []func() // emit what is kept out of the way
 }
 
 // vectorUnit is what the shared code needs of an instruction set extension.
@@ -86,10 +86,27 @@ func (m *machine) BeginSegment(fail ir.Exit) { m.failed = m.aside(func() { m.lea
 
 func (m *machine) BeginPass() {
 	m.op(x86.AXORL, rSlice, rSlice)
-	m.loop = m.here()
+	m.loop, m.nextSlice = m.here(), m.label()
+}
+
+func (m *machine) SkipIdle(lanes codegen.Operand, ballots []codegen.Operand) {
+	m.op(sized(m.width == 16, x86.AMOVBLZX, x86.AMOVWLZX), rax, m.sliceOfBits(lanes))
+	m.op(x86.ATESTL, rax, rax)
+	next := m.nextSlice
+	if len(ballots) > 0 {
+		end := next
+		next = m.aside(func() {
+			for _, ballot := range ballots {
+				m.addToBallot(ballot)
+			}
+			m.jump(obj.AJMP, end)
+		})
+	}
+	m.jump(x86.AJEQ, next)
 }
 
 func (m *machine) EndPass() {
+	m.bind(m.nextSlice)
 	m.op(x86.AADDL, rSlice, imm(int64(m.sliceBytes())))
 	m.op(x86.ACMPL, rSlice, imm(int64(4*m.lanes)))
 	m.jump(x86.AJNE, m.loop)
@@ -193,7 +210,5 @@ func sized(wide bool, narrowOp, wideOp obj.As) obj.As {
 func (m *machine) prefetch(line codegen.Operand) {
 	address := m.memory(line)
 	p := m.here()
-	p.As, p.From = pfop, address.addr() // a source, where op would make it a destination
+	p.As, p.From = x86.APREFETCHT1, address.addr() // a source, where op would make it a destination
 }
-
-var pfop = map[string]obj.As{"": x86.APREFETCHT0, "1": x86.APREFETCHT1}[os.Getenv("PFOP")]

@@ -70,6 +70,9 @@ func (s step) eachScalar(visit func(*ir.Node)) {
 	for _, n := range s.pass {
 		args(n)
 	}
+	if s.lanes != nil && s.lanes.Op != ir.Const {
+		visit(s.lanes)
+	}
 }
 
 // find returns where a scalar is, preferring a register.

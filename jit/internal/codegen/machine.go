@@ -65,6 +65,13 @@ type Machine interface {
 	Finish() ([]byte, error)
 }
 
+// Skipper is a Machine that can leave out the slices that have no active lane.
+type Skipper interface {
+	// SkipIdle, at the top of a pass's body, goes on to the next slice if this one has none of the
+	// lanes. Its part of each ballot is then zero.
+	SkipIdle(lanes Operand, ballots []Operand)
+}
+
 // Place is where an operand is.
 type Place uint8
 
@@ -108,6 +115,10 @@ func Compile(t *ir.Trace, backend *Backend, layout *frame.Layout) ([]byte, error
 	uses := markLive(t)
 	if backend.Host.Ternary {
 		fuseBitwise(t, uses)
+	}
+	if backend.Host.Predicates {
+		fuseMasks(t, uses)
+		uses = markLive(t)
 	}
 	a := newAllocator(backend, backend.NewMachine(layout, t.Lanes))
 	s := newScheduler(t, uses)

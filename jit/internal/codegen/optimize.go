@@ -17,6 +17,9 @@ func markLive(t *ir.Trace) []int32 {
 		}
 	}
 	for _, segment := range t.Segments {
+		if segment.Lanes != nil {
+			use(segment.Lanes)
+		}
 		for _, n := range segment.Nodes {
 			if n.Effect() {
 				use(n)
@@ -91,4 +94,49 @@ func truthTable(n *ir.Node, args [3]uint8) (result uint8) {
 		result |= uint8(n.Imm) >> row & 1 << bit
 	}
 	return result
+}
+
+// fuseMasks moves masks into the operations whose results they select from or narrow down. A
+// compare's goes after its arguments.
+func fuseMasks(t *ir.Trace, uses []int32) {
+	for _, segment := range t.Segments {
+		for _, n := range segment.Nodes {
+			if uses[n.ID] == 0 {
+				continue
+			}
+			switch {
+			case n.Op == ir.Select && n.Type == ir.V32 && uses[n.Args[1].ID] == 1:
+				merge(n)
+			case n.Op == ir.Cmp && n.Type == ir.Mask && n.Cond <= ir.Ne && n.Args[1].Is(0):
+				if and := n.Args[0]; and.Op == ir.And && uses[and.ID] == 1 {
+					n.Op, n.Args = ir.Test, slices.Clone(and.Args)
+				}
+			case n.Op == ir.MaskAnd:
+				narrow(n, uses)
+			}
+		}
+	}
+}
+
+func merge(n *ir.Node) {
+	mask, x, otherwise := n.Args[0], n.Args[1], n.Args[2]
+	sources := 2
+	switch {
+	case x.Type != ir.V32 || x.Double || x.Merges:
+		return
+	case x.Op == ir.FMA && x.Args[2] == otherwise:
+		sources = 3
+	case x.Op > ir.MaxU && (x.Op < ir.FAdd || x.Op > ir.FDiv):
+		return
+	}
+	n.Op, n.Imm, n.Merges, n.Args = x.Op, x.Imm, true, append(slices.Clone(x.Args[:sources]), mask, otherwise)
+}
+
+func narrow(n *ir.Node, uses []int32) {
+	for i, c := range n.Args {
+		if (c.Op == ir.Cmp || c.Op == ir.FCmp || c.Op == ir.Test) && len(c.Args) == 2 && uses[c.ID] == 1 {
+			n.Op, n.Cond, n.Imm, n.Args = c.Op, c.Cond, c.Imm, []*ir.Node{c.Args[0], c.Args[1], n.Args[1-i]}
+			return
+		}
+	}
 }

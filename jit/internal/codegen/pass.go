@@ -35,10 +35,19 @@ func (a *allocator) pass(s step) {
 			}
 		}
 	}
-	a.reserveBallots(s.pass)
+	skipper, skips := a.machine.(Skipper)
+	// A branch that depends on data is only worth a fair amount of work.
+	const longPass = 10
+	if skips = skips && s.lanes != nil && (s.lanes.Op == ir.Const || len(s.pass) >= longPass); skips && s.lanes.Op != ir.Const {
+		a.generals.save(s.lanes)
+	}
+	ballots := a.reserveBallots(s.pass)
 	pointers := a.reservePointers(s.pass)
 
 	a.machine.BeginPass()
+	if skips {
+		skipper.SkipIdle(a.splat(s.lanes), ballots)
+	}
 	for _, p := range pointers {
 		if p.Reg.Place != Absent {
 			a.machine.Point(p)
@@ -52,7 +61,7 @@ func (a *allocator) pass(s step) {
 	s.eachScalar(a.generals.used)
 }
 
-func (a *allocator) reserveBallots(pass []*ir.Node) {
+func (a *allocator) reserveBallots(pass []*ir.Node) (ballots []Operand) {
 	inRegisters := 0
 	for _, n := range pass {
 		if n.Op != ir.Ballot {
@@ -64,7 +73,9 @@ func (a *allocator) reserveBallots(pass []*ir.Node) {
 			a.generals.values[n.ID].home = Operand{Place: Slot, Offset: a.slots.take(), Wide: n.Wide()}
 		}
 		a.machine.Move(a.find(n), Operand{Place: Immediate})
+		ballots = append(ballots, a.find(n))
 	}
+	return ballots
 }
 
 // reservePointers gives the accesses of a pass their pointers, and the pointers what registers
@@ -168,6 +179,9 @@ func (a *allocator) destinations(n *ir.Node, args []Operand) (results []*ir.Node
 		return n.Memory.Results, dsts
 	case n.Type == ir.Void:
 		return nil, nil
+	case n.Merges:
+		last := len(args) - 1
+		return []*ir.Node{n}, []Operand{a.dying(a.vectors, n.Args[last:], args[last:])}
 	case n.Op == ir.FMA:
 		// Hosts accumulate in place, so the addend's register is the best to reuse.
 		nodes, operands := []*ir.Node{n.Args[2], n.Args[0], n.Args[1]}, []Operand{args[2], args[0], args[1]}

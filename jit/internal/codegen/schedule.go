@@ -11,6 +11,7 @@ type step struct {
 	fail   *ir.Exit
 	scalar *ir.Node
 	pass   []*ir.Node
+	lanes  *ir.Node // of the pass's segment
 }
 
 // timing is what the scheduler knows of a node.
@@ -70,7 +71,7 @@ func (s *scheduler) schedule(segment *ir.Segment) {
 	s.addScalars(s.early)
 	for i, pass := range s.passes {
 		s.addScalars(s.late[i])
-		s.steps = append(s.steps, step{pass: s.withFollowers(nil, pass)})
+		s.steps = append(s.steps, step{pass: s.withFollowers(nil, pass), lanes: segment.Lanes})
 	}
 	s.addScalars(s.late[len(s.passes)])
 	s.addScalars(s.exits)

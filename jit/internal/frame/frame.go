@@ -120,6 +120,7 @@ const (
 	SCC          = int32(unsafe.Offsetof(interp.Wave{}.SCC))
 	Mode         = int32(unsafe.Offsetof(interp.Wave{}.Mode))
 	Status       = int32(unsafe.Offsetof(interp.Wave{}.Status))
+	Recent       = int32(unsafe.Offsetof(interp.Wave{}.Recent))
 	InitialVGPR  = int32(unsafe.Offsetof(interp.Wave{}.Initial) + unsafe.Offsetof(interp.Wave{}.Initial.VGPR))
 	InitialSGPR  = int32(unsafe.Offsetof(interp.Wave{}.Initial) + unsafe.Offsetof(interp.Wave{}.Initial.SGPR))
 	ScratchStart = int32(unsafe.Offsetof(interp.Wave{}.Scratch) + unsafe.Offsetof(interp.Range{}.Start))

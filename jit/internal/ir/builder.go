@@ -44,6 +44,9 @@ func (b *Builder) Begin(fail Exit) {
 	b.trace.Segments = append(b.trace.Segments, b.segment)
 }
 
+// Confine sets the current segment's Lanes.
+func (b *Builder) Confine(lanes *Node) { b.segment.Lanes = lanes }
+
 // Trace returns what has been built.
 func (b *Builder) Trace() *Trace { return &b.trace }
 

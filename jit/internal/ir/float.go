@@ -21,6 +21,9 @@ func (b *Builder) Float(op Op, imm uint64, active *Node, args ...*Node) *Node {
 		}
 	default:
 	}
+	if op.Commutative() && args[0].ID > args[1].ID {
+		args[0], args[1] = args[1], args[0]
+	}
 	if args[0].Wide() {
 		return b.Join(b.Unzip(b.double(op, imm, args)))
 	}

@@ -34,6 +34,7 @@ type Node struct {
 	Type   Type
 	Cond   Cond
 	Double bool
+	Merges bool // the last two arguments are a mask, and the result outside it
 	ID     int
 	PC     uint64 // of the guest instruction that first needed it
 	Args   []*Node
@@ -128,6 +129,9 @@ type Exit struct {
 type Segment struct {
 	Nodes []*Node
 	Fail  Exit
+
+	// Lanes, if set, is an early scalar outside whose lanes nothing that the segment computes matters.
+	Lanes *Node
 }
 
 // Trace is segments that run one after another.
@@ -142,7 +146,7 @@ type Host struct {
 	Width        int  // lanes in a slice
 	Ternary      bool // it has that operation
 	Exponents    bool // it has FScale, FExponent and FMantissa
-	Predicates   bool // it wants floating-point operations masked, to keep stale denormals out
+	Predicates   bool // its operations take masks, which also keep stale denormals out of them
 	MinNum       bool // it has FMin and FMax
 	FloatAtomics bool // an Atomic can add singles and doubles
 	Clz          bool // it has that operation on vectors

@@ -55,6 +55,7 @@ const (
 	WaveRow  // the row at offset Imm, as it was when the segment began
 	FrameRow // the row at offset Imm, which is a constant or was put there by an earlier pass
 	Copy
+	Test    // Cond, which is Eq or Ne, between Args[0] & Args[1] and zero; for hosts with Host.Predicates
 	Ternary // bitwise; bit 4a+2b+c of Imm is the result
 	Permute // lane i is element Lanes[i] of the two arguments end to end, within a slice
 	ToMask  // the slice's part of a scalar's bits

@@ -80,6 +80,7 @@ func writeLane(t *translator) {
 	r := registerOf(&t.in.Dst)
 	lane := t.Do(ir.Shl, t.LaneBits(1), t.DoInt(ir.And, t.uniform(&t.in.Src[1], false), uint64(t.Lanes-1)))
 	value := t.uniform(&t.in.Src[0], false)
+	t.ignoresExec = true
 	// The other lanes pass through, so this neither reads the register nor ends its life.
 	t.binding(r).value = t.Blend(lane, value, t.current(r))
 }
@@ -99,6 +100,7 @@ func permuteRows(across int) func(*translator) {
 	return func(t *translator) {
 		in := t.in
 		t.refused = t.refused || in.Src[0].Kind != isa.Vector
+		t.touch(t.AllLanes())
 		choices := t.Join(t.likelyConstant(t.uniform(&in.Src[1], false)), t.likelyConstant(t.uniform(&in.Src[2], false)))
 		shuffle := func(value node) node {
 			if choices.Op == ir.Const {

@@ -48,10 +48,42 @@ func divideFused(o *operation, a, b, c node) node {
 	if a.Wide() {
 		exact[0] = o.Join(exact[0], exact[1])
 	}
-	return o.Blend(scaled, exact[0], o.fma(a, b, c))
+	quotient := o.Blend(scaled, exact[0], o.fma(a, b, c))
+	o.quotients[quotient] = [...]node{a, b, c, scaled}
+	return quotient
+}
+
+// isDivision reports whether quotient ends the compiler's sequence for numerator/denominator, which
+// is correctly rounded, and so is the host's division. It builds the sequence afresh: equal nodes
+// are one node.
+func isDivision(o *operation, quotient, denominator, numerator node) bool {
+	found, ok := o.quotients[quotient]
+	if !ok || o.mode&denormalBits(o.inst.Dst.Type) != denormalBits(o.inst.Dst.Type) {
+		return false
+	}
+	step, one := *o, o.real(quotient, 1)
+	d, n := divideScale(&step, denominator, denominator, numerator), divideScale(&step, numerator, denominator, numerator)
+	residue := func(x, product node) node { return o.fma(o.FNeg(d), x, product) }
+	var r, q node
+	if quotient.Wide() {
+		r = reciprocal(o, d)
+		for range 2 {
+			r = o.fma(residue(r, one), r, r)
+		}
+		q = o.fmul(n, r)
+	} else {
+		r = o.flush(reciprocal(o, o.flush(d)))
+		r = o.fma(residue(r, one), r, r)
+		q = o.fmul(n, r)
+		q = o.fma(residue(q, n), r, q)
+	}
+	return found == [...]node{residue(q, n), r, q, o.Do(ir.And, step.mask, o.active)}
 }
 
 func divideFixup(o *operation, quotient, denominator, numerator node) node {
+	if isDivision(o, quotient, denominator, numerator) {
+		return o.float(ir.FDiv, numerator, denominator)
+	}
 	f, infinity := formatOf(quotient), o.real(quotient, math.Inf(1))
 	size := o.FAbs(quotient)
 	if o.inst.Dst.Type != isa.F16 {

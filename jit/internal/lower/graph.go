@@ -134,6 +134,7 @@ func (p *prober) reset() *translator {
 		t.registers[r] = binding{}
 	}
 	clear(t.carries)
+	t.touched = nil
 	t.bound, t.refused, t.mode, t.effects = t.bound[:0], false, blank.Mode, new(effects)
 	return t
 }

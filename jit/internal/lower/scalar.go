@@ -122,6 +122,7 @@ func scalarCompare(t *translator) {
 	in := t.in
 	r, constant := relation(in.Cond, signedType(in.Src[0].Type))
 	if isFloat(in.Src[0].Type) {
+		t.ignoresExec = true
 		o := t.begin(&in.Inst, meanings[isa.VCmp])
 		o.result(&in.Inst, meanings[isa.VCmp])
 		t.write(scc, t.TestInt(ir.Ne, o.mask, 0))

@@ -56,7 +56,10 @@ type translator struct {
 	registers [numRegisters]binding
 	bound     []register
 	carries   map[node]carry
-	flushed   map[node]bool // floats known not to be denormal
+	quotients map[node][4]node // the sources of each v_div_fmas
+	flushed   map[node]bool    // floats known not to be denormal
+
+	touched node // the lanes in which the segment has computed vectors; nil for none
 
 	effects *effects // if not nil, collects what instructions read and write
 	refused bool     // the instruction has a form that only the interpreter runs
@@ -65,14 +68,40 @@ type translator struct {
 func newTranslator(b *ir.Builder, target *isa.Target, wave *interp.Wave, history access.History) *translator {
 	return &translator{
 		Builder: b, plan: access.NewPlanner(b, wave, history), target: target, mode: wave.Mode, wave: wave,
-		carries: map[node]carry{}, flushed: map[node]bool{},
+		carries: map[node]carry{}, quotients: map[node][4]node{}, flushed: map[node]bool{},
 	}
 }
 
 // translate lowers an instruction that does not affect control flow.
 func (t *translator) translate(in *interp.Inst) {
 	t.in, t.PC, t.ignoresExec = in, in.PC, false
-	rules[in.Op](t)
+	if class := in.Class(); class >= isa.ClassVectorALU && class <= isa.ClassVectorMemory {
+		t.touch(t.exec())
+	}
+	if rules[in.Op](t); t.ignoresExec || in.DPP.Enabled || in.Mem.Space == isa.LDS && in.Op > isa.Atomic {
+		t.touch(t.AllLanes())
+	}
+}
+
+// touch notes that the segment needs vectors to be right in those lanes.
+func (t *translator) touch(lanes node) {
+	switch {
+	case t.touched != nil && ir.Within(lanes, t.touched):
+	case t.touched == nil && lanes.Early():
+		t.touched = lanes
+	default:
+		t.touched = t.AllLanes()
+	}
+}
+
+// hasIdleSlice reports whether a set of lanes may leave a slice empty.
+func (t *translator) hasIdleSlice(lanes node) bool {
+	for lane := 0; lane < t.Lanes; lane += t.Host.Width {
+		if lanes.Op != ir.Const || lanes.Imm>>lane&(1<<t.Host.Width-1) == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *translator) binding(r register) *binding {
@@ -105,6 +134,7 @@ func (t *translator) current(r register) node {
 
 // bindInitial gives the live registers the values that a wave starts with.
 func (t *translator) bindInitial(live *liveSet, id register) {
+	t.touch(t.AllLanes())
 	for i := range register(len(t.wave.Initial.VGPR)) {
 		if seen := t.wave.VGPR[i]; live.has(i) {
 			t.binding(i).value = t.Emit(ir.Node{Op: ir.WaveRow, Type: ir.V32, Imm: uint64(frame.InitialVGPR + int32(i)*frame.RowBytes), Row: &seen})
@@ -141,6 +171,7 @@ func (t *translator) readAll(r register) node {
 	if t.effects != nil {
 		t.effects.readsAll = append(t.effects.readsAll, r)
 	}
+	t.touch(t.AllLanes())
 	return t.current(r)
 }
 
@@ -229,7 +260,11 @@ func (t *translator) commit(live *liveSet) {
 	if t.modeChanged {
 		t.Output(frame.Mode, t.Int(t.mode))
 	}
-	t.modeChanged = false
+	if t.touched != nil && t.hasIdleSlice(t.touched) {
+		t.Confine(t.touched)
+	}
+	t.modeChanged, t.touched = false, nil
+	clear(t.quotients)
 	clear(t.carries)
 }
 
