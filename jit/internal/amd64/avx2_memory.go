@@ -15,6 +15,8 @@ func (m avx2) access(n *ir.Node, dsts, args []codegen.Operand) {
 		m.loadSlice(n.Memory, ymm(dsts[0].Reg), args[0])
 	case ir.Store:
 		m.storeSlice(n.Memory, args[0], args[1], args[2])
+	case ir.Prefetch:
+		m.prefetch(args[0])
 	case ir.Gather:
 		m.checked(n, dsts, args, func() { m.gather(n.Memory, dsts, args) })
 	case ir.Scatter:

@@ -104,7 +104,7 @@ func (a *allocator) scalar(s step) {
 		dst = a.dying(a.generals, n.Args, args)
 	}
 	s.eachScalar(a.generals.used)
-	if n.Type != ir.Void {
+	if len(a.generals.values[n.ID].uses) > 0 { // a segment's Lanes has none if there is no pass
 		a.generals.assign(n, dst)
 	}
 	a.machine.Scalar(n, dst, args)
