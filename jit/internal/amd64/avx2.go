@@ -13,7 +13,7 @@ import (
 
 // AVX2 also needs FMA, F16C, BMI2 and LZCNT. A mask is a vector whose lanes are all ones or zeros.
 var AVX2 = &codegen.Backend{
-	Host:     ir.Host{Width: 8},
+	Host:     ir.Host{Width: 8, FloatAtomics: true},
 	Generals: len(generals), Vectors: 13,
 
 	NewMachine: func(layout *frame.Layout, lanes int) codegen.Machine { return newAVX2(layout, lanes) },
@@ -24,7 +24,7 @@ type avx2 struct{ *machine }
 
 func newAVX2(layout *frame.Layout, lanes int) avx2 {
 	m := avx2{newMachine(layout, lanes, 8)}
-	m.unit = m
+	m.unit, m.floats = m, [2]arg{reg(x86.REG_X14), reg(x86.REG_X15)}
 	return m
 }
 

@@ -36,9 +36,7 @@ func (a *allocator) pass(s step) {
 		}
 	}
 	skipper, skips := a.machine.(Skipper)
-	// A branch that depends on data is only worth a fair amount of work.
-	const longPass = 10
-	if skips = skips && s.lanes != nil && (s.lanes.Op == ir.Const || len(s.pass) >= longPass); skips && s.lanes.Op != ir.Const {
+	if skips = skips && s.lanes != nil; skips && s.lanes.Op != ir.Const {
 		a.generals.save(s.lanes)
 	}
 	ballots := a.reserveBallots(s.pass)

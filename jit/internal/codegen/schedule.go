@@ -1,6 +1,8 @@
 package codegen
 
 import (
+	"slices"
+
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/jit/internal/frame"
 	"github.com/wavejit/wavejit/jit/internal/ir"
@@ -11,7 +13,7 @@ type step struct {
 	fail   *ir.Exit
 	scalar *ir.Node
 	pass   []*ir.Node
-	lanes  *ir.Node // of the pass's segment
+	lanes  *ir.Node // if set, the pass may skip the slices that have none of them
 }
 
 // timing is what the scheduler knows of a node.
@@ -67,11 +69,12 @@ func (s *scheduler) schedule(segment *ir.Segment) {
 	}
 	s.carryAcrossPasses()
 
+	lanes := s.lanesToSkipBy(segment)
 	s.steps = append(s.steps, step{fail: &segment.Fail})
 	s.addScalars(s.early)
 	for i, pass := range s.passes {
 		s.addScalars(s.late[i])
-		s.steps = append(s.steps, step{pass: s.withFollowers(nil, pass), lanes: segment.Lanes})
+		s.steps = append(s.steps, step{pass: s.withFollowers(nil, pass), lanes: lanes})
 	}
 	s.addScalars(s.late[len(s.passes)])
 	s.addScalars(s.exits)
@@ -79,6 +82,16 @@ func (s *scheduler) schedule(segment *ir.Segment) {
 		s.rows.give(row)
 	}
 	s.stashes = nil
+}
+
+// lanesToSkipBy returns the segment's Lanes if its passes are long enough to pay for a branch that
+// depends on data. All of them skip or none, since one may read the rows that another leaves.
+func (s *scheduler) lanesToSkipBy(segment *ir.Segment) *ir.Node {
+	const longPass = 8
+	if lanes := segment.Lanes; lanes == nil || lanes.Op == ir.Const || len(slices.Concat(s.passes...)) >= longPass*len(s.passes) {
+		return lanes
+	}
+	return nil
 }
 
 func (s *scheduler) addScalars(nodes []*ir.Node) {
