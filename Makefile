@@ -6,13 +6,14 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wavejit-tools
 APT_PACKAGES += gcc g++ clang-22 lld-22 llvm-22 clang-tools-22 clang-15 lld-15
 APT_PACKAGES += rocm-device-libs hipcc libamdhip64-dev libhsa-runtime-dev librocrand-dev librocprim-dev
 APT_PACKAGES += ocl-icd-opencl-dev clinfo clpeak piglit clblast-tests python3-pyopencl python3-numpy
-APT_PACKAGES += qemu-user
+APT_PACKAGES += chromium qemu-user
 ROCM6_PACKAGES := hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3
 export WAVEJIT_TEST_ROCM6 ?= $(TOOLS)/rocm6
 LINT_VERSION := v2.12.2
 LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: all library wavejit tools lint cross test test-hip conformance install dist examples clean
+.PHONY: fuzz test-builds test-slurm
 
 all: wavejit library
 
@@ -55,6 +56,23 @@ conformance: tools
 test-hip: tools
 	.ci/install apt librocsparse-dev
 	WAVEJIT_TEST_FULL=1 go test -timeout 60m ./runtime/hsa
+
+# The suite from every compiler, code object version and target, and all of rocRAND's disassembly.
+test-builds: tools
+	CI=true go test -timeout 3h ./examples -run HoweverItIsBuilt -every-build
+	CI=true go test -timeout 1h ./cmd/wavejit -run DisassemblyOfALibrary -whole-library
+
+test-slurm: tools
+	.ci/install apt munge slurm-client slurmctld slurmd
+	CI=true .ci/with-slurm go test -count 1 ./cmd/wavejit -run Slurm
+
+FUZZ_TIME ?= 1m
+fuzz: tools
+	for package in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) || exit; \
+		done; \
+	done
 
 install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin"

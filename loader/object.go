@@ -94,6 +94,9 @@ func Parse(data []byte) (*Object, error) {
 	return o, nil
 }
 
+// Bytes returns the file that the object was parsed from.
+func (o *Object) Bytes() []byte { return o.file.data }
+
 // Symbol finds a symbol by its exact name, preferring a global one.
 func (o *Object) Symbol(name string) (Symbol, bool) {
 	var found Symbol

@@ -40,15 +40,15 @@ func newExecCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().IntVar(&flags.options.Devices, "devices", 0, "give the program `N` GPUs (default 1)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
 
 func runProgram(cmd *cobra.Command, flags *runFlags, args []string) error {
-	if err := flags.checkOutputs(); err != nil {
+	if err := flags.begin(); err != nil {
 		return err
 	}
+	defer flags.end()
 	library, err := exec.FindLibrary()
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func runProgram(cmd *cobra.Command, flags *runFlags, args []string) error {
 	if status := program.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		exit.status, exit.err = 128+int(status.Signal()), fmt.Errorf("%s was ended by %s", args[0], unix.SignalName(status.Signal()))
 	}
-	if err := reportProgram(cmd.ErrOrStderr(), filepath.Base(args[0]), session, flags); err != nil {
+	if err := errors.Join(reportProgram(cmd.ErrOrStderr(), filepath.Base(args[0]), session, flags), flags.writeCapture(cmd.ErrOrStderr())); err != nil {
 		exit.status, exit.err = cmp.Or(exit.status, statusUsage), errors.Join(exit.err, err)
 	}
 	return exit

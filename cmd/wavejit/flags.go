@@ -9,6 +9,7 @@ import (
 
 	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/runtime/capture"
 	"github.com/wavejit/wavejit/timing"
 )
 
@@ -16,9 +17,19 @@ import (
 type runFlags struct {
 	options runtime.Options
 	json    string
+	capture string
+
+	recorder *capture.Recorder
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
+	f.registerOptions(cmd)
+	cmd.Flags().StringVar(&f.capture, "capture", "", "save the dispatches of the regions of interest, or all, to `FILE`")
+	cmd.Flags().StringVar(&f.json, "json", "", "write the result record to `FILE`")
+}
+
+// registerOptions adds the flags that say what to emulate, and how.
+func (f *runFlags) registerOptions(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.options
 	flags.SortFlags = false
 	flags.StringVar(&o.GPU, "gpu", "", "the GPU, by `NAME` or FILE.toml: "+strings.Join(timing.Names(), ", ")+
@@ -27,12 +38,12 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&o.Timing, "timing", "", "the timing `MODE`: off, sampled or detailed (default sampled)")
 	flags.StringArrayVar(&o.ROI, "roi", nil, "time in detail where all of `kernel=GLOB,dispatch=A-B,groups=A-B` hold; any keys; repeatable")
 	flags.Var((*percentage)(&o.Error), "error", "the interval that sampled timing aims for, as a `PERCENTAGE` (default 2%)")
+	flags.IntVar(&o.Devices, "devices", 0, "emulate `N` such GPUs (default 1)")
 	flags.StringVar(&o.Engine, "engine", "", "the `ENGINE`: jit or interp (default: the best available)")
 	flags.StringVar(&o.Host, "host", "", "the JIT's back `END`: avx512, avx2 or neon (default: the best available)")
 	flags.IntVar(&o.Threads, "threads", 0, "run on `N` host threads (default: all cores)")
 	flags.BoolVar(&o.Check, "check", false, "report memory errors exactly to the byte")
 	addPerfMapFlag(cmd, &o.PerfMap)
-	flags.StringVar(&f.json, "json", "", "write the result record to `FILE`")
 	for name, values := range map[string][]string{
 		"timing": {"off", "sampled", "detailed"}, "engine": {"jit", "interp"}, "host": {"avx512", "avx2", "neon"},
 	} {
@@ -57,6 +68,34 @@ func (f *runFlags) checkOutputs() error {
 	return files.CheckWritable(f.json)
 }
 
+// begin checks the outputs and starts any capture, before the options are used. If it succeeds, end
+// must follow.
+func (f *runFlags) begin() error {
+	err := f.checkOutputs()
+	if f.capture != "" && err == nil {
+		f.recorder, err = capture.Record(f.capture, &f.options)
+	}
+	return err
+}
+
+func (f *runFlags) end() {
+	if f.recorder != nil {
+		_ = f.recorder.Close() // It only removes temporary files.
+	}
+}
+
+// writeCapture does what --capture asks, and adds a row to the summary.
+func (f *runFlags) writeCapture(summary io.Writer) error {
+	if f.recorder == nil {
+		return nil
+	}
+	dispatches, err := f.recorder.Finish()
+	if err == nil {
+		printRow(summary, "captured", "%s in %s", plural(dispatches, "dispatch", "dispatches"), f.capture)
+	}
+	return err
+}
+
 // writeRecord does what --json asks.
 func (f *runFlags) writeRecord(result any) error {
 	if f.json == "" {
@@ -67,12 +106,4 @@ func (f *runFlags) writeRecord(result any) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(result)
 	})
-}
-
-// open starts the GPU in this process.
-func (f *runFlags) open() (*runtime.GPU, error) {
-	if err := f.checkOutputs(); err != nil {
-		return nil, err
-	}
-	return runtime.Open(f.options)
 }

@@ -151,7 +151,7 @@ func TestLaunchFilesAsPeopleSaveThem(t *testing.T) {
 		{"\n", "  \n\n"},
 		{"code =", "Code =", "buffers.x", "Buffers.X", "buffers.y", "Buffers.y", "f32", "F32", "iota", "IOTA", "launch", "LAUNCH", "local", "Local"},
 		{"[[launch]]", "[launch]", "[4]", "4", "count = 4", "count = 4.0", "f32", "float32"},
-		{"grid = [4]", "grid = [4, 1, 1]"},
+		{"grid = [4]", "grid = [4, 1, 1]", `"scale"`, `"Scale"`},
 	} {
 		output := succeed(t, "run", launchIn(t, folder, scaleLaunch, edits...))
 		assert.Contains(t, output, "on mi210")

@@ -55,6 +55,9 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newDisasmCommand())
 	root.AddCommand(newGPUsCommand())
 	root.AddCommand(newBenchCommand())
+	root.AddCommand(newReplayCommand())
+	root.AddCommand(newSweepCommand())
+	root.AddCommand(newReportCommand())
 	root.AddCommand(newDoctorCommand())
 	root.AddCommand(newCorrelateCommand())
 	return root

@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
+	"github.com/wavejit/wavejit/internal/units"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/timing"
@@ -106,8 +104,10 @@ func (s *summary) printKernels(w io.Writer) {
 	}
 }
 
-// grouped prints numbers with commas between their thousands.
-var grouped = message.NewPrinter(language.English)
+var (
+	grouped  = units.Grouped
+	duration = units.Duration
+)
 
 func printRow(w io.Writer, label, format string, args ...any) {
 	fmt.Fprintf(w, "  %-14s%s\n", label, printable(grouped.Sprintf(format, args...)))
@@ -118,14 +118,4 @@ func plural[T int | uint64](n T, one, many string) string {
 		return "1 " + one
 	}
 	return grouped.Sprintf("%d %s", n, many)
-}
-
-func duration(seconds float64) string {
-	switch {
-	case seconds < 1e-3:
-		return fmt.Sprintf("%.4g us", seconds*1e6)
-	case seconds < 1:
-		return fmt.Sprintf("%.4g ms", seconds*1e3)
-	}
-	return fmt.Sprintf("%.2f s", seconds)
 }

@@ -127,6 +127,19 @@ func (f *File) readCode() (err error) {
 // Targets lists the targets that the code is for. It is empty for source that suits any.
 func (f *File) Targets() []loader.TargetID { return slices.Clone(f.targets) }
 
+// Inputs lists the files that were read: the launch file, its code and its data.
+func (f *File) Inputs() []string {
+	paths := []string{f.root.path, f.codePath}
+	for _, b := range f.buffers {
+		for _, key := range []string{"file", "expect"} {
+			if _, isPath := b.get(key).(string); isPath {
+				paths = append(paths, b.file(key))
+			}
+		}
+	}
+	return paths
+}
+
 // Prepare compiles the code if it is source, loads it on gpu, and makes the buffers, which last until
 // the GPU is closed. The compiler's warnings go to log.
 func (f *File) Prepare(ctx context.Context, gpu *runtime.GPU, log io.Writer) (*Job, error) {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/wavejit/wavejit/internal/files"
+	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 )
 
@@ -26,7 +28,7 @@ type step struct {
 }
 
 func (j *Job) readStep(t table, module *runtime.Module) (step, error) {
-	kernel, err := module.Kernel(t.string("kernel"))
+	kernel, err := findKernel(module, t.string("kernel"))
 	if err != nil {
 		return step{}, t.errorAt("kernel", err)
 	}
@@ -49,6 +51,21 @@ func (j *Job) readStep(t table, module *runtime.Module) (step, error) {
 	s.launch = runtime.Launch{Grid: padded(grid), Group: padded(group), DynamicLDS: t.integer("local", 0)}
 	j.readArgs(t, kernel.Info(), &s.launch)
 	return s, nil
+}
+
+// findKernel also takes a name that differs from just one kernel's in letter case alone.
+func findKernel(module *runtime.Module, name string) (*runtime.Kernel, error) {
+	kernel, err := module.Kernel(name)
+	if absent, ok := errors.AsType[*loader.KernelError](err); ok && !absent.Ambiguous {
+		similar := slices.DeleteFunc(slices.Clone(absent.Candidates), func(signature string) bool {
+			plain, _, _ := strings.Cut(signature, "(")
+			return !strings.EqualFold(plain, name)
+		})
+		if len(similar) == 1 {
+			return module.Kernel(similar[0])
+		}
+	}
+	return kernel, err
 }
 
 // Dispatches returns the number of launches that Run makes.

@@ -43,12 +43,9 @@ func (d *Device) Load(obj *loader.Object) (*Module, error) { return d.Link(obj, 
 // Link is Load for an object whose external symbols resolve gives.
 func (d *Device) Link(obj *loader.Object, resolve func(name string) (uint64, bool)) (*Module, error) {
 	s := d.System
-	target, err := isa.LookupTarget(obj.Target.Processor)
+	err := s.checkTarget(obj)
 	if err != nil {
-		return nil, WithKind(ErrInvalid, err)
-	}
-	if !s.Target.Runs(target) {
-		return nil, Invalidf("the code is for %s, but %s is a %s", obj.Target, s.GPU.Name, s.Target)
+		return nil, err
 	}
 	m := &Module{Device: d, Object: obj}
 	// Compilers read constants in wider pieces than they have, so the image ends with its page.
@@ -59,16 +56,32 @@ func (d *Device) Link(obj *loader.Object, resolve func(name string) (uint64, boo
 		_, _ = s.Space.Free(m.Base) // cannot fail: it was just allocated
 		return nil, WithKind(ErrInvalid, err)
 	}
+	m.register()
+	return m, nil
+}
 
+func (s *System) checkTarget(obj *loader.Object) error {
+	target, err := isa.LookupTarget(obj.Target.Processor)
+	if err != nil {
+		return WithKind(ErrInvalid, err)
+	}
+	if !s.Target.Runs(target) {
+		return Invalidf("the code is for %s, but %s is a %s", obj.Target, s.GPU.Name, s.Target)
+	}
+	return nil
+}
+
+// register makes the kernels of a module whose image is in place.
+func (m *Module) register() {
+	s := m.Device.System
 	s.modulesMu.Lock()
 	defer s.modulesMu.Unlock()
 	s.modules[m] = struct{}{}
-	for _, info := range obj.Kernels {
+	for _, info := range m.Object.Kernels {
 		k := &Kernel{Module: m, Info: info, Address: m.Base + info.DescriptorOffset}
 		m.Kernels = append(m.Kernels, k)
 		s.kernels[k.Address] = k
 	}
-	return m, nil
 }
 
 // Kernel finds a kernel by its symbol or its C++ name. The error is ErrNotFound.

@@ -50,6 +50,9 @@ type Options struct {
 	// Xnack lets kernels touch all of the host program's memory, as demand paging does.
 	Xnack bool `json:"xnack,omitempty"`
 
+	// CaptureFolder is where each process records its dispatches. capture.Record sets it.
+	CaptureFolder string `json:"capture_folder,omitempty"`
+
 	// OnDispatch, if set, is given the record of every dispatch that began, one at a time.
 	OnDispatch func(record.Dispatch) `json:"-"`
 

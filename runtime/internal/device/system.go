@@ -27,6 +27,7 @@ type System struct {
 
 	pool     *sched.Pool
 	timed    timedSystem
+	capture  capturer
 	process  int
 	launches atomic.Int64
 	queues   atomic.Int64
@@ -82,6 +83,9 @@ func Open(options Options) (*System, error) {
 // Close releases everything. Nothing else may be under way, or follow.
 func (s *System) Close() error {
 	s.pool.Close()
+	if s.capture.file != nil {
+		_ = s.capture.file.Close() // each write was checked
+	}
 	return s.Space.Close()
 }
 

@@ -60,6 +60,7 @@ type Space struct {
 	small, large, internal region
 	allocations            []Allocation // sorted
 	used                   uint64
+	standIns               []interp.Range // what MapHostAt has mapped, sorted
 }
 
 // NewSpace reserves an arena. With exact, guest code may touch only the bytes that were asked for,
@@ -112,6 +113,9 @@ func pointer(addr uint64) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Poin
 
 // Close gives the arena back. No guest code may be running.
 func (s *Space) Close() error {
+	for _, r := range s.standIns {
+		_ = unix.MunmapPtr(pointer(r.Start), uintptr(r.End-r.Start)) // cannot fail: we mapped it
+	}
 	return unix.MunmapPtr(pointer(s.mapping.Start), uintptr(s.mapping.End-s.mapping.Start))
 }
 
@@ -128,21 +132,23 @@ func (s *Space) Available() uint64 {
 // Alloc returns the address of size zeroed bytes for the program.
 func (s *Space) Alloc(size uint64, owner any) (uint64, error) {
 	if size >= hugePage {
-		return s.alloc(&s.large, size, owner)
+		return s.alloc(s.large.take, size, owner)
 	}
-	return s.alloc(&s.small, size, owner)
+	return s.alloc(s.small.take, size, owner)
 }
 
 // AllocInternal is Alloc for the emulator's own needs, such as scratch and kernel arguments.
-func (s *Space) AllocInternal(size uint64) (uint64, error) { return s.alloc(&s.internal, size, nil) }
+func (s *Space) AllocInternal(size uint64) (uint64, error) {
+	return s.alloc(s.internal.take, size, nil)
+}
 
-func (s *Space) alloc(from *region, size uint64, owner any) (uint64, error) {
+func (s *Space) alloc(take func(size uint64) (addr uint64, ok bool), size uint64, owner any) (uint64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if size > s.limit-s.used {
 		return 0, fmt.Errorf("%w: %d bytes wanted, and the host can back %d more", ErrOutOfMemory, size, s.limit-s.used)
 	}
-	addr, ok := from.take(size)
+	addr, ok := take(size)
 	if !ok {
 		return 0, fmt.Errorf("%w: no addresses left for %d bytes", ErrOutOfMemory, size)
 	}

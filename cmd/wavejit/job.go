@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/timing"
+)
+
+// job is an example, a launch file or a capture that is ready to run.
+type job struct {
+	name       string
+	gpu        *timing.GPU
+	options    runtime.Options // those in force
+	dispatches int
+
+	run func(ctx context.Context, done func(runtime.Dispatch)) error
+	// check gives the verdict on a complete run, and an error if the results are wrong.
+	check func() (verdict string, err error)
+	close func() error
+
+	// These may be nil.
+	progress func() (begun, total uint64) // of the running dispatch
+	save     func() error
+}
+
+// jobOn opens a GPU, and has fill complete a job for it.
+func jobOn(name string, options runtime.Options, fill func(*job, *runtime.GPU) error) (*job, error) {
+	gpu, err := runtime.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{name: name, gpu: gpu.Description(), options: gpu.Options(), close: gpu.Close, progress: gpu.Progress}
+	if err := fill(j, gpu); err != nil {
+		return nil, errors.Join(err, gpu.Close())
+	}
+	return j, nil
+}
+
+func (j *job) verdict() (string, error) {
+	verdict, err := j.check()
+	if err != nil {
+		return "wrong", &exitError{statusWrong, fmt.Errorf("wrong result: %w", err)}
+	}
+	return verdict, nil
+}
+
+// runJob prepares a job, runs it and reports on it. A fault or an interrupt still leaves the record
+// of what ran.
+func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (*job, error)) error {
+	if err := flags.begin(); err != nil {
+		return err
+	}
+	defer flags.end()
+	j, err := prepare(flags.options)
+	if err != nil {
+		return err
+	}
+	defer j.close() //nolint:errcheck // The process is about to end.
+
+	result := runtime.NewResult(j.gpu.Name)
+	var (
+		all      summary
+		finished atomic.Int64
+	)
+	stop := showProgress(cmd.ErrOrStderr(), j.name, func() float64 {
+		dispatches := float64(finished.Load())
+		if j.progress != nil {
+			begun, total := j.progress()
+			dispatches += float64(begun) / float64(max(total, 1))
+		}
+		return dispatches / float64(j.dispatches)
+	})
+	err = j.run(cmd.Context(), func(d runtime.Dispatch) {
+		finished.Add(1)
+		all.add(d)
+		if flags.json != "" {
+			result.Add(d)
+		}
+	})
+	stop()
+	if finished.Load() == 0 && err != nil {
+		return err
+	}
+
+	verdict := "none: the run did not finish"
+	if err == nil {
+		if verdict, err = j.verdict(); j.save != nil {
+			err = errors.Join(err, j.save())
+		}
+	}
+	w := cmd.OutOrStdout()
+	if flags.json == "/dev/stdout" {
+		w = cmd.ErrOrStderr()
+	}
+	all.print(w, j.name, j.gpu, j.options)
+	printRow(w, "result", "%s", verdict)
+	return errors.Join(err, flags.writeRecord(result), flags.writeCapture(w))
+}

@@ -1,0 +1,209 @@
+package main
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wavejit/wavejit/internal/testenv"
+)
+
+func readText(t *testing.T, path ...string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(path...))
+	require.NoError(t, err)
+	return string(data)
+}
+
+// manualScript joins the shell examples of a page.
+func manualScript(t *testing.T, page string) string {
+	t.Helper()
+	var script string
+	for _, block := range strings.Split(readText(t, testenv.Root(), page), "```sh\n")[1:] {
+		commands, _, _ := strings.Cut(block, "```")
+		script += commands
+	}
+	require.NotEmpty(t, script, page)
+	return script
+}
+
+func TestManual(t *testing.T) {
+	testenv.Tool(t, "hipcc")
+	t.Setenv("PATH", filepath.Dir(testenv.Installed(t))+":"+os.Getenv("PATH"))
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.Symlink(filepath.Join(testenv.Root(), "examples"), "examples"))
+	for _, page := range []string{"docs/commands.md", "docs/launch-files.md"} {
+		testenv.Run(t, "", "sh", "-ec", manualScript(t, page))
+	}
+	output := string(testenv.Run(t, "", "sh", "-ec", manualScript(t, "docs/studies.md")))
+	assert.Contains(t, output, "0 of 4096 sums are wrong")
+	assert.Contains(t, output, "the outputs equal the captured ones")
+	assert.Contains(t, output, "list.hip:", "pprof shows source lines")
+	assert.Contains(t, readText(t, "walk.html"), "list.hip:")
+
+	testenv.Run(t, "", "wavejit", "exec", "--gpu=mi210", "--roi=dispatch=3", "--json=first.json", "--", "./list")
+	for _, d := range readRecord(t, "first.json").Dispatches {
+		if d.Index == 3 {
+			assert.InEpsilon(t, d.Cycles, readRecord(t, "walk.json").Total.Cycles, 0.01)
+		}
+	}
+	rows, err := csv.NewReader(strings.NewReader(readText(t, "study/results.csv"))).ReadAll()
+	require.NoError(t, err)
+	require.Len(t, rows, 7)
+	var small, large int
+	_, err = fmt.Sscan(rows[2][2]+" "+rows[6][2], &small, &large)
+	require.NoError(t, err)
+	assert.Greater(t, small, large, "the list does not fit the smaller L2")
+}
+
+// sweepInput enters a folder whose name a shell would misread, and gives the arguments of a sweep there.
+func sweepInput(t *testing.T) (args func(out string, more ...string) []string) {
+	t.Helper()
+	folder := filepath.Join(t.TempDir(), `it's $HOME; 100%j`)
+	require.NoError(t, os.Mkdir(folder, 0o700))
+	testenv.WriteFile(t, folder, "my code.hsaco", testenv.OpenCL(t, "gfx90a", scaleSource))
+	t.Chdir(folder)
+	path := launchIn(t, folder, scaleLaunch+"repeat = 200\n", "expect =", "save = 'y.npy'\nexpect =")
+	return func(out string, more ...string) []string {
+		return append([]string{
+			"sweep", path, "--out", out,
+			"--vary", "l2.size=1MiB,2MiB,4MiB", "--vary", "compute_units=8, 16", "--vary", "clock_mhz=1000,2000",
+		}, more...)
+	}
+}
+
+func TestSweepResumesAfterAKill(t *testing.T) {
+	wavejit := testenv.Installed(t)
+	args := sweepInput(t)
+	testenv.Run(t, "", wavejit, args("whole")...)
+	table := readText(t, "whole/results.csv")
+	assert.True(t, strings.HasPrefix(table, "l2.size,compute_units,clock_mhz,cycles,"), table)
+	assert.Equal(t, 13, strings.Count(table, "\n"))
+	assert.NoFileExists(t, "y.npy")
+
+	killed := exec.Command(wavejit, args("killed", "--jobs=1")...)
+	killed.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	require.NoError(t, killed.Start())
+	var finished []string
+	require.Eventually(t, func() bool {
+		finished, _ = filepath.Glob("killed/point-*")
+		return len(finished) > 0
+	}, time.Minute, time.Millisecond)
+	_ = syscall.Kill(-killed.Process.Pid, syscall.SIGKILL) // It may have ended.
+	_ = killed.Wait()
+	first := readText(t, finished[0])
+
+	assert.NotContains(t, string(testenv.Run(t, "", wavejit, args("killed")...)), ", 0 from an earlier run")
+	assert.Equal(t, table, readText(t, "killed/results.csv"))
+	assert.Equal(t, first, readText(t, finished[0]), "its host time shows that the point did not run again")
+
+	launchIn(t, ".", scaleLaunch)
+	assert.Contains(t, string(testenv.Run(t, "", wavejit, args("killed")...)), ", 0 from an earlier run")
+}
+
+func TestSweepThroughSlurm(t *testing.T) {
+	if os.Getenv("WAVEJIT_TEST_SLURM") == "" {
+		t.Skip("`make test-slurm` starts the cluster that this needs")
+	}
+	wavejit := testenv.Installed(t)
+	args := sweepInput(t)
+	testenv.Run(t, "", wavejit, args("local")...)
+	testenv.Run(t, "", wavejit, args("on slurm", "--slurm")...)
+	assert.Equal(t, readText(t, "local/results.csv"), readText(t, "on slurm/results.csv"))
+
+	complaint, err := exec.Command(wavejit, args("refused", "--slurm", "--sbatch=--partition=absent")...).CombinedOutput()
+	require.Error(t, err)
+	assert.Contains(t, string(complaint), "invalid partition")
+}
+
+func TestSweepRecordsAFailingPoint(t *testing.T) {
+	out := t.TempDir()
+	sweep := exec.Command(testenv.Installed(t), "sweep", "saxpy", "--size=small", "--vary", "gpu=mi25,=mi9,mi50", "--out", out)
+	require.Error(t, sweep.Run())
+	assert.Equal(t, statusWrong, sweep.ProcessState.ExitCode())
+	rows, err := csv.NewReader(strings.NewReader(readText(t, out, "results.csv"))).ReadAll()
+	require.NoError(t, err)
+	require.Len(t, rows, 4)
+	assert.Equal(t, "'=mi9", rows[2][0])
+	assert.Contains(t, rows[2][6], "mi9")
+	assert.NotEmpty(t, rows[3][1])
+
+	var many string
+	for i := range 400 {
+		many += fmt.Sprint(i, ",")
+	}
+	for want, lists := range map[string][]string{
+		"l9.size": {"l9.size=1,2"}, "KEY=A,B": {"l2.size"}, "twice": {"gpu=mi25", "GPU=mi50"}, "limit of 100000": {"a=" + many, "b=" + many},
+	} {
+		args := []string{"sweep", "saxpy", "--out", out}
+		for _, list := range lists {
+			args = append(args, "--vary", list)
+		}
+		assert.Contains(t, refuse(t, statusUsage, args...), want)
+	}
+}
+
+func TestReplayOfARegion(t *testing.T) {
+	t.Chdir(t.TempDir())
+	succeed(t, "run", "reduce", "--size=small", "--gpu=mi210", "--set=compute_units=8", "--roi=dispatch=1", "--capture=a.wjc", "--json=first.json")
+	first := readRecord(t, "first.json").Dispatches[1]
+	for _, flag := range []string{"--threads=1", "--timing=detailed", "--roi=dispatch=1"} {
+		assert.Contains(t, succeed(t, "replay", "a.wjc", flag, "--json=again.json"), "the outputs equal the captured ones")
+		again := readRecord(t, "again.json")
+		require.Len(t, again.Dispatches, 1)
+		assert.Equal(t, first.Instructions, again.Total.Instructions)
+		assert.InEpsilon(t, first.Cycles, again.Total.Cycles, 0.01, flag)
+	}
+	assert.NotContains(t, succeed(t, "replay", "a.wjc", "--timing=off"), "cycles")
+	assert.Contains(t, refuse(t, statusUsage, "replay", "a.wjc", "--gpu=mi25"), "gfx90a")
+
+	whole := readText(t, "a.wjc")
+	assert.Contains(t, refuse(t, statusUsage, "run", "reduce", "--size=small", "--roi=kernel=absent", "--capture=a.wjc"), "no dispatch")
+	assert.Equal(t, whole, readText(t, "a.wjc"))
+	left, err := filepath.Glob(".*")
+	require.NoError(t, err)
+	assert.Empty(t, left)
+
+	altered := []byte(whole)
+	altered[len(altered)/2] ^= 1
+	for want, data := range map[string][]byte{
+		"not a wavejit capture": []byte("hello"), "truncated": []byte(whole[:len(whole)/2]), "checksum": altered,
+		"format 2": bytes.Replace([]byte(whole), []byte("\n\x01"), []byte("\n\x02"), 1),
+	} {
+		assert.Contains(t, refuse(t, statusUsage, "replay", testenv.WriteFile(t, ".", "bad.wjc", data)), want)
+	}
+}
+
+func TestReplayListsTheBuffersThatDiffer(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testenv.WriteFile(t, ".", "k.hsaco", testenv.OpenCL(t, "gfx942", `
+		uint where(void) { return __builtin_amdgcn_s_getreg(20 | 3 << 11); } // the die
+		kernel void plain(global uint *same, global uint *die) { *same = 1; die[get_group_id(0)] = where(); }
+		kernel void racing(global uint *same, global uint *die) { __sync_fetch_and_add(same, 1); die[get_group_id(0)] = where(); }`,
+		"-cl-kernel-arg-info"))
+	replay := func(kernel string) []string {
+		succeed(t, "run", "--capture=k.wjc", launchIn(t, ".", `code = "k.hsaco"
+			buffers = { same = { type = "u32", count = 1 }, die = { type = "u32", count = 8 } }
+			launch = { kernel = "`+kernel+`", grid = 8, group = 1, args = ["same", "die"] }`))
+		return []string{"replay", "k.wjc", "--gpu=mi300x"} // It has more dies.
+	}
+	message := refuse(t, statusWrong, replay("plain")...)
+	assert.Contains(t, message, "argument 1 (die) of plain, first in dispatch 0 by 2 of 32 bytes")
+	assert.NotContains(t, message, "same")
+	assert.Regexp(t, `argument 1 \(die\) of racing.*atomics may be the cause`, succeed(t, replay("racing")...))
+}
+
+// The sample is examples/launch/saxpy.toml in format 1, which must stay readable.
+func TestStoredCapture(t *testing.T) {
+	assert.Contains(t, succeed(t, "replay", "testdata/saxpy.wjc"), "the outputs equal the captured ones")
+}

@@ -1,0 +1,285 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/timing"
+)
+
+// How much a page shows, so that it opens at once however long the run was.
+const (
+	listedKernels   = 200
+	analysedKernels = 20
+	listedLines     = 3000 // of each kernel's code
+	colors          = 10   // the last is grey, for all the rest
+)
+
+// run is a record, summed by kernel.
+type run struct {
+	Name, GPU string
+	runtime.Cost
+	Dispatches uint64
+	Timed      bool
+	Failures   []string
+	Timeline   *timeline
+	Roofline   *chart
+
+	kernels []*kernel // the costliest first
+}
+
+// kernel is the sum of a kernel's dispatches.
+type kernel struct {
+	Name string
+	runtime.Cost
+	Dispatches uint64
+	Low, High  uint64  // the sums of the intervals
+	Share      float64 // of the run's time, or of its instructions if it was not timed
+	Color      int
+	*timing.Analysis
+
+	symbol  string
+	longest uint64 // the cycles of the dispatch whose bottleneck is shown
+}
+
+func sumByKernel(record *runtime.Result) (kernels []*kernel, bySymbol map[string]*kernel) {
+	bySymbol = map[string]*kernel{}
+	for i := range record.Dispatches {
+		d := &record.Dispatches[i]
+		k := bySymbol[d.Kernel]
+		if k == nil {
+			k = &kernel{Name: loader.Demangle(d.Kernel), symbol: d.Kernel}
+			kernels, bySymbol[d.Kernel] = append(kernels, k), k
+		}
+		k.add(d)
+	}
+	slices.SortStableFunc(kernels, func(a, b *kernel) int {
+		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(b.Instructions, a.Instructions))
+	})
+	return kernels, bySymbol
+}
+
+func (k *kernel) add(d *runtime.Dispatch) {
+	k.Cost.Add(d.Cost)
+	k.Dispatches++
+	k.Low, k.High = k.Low+cmp.Or(d.CyclesLow, d.Cycles), k.High+cmp.Or(d.CyclesHigh, d.Cycles)
+	if d.Analysis == nil {
+		return
+	}
+	if k.Analysis == nil {
+		k.Analysis = new(*d.Analysis)
+		k.Code = slices.Clone(k.Code)
+	} else {
+		bottleneck := k.Bottleneck
+		k.Append(d.Analysis)
+		k.Bottleneck = bottleneck
+	}
+	if d.Cycles > k.longest {
+		k.longest, k.Bottleneck = d.Cycles, d.Bottleneck
+	}
+}
+
+func newRun(path string, record *runtime.Result) *run {
+	const listedFailures = 10
+	r := &run{Name: path, GPU: record.GPU, Dispatches: uint64(len(record.Dispatches))}
+	for _, d := range record.Dispatches {
+		if r.Cost.Add(d.Cost); d.Error != "" && len(r.Failures) < listedFailures {
+			r.Failures = append(r.Failures, fmt.Sprintf("Dispatch %d: %s", d.Index, d.Error))
+		}
+	}
+	r.Timed = r.Seconds > 0
+	var bySymbol map[string]*kernel
+	r.kernels, bySymbol = sumByKernel(record)
+	for i, k := range r.kernels {
+		k.Color, k.Share = min(i, colors-1), ratio(float64(k.Instructions), float64(r.Instructions))
+		if r.Timed {
+			k.Share = k.Seconds / r.Seconds
+		}
+	}
+	r.Timeline, r.Roofline = newTimeline(record.Dispatches, bySymbol), roofline(r.Analysed())
+	return r
+}
+
+func ratio(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return part / whole
+}
+
+// Kernels returns those that the ranking shows.
+func (r *run) Kernels() []*kernel { return r.kernels[:min(len(r.kernels), listedKernels)] }
+
+// Unlisted counts the others.
+func (r *run) Unlisted() int { return len(r.kernels) - len(r.Kernels()) }
+
+// Analysed returns the kernels whose stalls, traffic and code are shown.
+func (r *run) Analysed() []*kernel {
+	analysed := slices.DeleteFunc(slices.Clone(r.kernels), func(k *kernel) bool { return k.Analysis == nil })
+	return analysed[:min(len(analysed), analysedKernels)]
+}
+
+// HasCode reports whether any of them was timed in detail.
+func (r *run) HasCode() bool {
+	return slices.ContainsFunc(r.Analysed(), func(k *kernel) bool { return len(k.Code) > 0 })
+}
+
+// stall is a part of a kernel's cycles.
+type stall struct {
+	Name  string
+	Share float64
+}
+
+// StallShares groups the record's reasons into few enough to tell apart by colour.
+func (k *kernel) StallShares() []stall {
+	s := k.Stalls
+	shares := []stall{
+		{"vector memory", float64(s.Memory + s.MemoryBusy)},
+		{"vector unit busy", float64(s.VectorBusy)},
+		{"issuing", float64(s.Issue)},
+		{"LDS", float64(s.LDS)},
+		{"dependency", float64(s.Dependency)},
+		{"barrier", float64(s.Barrier)},
+		{"matrix unit busy", float64(s.MatrixBusy)},
+		{"scalar unit and memory", float64(s.ScalarBusy + s.ScalarMemory)},
+		{"fetch and idle", float64(s.Fetch + s.Idle)},
+		{"launch", float64(s.Launch)},
+	}
+	var total float64
+	for _, part := range shares {
+		total += part.Share
+	}
+	for i := range shares {
+		shares[i].Share = ratio(shares[i].Share, total)
+	}
+	return shares
+}
+
+// Caches lists the levels that vector memory goes through.
+func (k *kernel) Caches() []timing.Cache {
+	return []timing.Cache{k.Memory.L1, k.Memory.GL1, k.Memory.L2, k.Memory.L3}
+}
+
+// codeLine is an instruction, with its part of the kernel's stalls.
+type codeLine struct {
+	timing.InstructionTime
+	Source      string // where it differs from the line before
+	Share, Heat float64
+	Gap         bool // lines before it were left out
+}
+
+// Listing returns the code that ran or, if that is long, its hottest lines.
+func (k *kernel) Listing() []codeLine {
+	var total, hottest uint64
+	order := make([]int, len(k.Code))
+	for i, in := range k.Code {
+		order[i], total, hottest = i, total+in.StallCycles, max(hottest, in.StallCycles)
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(k.Code[b].StallCycles, k.Code[a].StallCycles) })
+	order = order[:min(len(order), listedLines)]
+	slices.Sort(order)
+
+	var (
+		lines  []codeLine
+		source string
+	)
+	for n, i := range order {
+		in := k.Code[i]
+		line := codeLine{
+			InstructionTime: in, Gap: n > 0 && order[n-1] != i-1,
+			Share: ratio(float64(in.StallCycles), float64(total)), Heat: ratio(float64(in.StallCycles), float64(hottest)),
+		}
+		if here := fmt.Sprintf("%s:%d", filepath.Base(in.File), in.Line); in.Line > 0 && here != source {
+			line.Source, source = here, here
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// roofline scales both axes by the design's own peaks, so one roof serves every design and data type.
+func roofline(kernels []*kernel) *chart {
+	const least, most = 0.01, 100
+	c := newChart(logAxis("arithmetic for each byte of DRAM, over the GPU's balance", least, most),
+		logAxis("part of the arithmetic peak", 0.001, 1))
+	c.addSeries("", colors-1, true, []point{{least, least, ""}, {1, 1, ""}, {most, 1, ""}})
+	for _, k := range kernels[:min(len(kernels), colors-1)] {
+		busy, dram := max(k.Utilization.Vector, k.Utilization.Matrix), k.Utilization.DRAM
+		intensity := busy / math.Max(dram, 1e-9)
+		c.addSeries(k.Name, k.Color, false, []point{{intensity, busy,
+			fmt.Sprintf("%s: arithmetic %.1f%% busy, DRAM %.1f%%", k.Name, 100*busy, 100*dram)}})
+	}
+	return c
+}
+
+// comparison is what changed from one run to another.
+type comparison struct {
+	Before, After *run
+	Rows          []change
+}
+
+type change struct {
+	Name          string
+	Before, After *kernel // empty where a run lacks the kernel
+}
+
+func compare(before, after *run) *comparison {
+	rows := map[string]*change{}
+	row := func(k *kernel) *change {
+		if rows[k.symbol] == nil {
+			rows[k.symbol] = &change{k.Name, &kernel{}, &kernel{}}
+		}
+		return rows[k.symbol]
+	}
+	whole := change{"all kernels", &kernel{Cost: before.Cost}, &kernel{Cost: after.Cost}}
+	for _, k := range before.kernels {
+		row(k).Before = k
+		whole.Before.Low, whole.Before.High = whole.Before.Low+k.Low, whole.Before.High+k.High
+	}
+	for _, k := range after.kernels {
+		row(k).After = k
+		whole.After.Low, whole.After.High = whole.After.Low+k.Low, whole.After.High+k.High
+	}
+	c := &comparison{Before: before, After: after}
+	for _, row := range rows {
+		c.Rows = append(c.Rows, *row)
+	}
+	moved := func(c change) float64 { return math.Abs(c.After.Seconds - c.Before.Seconds) }
+	slices.SortFunc(c.Rows, func(a, b change) int { return cmp.Or(cmp.Compare(moved(b), moved(a)), strings.Compare(a.Name, b.Name)) })
+	c.Rows = slices.Insert(c.Rows[:min(len(c.Rows), listedKernels)], 0, whole)
+	return c
+}
+
+func (k *kernel) interval() (low, high float64) {
+	perCycle := ratio(k.Seconds, float64(k.Cycles))
+	return float64(k.Low) * perCycle, float64(k.High) * perCycle
+}
+
+// Time words the change in time, and says when the intervals leave it in doubt.
+func (c change) Time() string {
+	text := relative(c.Before.Seconds, c.After.Seconds)
+	beforeLow, beforeHigh := c.Before.interval()
+	afterLow, afterHigh := c.After.interval()
+	if text != "" && c.Before.Seconds != c.After.Seconds && afterLow <= beforeHigh && beforeLow <= afterHigh {
+		text += " (within the intervals)"
+	}
+	return text
+}
+
+// Work words the change in instructions.
+func (c change) Work() string {
+	return relative(float64(c.Before.Instructions), float64(c.After.Instructions))
+}
+
+func relative(before, after float64) string {
+	if before == 0 || after == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%+.1f%%", 100*(after/before-1))
+}

@@ -1,0 +1,215 @@
+// Package capture saves dispatches with all that they need, and runs them again without their host
+// program.
+//
+// A capture file is the 16 bytes "wavejit capture\n", a 32-bit version, a table of contents, the
+// stream of each process, and the SHA-256 of all that.
+package capture
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/wavejit/wavejit/internal/files"
+	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/runtime/internal/snapshot"
+)
+
+const (
+	magic      = "wavejit capture\n"
+	version    = 1
+	headerSize = int64(len(magic)) + 4
+)
+
+// stream is a row of the table of contents.
+type stream struct {
+	Process snapshot.Process `msgpack:"process"`
+	Size    int64            `msgpack:"size"`
+	// Runs has the first and last index of each run of dispatches that are not warm-ups.
+	Runs    [][2]int `msgpack:"runs"`
+	Warmups bool     `msgpack:"warmups"`
+	// Dispatches counts those that are not warm-ups.
+	Dispatches int `msgpack:"dispatches"`
+	// PageBytes is the size of all the distinct pages.
+	PageBytes uint64 `msgpack:"page_bytes"`
+}
+
+// Recorder gathers the dispatches of any number of processes into one file.
+type Recorder struct {
+	path, spool string
+}
+
+// Record makes the GPUs that are opened with options, in any process, record the dispatches of
+// their regions of interest, or all if they have none. Nothing appears at path until Finish.
+func Record(path string, options *runtime.Options) (*Recorder, error) {
+	if err := files.CheckWritable(path); err != nil {
+		return nil, err
+	}
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	options.CaptureFolder, err = os.MkdirTemp(folder, ".wavejit-capture-")
+	return &Recorder{path, options.CaptureFolder}, err
+}
+
+// Close discards whatever Finish has not saved.
+func (r *Recorder) Close() error { return os.RemoveAll(r.spool) }
+
+// Finish writes the file, once no dispatch is running, and returns how many it holds. If that is
+// none, or on an error, an earlier file stays as it was.
+func (r *Recorder) Finish() (dispatches int, err error) {
+	spooled, err := os.ReadDir(r.spool)
+	if err != nil {
+		return 0, err
+	}
+	var (
+		contents []stream
+		sources  []io.Reader
+	)
+	for _, entry := range spooled {
+		file, err := os.Open(filepath.Join(r.spool, entry.Name()))
+		if err != nil {
+			return 0, err
+		}
+		defer file.Close()
+		s, err := survey(file)
+		if err != nil {
+			return 0, fmt.Errorf("%s was not written, as a process left its part unfinished: %w", r.path, err)
+		}
+		contents, sources = append(contents, s), append(sources, io.NewSectionReader(file, 0, s.Size))
+		dispatches += s.Dispatches
+	}
+	if dispatches == 0 {
+		return 0, fmt.Errorf("%s was not written: no dispatch finished in a region of interest", r.path)
+	}
+	return dispatches, files.Write(r.path, func(file io.Writer) error {
+		digest := sha256.New()
+		w := io.MultiWriter(file, digest)
+		if _, err := w.Write(binary.LittleEndian.AppendUint32([]byte(magic), version)); err != nil {
+			return err
+		}
+		if err := snapshot.WriteEntry(w, contents); err != nil {
+			return err
+		}
+		if _, err := io.Copy(w, io.MultiReader(sources...)); err != nil {
+			return err
+		}
+		_, err := file.Write(digest.Sum(nil))
+		return err
+	})
+}
+
+func survey(file *os.File) (s stream, err error) {
+	err = eachEntry(file, func(e snapshot.Entry) error {
+		if e.Process != nil {
+			s.Process = *e.Process
+		}
+		for _, page := range e.Pages {
+			s.PageBytes += uint64(len(page))
+		}
+		switch d, last := e.Dispatch, len(s.Runs)-1; {
+		case d == nil:
+		case d.Warmup:
+			s.Warmups = true
+		case last >= 0 && s.Runs[last][1]+1 == d.Index:
+			s.Runs[last][1], s.Dispatches = d.Index, s.Dispatches+1
+		default:
+			s.Runs, s.Dispatches = append(s.Runs, [2]int{d.Index, d.Index}), s.Dispatches+1
+		}
+		return nil
+	})
+	if err == nil {
+		s.Size, err = file.Seek(0, io.SeekEnd)
+	}
+	return s, err
+}
+
+func eachEntry(source io.Reader, visit func(snapshot.Entry) error) error {
+	for r := bufio.NewReader(source); ; {
+		var e snapshot.Entry
+		if err := snapshot.ReadEntry(r, &e); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return corrupt("%v", err)
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+	}
+}
+
+func corrupt(format string, args ...any) error {
+	return fmt.Errorf("the capture is corrupt: %.200s", fmt.Sprintf(format, args...))
+}
+
+// ErrNotCapture is wrapped by the error of Open for a file of another kind.
+var ErrNotCapture = errors.New("this is not a wavejit capture")
+
+// File is an open capture file, whose checksum has been verified.
+type File struct {
+	file     *os.File
+	contents []stream
+	start    int64 // of the first stream
+}
+
+// Open opens a capture file.
+func Open(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{file: file}
+	if err := f.verify(); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	}
+	return f, nil
+}
+
+func (f *File) verify() error {
+	var header [headerSize]byte
+	if n, _ := f.file.ReadAt(header[:], 0); n < len(magic) || string(header[:len(magic)]) != magic {
+		return ErrNotCapture
+	}
+	end, err := f.file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	if end -= sha256.Size; end < headerSize {
+		return errors.New("the capture is truncated")
+	}
+	if found := binary.LittleEndian.Uint32(header[len(magic):]); found != version {
+		return fmt.Errorf("the capture has format %d, and this wavejit reads format %d", found, version)
+	}
+	digest, stored := sha256.New(), make([]byte, sha256.Size)
+	if _, err := io.Copy(digest, io.NewSectionReader(f.file, 0, end)); err != nil {
+		return err
+	}
+	if _, err := f.file.ReadAt(stored, end); err != nil || !bytes.Equal(stored, digest.Sum(nil)) {
+		return errors.New("the capture is truncated or altered: it does not match its checksum")
+	}
+	rest := io.NewSectionReader(f.file, headerSize, end-headerSize)
+	if err := snapshot.ReadEntry(rest, &f.contents); err != nil || len(f.contents) == 0 {
+		return corrupt("it has no table of contents")
+	}
+	f.start, err = rest.Seek(0, io.SeekCurrent)
+	f.start += headerSize
+	return err
+}
+
+// Close closes the file.
+func (f *File) Close() error { return f.file.Close() }
+
+// Dispatches returns the number of dispatches that Replay reports.
+func (f *File) Dispatches() (n int) {
+	for _, s := range f.contents {
+		n += s.Dispatches
+	}
+	return n
+}

@@ -1,0 +1,169 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/runtime/internal/abi"
+	"github.com/wavejit/wavejit/runtime/internal/memory"
+	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/runtime/internal/snapshot"
+	"github.com/wavejit/wavejit/timing"
+)
+
+// warmups is how many dispatches before a region are captured with it, to warm the caches.
+const warmups = 8
+
+// capturer writes this process's part of a capture. Captured dispatches take turns.
+type capturer struct {
+	mu      sync.Mutex
+	file    *os.File
+	writer  *snapshot.Writer
+	reader  *memory.Reader
+	camera  snapshot.Camera
+	serials map[memory.Allocation]int
+	serial  int
+	recent  []shot // the latest dispatches outside the regions
+}
+
+// shot is a dispatch that has not been written yet.
+type shot struct {
+	snapshot.Dispatch
+	code          []byte
+	before, after snapshot.Snapshot
+}
+
+// captured calls run, which executes the packet, and records the dispatch if the capture needs it.
+func (q *Queue) captured(k *Kernel, packet uint64, rec *record.Dispatch, run func() error) error {
+	s := q.Device.System
+	if s.Options.CaptureFolder == "" {
+		return run()
+	}
+	inside, near := s.interestIn(k, rec, q.plan.GroupCount())
+	if !inside && !near {
+		return run()
+	}
+	c := &s.capture
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := abi.At[abi.Packet](packet)
+	taken := shot{code: k.Module.Object.Bytes(), Dispatch: snapshot.Dispatch{
+		Index: rec.Index, Device: q.Device.Index, Warmup: !inside, Base: k.Module.Base, Kernel: k.Address,
+		Dims: int(p.Setup), Grid: p.Grid, Group: p.Group, LDS: p.LDS, Scratch: p.Scratch,
+	}}
+	if r, ok := s.Space.Table.Find(p.Kernarg); ok {
+		size := uint64(k.Info.KernargSize)
+		if !k.Info.HasMetadata {
+			size = max(size, memory.PageSize/4) // The descriptor need not say.
+		}
+		taken.Kernarg = slices.Clone(interp.HostBytes(p.Kernarg, min(size, r.End-p.Kernarg)))
+	}
+	taken.before = c.snapshot(s, k, p.Kernarg, taken.Kernarg)
+
+	var interrupted atomic.Bool
+	host := q.Interrupt
+	q.Interrupt = func() {
+		if interrupted.Store(true); host != nil {
+			host()
+		}
+	}
+	err := run()
+	q.Interrupt, taken.CallsHost = host, interrupted.Load()
+	if _, faulted := errors.AsType[*interp.Fault](err); err != nil && !faulted {
+		return err // A fault can be replayed, but a dispatch that was stopped cannot.
+	}
+	if c.recent = append(c.recent, taken); !inside {
+		c.recent = slices.Delete(c.recent, 0, max(0, len(c.recent)-warmups))
+		return err
+	}
+	c.recent[len(c.recent)-1].after = c.snapshot(s, k, p.Kernarg, taken.Kernarg)
+	if failure := c.flush(s); failure != nil && err == nil {
+		return fmt.Errorf("capturing kernel %s: %w", k.Info.Name, failure)
+	}
+	return err
+}
+
+// interestIn says whether a dispatch is in a region, and whether it may come shortly before one.
+func (s *System) interestIn(k *Kernel, rec *record.Dispatch, groups uint64) (inside, near bool) {
+	index := uint64(rec.Index)
+	if rec.Blit {
+		index = uint64(s.launches.Load())
+	}
+	all := len(s.timed.regions) == 0
+	inside, near = all || s.timed.marked.Load() > 0, all
+	for i := range s.timed.regions {
+		r := &s.timed.regions[i]
+		near = near || index+warmups >= r.dispatches.first && index < r.dispatches.end
+		inside = inside || r.dispatches.holds(index) && r.groups.first < groups && r.matchesKernel(k.Info.Names())
+	}
+	return inside && !rec.Blit, near
+}
+
+// snapshot copies the GPUs' buffers, the kernel's image, and whatever else they or its arguments
+// point to.
+func (c *capturer) snapshot(s *System, k *Kernel, kernargAt uint64, kernarg []byte) snapshot.Snapshot {
+	if c.reader == nil {
+		c.reader = s.Space.NewReader()
+	}
+	c.reader.Refresh() // The program cannot take its memory back while it is being copied.
+	defer c.reader.Idle()
+
+	var required, optional []snapshot.Region
+	serials := map[memory.Allocation]int{}
+	for _, a := range s.Space.Allocations() {
+		if a.Owner == nil {
+			continue
+		}
+		if serials[a] = c.serials[a]; serials[a] == 0 {
+			c.serial++
+			serials[a] = c.serial
+		}
+		r := snapshot.Region{Addr: a.Addr, Size: a.Size, Kind: snapshot.Image, Serial: serials[a]}
+		if b, ok := a.Owner.(*Buffer); ok && b.Device != nil {
+			r.Kind, r.Device = snapshot.DeviceBuffer, b.Device.Index
+		} else if ok {
+			r.Kind = snapshot.HostBuffer
+		}
+		if a.Addr == k.Module.Base || r.Kind == snapshot.DeviceBuffer && kernargAt-a.Addr >= a.Size {
+			required = append(required, r)
+		} else {
+			optional = append(optional, r)
+		}
+	}
+	c.serials = serials
+	for _, r := range s.Space.HostRanges() {
+		optional = append(optional, snapshot.Region{Addr: r.Start, Size: r.End - r.Start, Kind: snapshot.Lent})
+	}
+	return c.camera.Take(required, optional, kernarg)
+}
+
+func (c *capturer) flush(s *System) (err error) {
+	shots := c.recent
+	c.recent = nil
+	if c.file == nil {
+		name := fmt.Sprintf("%020d-%d", time.Now().UnixNano(), os.Getpid()) // They sort by their first dispatch.
+		if c.file, err = os.Create(filepath.Join(s.Options.CaptureFolder, name)); err != nil {
+			return err
+		}
+		process := snapshot.Process{
+			GPU: s.Options.GPU, Set: s.Options.Set, Devices: len(s.Devices), ROI: s.Options.ROI, Arena: s.Space.Arena().Start,
+		}
+		if !slices.Contains(timing.Names(), process.GPU) {
+			process.GPU, process.Set, process.Description = s.GPU.Name, nil, s.GPU.TOML()
+		}
+		c.writer = snapshot.NewWriter(c.file, process)
+	}
+	for _, shot := range shots {
+		if err := c.writer.Write(shot.Dispatch, shot.code, shot.before, shot.after); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package device
+
+import (
+	"context"
+
+	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime/internal/abi"
+	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/runtime/internal/snapshot"
+)
+
+// Claim makes a captured region again, at its old address.
+func (s *System) Claim(r snapshot.Region) error {
+	switch {
+	case r.Kind == snapshot.Lent:
+		return s.Space.MapHostAt(r.Addr, r.Size)
+	case r.Kind == snapshot.Image:
+		return s.Space.AllocAt(r.Addr, r.Size, new(Module))
+	case r.Kind == snapshot.HostBuffer:
+		return s.Space.AllocAt(r.Addr, r.Size, &Buffer{})
+	case r.Kind == snapshot.DeviceBuffer && r.Device >= 0 && r.Device < len(s.Devices):
+		return s.Space.AllocAt(r.Addr, r.Size, &Buffer{Device: s.Devices[r.Device]})
+	}
+	return Invalidf("the memory is of an unknown kind or GPU")
+}
+
+// Release undoes Claim.
+func (s *System) Release(r snapshot.Region) {
+	if r.Kind == snapshot.Lent {
+		_ = s.Space.UnmapHost(r.Addr, r.Size) // cannot fail after Claim
+	} else {
+		_, _ = s.Space.Free(r.Addr) // fails only for an image that Unload has freed
+	}
+}
+
+// Adopt is Load for an object whose image already lies at base.
+func (d *Device) Adopt(obj *loader.Object, base uint64) (*Module, error) {
+	if err := d.System.checkTarget(obj); err != nil {
+		return nil, err
+	}
+	m := &Module{Device: d, Object: obj, Base: base}
+	m.register()
+	return m, nil
+}
+
+// Replay runs a captured dispatch of k, under its old index.
+func (q *Queue) Replay(ctx context.Context, k *Kernel, d *snapshot.Dispatch) (record.Dispatch, error) {
+	kernarg, err := q.clearKernarg(max(len(d.Kernarg), k.Info.KernargSize))
+	if err != nil {
+		return record.Dispatch{}, err
+	}
+	copy(kernarg, d.Kernarg)
+	for i, arg := range k.Info.Args {
+		if arg.Kind == loader.HiddenQueuePtr {
+			abi.PutArg(kernarg, &k.Info.Args[i], q.Header)
+		}
+	}
+	if d.Index >= 0 {
+		q.Device.System.launches.Store(int64(d.Index))
+	}
+	packet := q.Header + abi.QueueSize
+	*abi.At[abi.Packet](packet) = abi.Packet{
+		Header: abi.DispatchPacket, Setup: uint16(d.Dims), Group: d.Group, Grid: d.Grid,
+		Scratch: d.Scratch, LDS: d.LDS, Object: k.Address, Kernarg: q.kernarg.Start,
+	}
+	return q.Dispatch(ctx, k, packet)
+}
