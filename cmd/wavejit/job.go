@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -94,11 +95,16 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 			err = errors.Join(err, j.save())
 		}
 	}
-	w := cmd.OutOrStdout()
-	if flags.json == "/dev/stdout" {
-		w = cmd.ErrOrStderr()
-	}
+	w := summaryWriter(cmd, flags)
 	all.print(w, j.name, j.gpu, j.options)
 	printRow(w, "result", "%s", verdict)
 	return errors.Join(err, flags.writeRecord(result), flags.writeCapture(w))
+}
+
+// summaryWriter leaves standard output to the record when it goes there.
+func summaryWriter(cmd *cobra.Command, flags *runFlags) io.Writer {
+	if flags.json == "/dev/stdout" {
+		return cmd.ErrOrStderr()
+	}
+	return cmd.OutOrStdout()
 }
