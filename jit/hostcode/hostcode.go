@@ -31,6 +31,7 @@ type host struct {
 
 var hosts = map[string]host{
 	"avx512": {amd64.AVX512, decodeAMD64},
+	"avx2":   {amd64.AVX2, decodeAMD64},
 }
 
 // Hosts returns the names of all the back ends.

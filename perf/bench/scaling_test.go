@@ -1,3 +1,5 @@
+//go:build linux
+
 package bench
 
 import (
@@ -12,21 +14,36 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/wavejit/wavejit/examples"
 	"github.com/wavejit/wavejit/runtime"
 )
 
-// reportRatio times a small and a large case by turns, and reports the ratio of their best times.
+// reportRatio runs a small and a large case by turns, and reports the ratio of the best times that
+// they return. It also gives that of their processor times, which other programs disturb less.
 func reportRatio(b *testing.B, small, large func() float64) {
-	least := [2]float64{math.Inf(1), math.Inf(1)}
+	wall := [2]float64{math.Inf(1), math.Inf(1)}
+	processor := wall
 	for b.Loop() {
-		least = [2]float64{min(least[0], small()), min(least[1], large())}
+		for i, run := range [...]func() float64{small, large} {
+			goruntime.GC()
+			before := processorSeconds(b)
+			wall[i] = min(wall[i], run())
+			processor[i] = min(processor[i], processorSeconds(b)-before)
+		}
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(least[0]*1e3, "small-ms")
-	b.ReportMetric(least[1]*1e3, "large-ms")
-	b.ReportMetric(least[1]/least[0], "large/small")
+	b.ReportMetric(wall[0]*1e3, "small-ms")
+	b.ReportMetric(wall[1]*1e3, "large-ms")
+	b.ReportMetric(wall[1]/wall[0], "large/small")
+	b.ReportMetric(processor[1]/processor[0], "cpu-large/small")
+}
+
+func processorSeconds(b *testing.B) float64 {
+	var now unix.Timespec
+	require.NoError(b, unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now))
+	return time.Duration(now.Nano()).Seconds()
 }
 
 // BenchmarkTenTimesTheProblem should show a ratio of at most 12.
@@ -87,7 +104,6 @@ func BenchmarkTenTimesTheKernel(b *testing.B) {
 					options := runtime.Options{Threads: 1, OnCompile: func(d time.Duration) { compiling[i] += d }}
 					return func() float64 {
 						compiling[i] = 0
-						goruntime.GC()
 						return k.runCold(b, code, options, waves).HostSeconds
 					}
 				}
@@ -102,9 +118,6 @@ func BenchmarkTenTimesTheKernel(b *testing.B) {
 // BenchmarkMemoryBeyondBuffers should show under 150 MB for the examples. It is the resident size
 // of the process before a GPU opens, plus its greatest growth while the workload runs.
 func BenchmarkMemoryBeyondBuffers(b *testing.B) {
-	if goruntime.GOOS != "linux" {
-		b.Skip("it reads /proc")
-	}
 	idle := resetPeak(b)
 	report := func(b *testing.B, run func()) {
 		prepared := resetPeak(b)
