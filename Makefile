@@ -77,6 +77,7 @@ fuzz: tools
 install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install "$(BUILD)/bin/wavejit" "$(DESTDIR)$(PREFIX)/bin/"
+	install -D -m 644 include/wavejit.h "$(DESTDIR)$(PREFIX)/include/wavejit.h"
 	install -D -m 644 "$(BUILD)/lib/libwavejit.so" "$(DESTDIR)$(PREFIX)/lib/wavejit/libwavejit.so"
 	ln -sf libwavejit.so "$(DESTDIR)$(PREFIX)/lib/wavejit/libhsa-runtime64.so.1"
 

@@ -34,6 +34,8 @@ func System(adjust func(*device.Options)) (*device.System, error) {
 	process.once.Do(func() {
 		if process.system, process.err = open(adjust); process.err != nil {
 			Warn("%v", process.err)
+		} else {
+			adoptMarks(process.system)
 		}
 	})
 	return process.system, process.err
@@ -50,6 +52,7 @@ func open(adjust func(*device.Options)) (*device.System, error) {
 		}
 	}
 	options.Xnack = options.Xnack || os.Getenv("HSA_XNACK") == "1"
+	options.WarmCaches = options.WarmCaches || os.Getenv(warmVariable) == "1"
 	if adjust != nil {
 		adjust(&options)
 	}

@@ -1,0 +1,20 @@
+//go:build linux
+
+package main
+
+import "C"
+
+import (
+	"github.com/wavejit/wavejit/runtime/exec"
+	"github.com/wavejit/wavejit/runtime/opencl"
+)
+
+// wavejitMarkRegion is behind the calls of wavejit.h. It first lets queued work finish, so that
+// each launch falls on the side of the mark on which the program made it.
+//
+//export wavejitMarkRegion
+func wavejitMarkRegion(begin C.int) {
+	opencl.Settle()
+	hsaRuntime().Settle()
+	exec.MarkRegion(begin != 0)
+}
