@@ -157,3 +157,11 @@ kernel void scalar_chase(global uint *out, constant uint *zeros, int rounds)
     ROLLED(rounds) at = zeros[at + (r % 3 * 4 + r % 2) * 32];
     *out = at;
 }
+
+// Reads two lines that fall in one set of any small cache, with vector and with scalar loads.
+kernel void conflicts(global float *out, global const float *vector, constant float *scalar, int rounds)
+{
+    float total = 0.0f;
+    ROLLED(rounds) total += vector[r % 2 * 16384 + get_local_id(0)] + scalar[r % 2 * 16384];
+    out[get_global_id(0)] = total;
+}

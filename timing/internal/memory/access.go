@@ -28,7 +28,7 @@ func (p *Port) Free() int64 { return p.free >> tickBits }
 func (p *Port) Vector(now int64, lines []Request, beats int64) (done, busy int64) {
 	s := p.system
 	begin := max(p.free, now<<tickBits)
-	tick := begin
+	tick, fills := begin, int64(0)
 	for i := range lines {
 		r := &lines[i]
 		at := tick >> tickBits
@@ -51,11 +51,13 @@ func (p *Port) Vector(now int64, lines []Request, beats int64) (done, busy int64
 		*slot = p.miss(now, at, r)
 		if filled != nil {
 			filled.setReady(*slot)
+			tick += s.service.l1Fill
+			fills++
 		}
 		done = max(done, *slot)
 	}
 	p.free = max(tick, begin+beats<<tickBits)
-	busy = max(beats, int64(len(lines))*s.service.l1>>tickBits)
+	busy = max(beats, (int64(len(lines))*s.service.l1+fills*s.service.l1Fill)>>tickBits)
 	return max(done, p.Free()-1) + s.latency.l1, busy
 }
 
@@ -170,11 +172,10 @@ func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 	slice := &d.slices[spread(r.Line, uint32(len(d.slices)))]
 	at = max(at, slice.pipe.book(now-s.burst, s.service.l2))
 	s.Stats.L2.Accesses++
-	manyDies := s.gpu.ActiveDies() > 1
 	if r.Kind == Atomic {
 		at = s.lock(now, at, r)
 	}
-	if home := r.Buffer.Home; home == Host || home == Peer || r.Kind == Atomic && manyDies {
+	if home := r.Buffer.Home; home == Host || home == Peer || r.Kind == Atomic && s.manyDies {
 		return s.below(now, at, r, true) + s.latency.l2 // L2 is not coherent with these
 	}
 
@@ -196,7 +197,7 @@ func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 		e.setReady(done)
 	}
 	// Dies write their L2 back at the end of each dispatch.
-	if r.Kind >= Write && (e.stamp&dirtyBit == 0 || manyDies && e.since(s.start) < 0) {
+	if r.Kind >= Write && (e.stamp&dirtyBit == 0 || s.manyDies && e.since(s.start) < 0) {
 		e.stamp |= dirtyBit
 		e.setReady(done)
 		s.dropElsewhere(d, r.Line)
@@ -251,6 +252,7 @@ func (s *System) below(now, at int64, r *Request, paying bool) int64 {
 
 	channel := spread(r.Line, uint32(len(s.dramPipes)))
 	read, write := r.Kind != Write, r.Kind >= Write
+	var filled *entry
 	if s.gpu.L3.Size > 0 {
 		book(&s.l3Pipes[channel], s.service.l3)
 		s.Stats.L3.Accesses += count
@@ -266,7 +268,7 @@ func (s *System) below(now, at int64, r *Request, paying bool) int64 {
 			e.stamp |= dirtyBit
 		}
 		if read = read && found != present; read {
-			defer func() { e.setReady(at + s.latency.dram) }()
+			filled = e
 		} else if r.Kind != Write {
 			at = e.ready(at)
 		}
@@ -279,6 +281,9 @@ func (s *System) below(now, at int64, r *Request, paying bool) int64 {
 	if write {
 		s.Stats.DRAMWrites += count
 		book(&s.dramPipes[channel], s.service.dramWrite)
+	}
+	if filled != nil {
+		filled.setReady(at + s.latency.dram)
 	}
 	if r.Kind == Write {
 		return at

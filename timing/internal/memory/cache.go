@@ -4,7 +4,10 @@
 // learns when it will complete. Nothing waits in a queue.
 package memory
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // entry is a cache line's tag, and when its data arrived or will arrive.
 type entry struct {
@@ -50,9 +53,13 @@ func (c *cache) clear() { c.salt += 0x9E37_79B9 }
 // spread maps line to one of n places. Each aligned run of n lines takes every place once, starting
 // from a pseudo-random one.
 func spread(line, n uint32) uint32 {
-	hash := line / n * 0x9E37_79B9
+	run, place := line>>bits.TrailingZeros32(n), line&(n-1)
+	if n&(n-1) != 0 {
+		run, place = line/n, line%n
+	}
+	hash := run * 0x9E37_79B9
 	hash = (hash ^ hash>>15) * 0x85EB_CA6B
-	place := line%n + uint32(uint64(hash)*uint64(n)>>32)
+	place += uint32(uint64(hash) * uint64(n) >> 32)
 	if place >= n {
 		place -= n
 	}

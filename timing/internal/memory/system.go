@@ -14,6 +14,10 @@ type Shape struct {
 	// Share is the part of the GPU's work, and so of its shared bandwidth, that a slice stands for.
 	// It is zero for the whole GPU.
 	Share float64
+
+	// Staggered says that the slice runs many rounds of workgroups, and so falls out of step with
+	// the compute units that it stands for.
+	Staggered bool
 }
 
 // Whole is the shape of all of gpu.
@@ -76,6 +80,7 @@ type System struct {
 	linkPipes          [Fresh]pipe
 	lineLocks          []pipe // serialise atomics, by a hash of the line
 
+	manyDies  bool
 	pageShift int   // from a line to its page
 	burst     int64 // cycles of unused bandwidth that a slice may catch up on
 	latency   latencies
@@ -90,23 +95,24 @@ type latencies struct {
 
 // services are the ticks for which a line holds each resource.
 type services struct {
-	l1, gl1, l2, l3, dramRead, dramWrite, atomic int64
-	link                                         [Fresh]int64
+	l1, l1Fill, gl1, l2, l3, dramRead, dramWrite, atomic int64
+	link                                                 [Fresh]int64
 }
 
 const (
 	tlbWays   = 8
 	lineLocks = 1 << 12
 
-	// sliceBurst lets a slice use bandwidth in bursts, as it could among compute units that are out
-	// of step with it.
-	sliceBurst = 400
+	// A slice may catch up on bandwidth that it left unused, which other compute units would have
+	// taken, and would now leave to it.
+	lockstepBurst  = 400
+	staggeredBurst = 10_000
 )
 
 // New returns a System with empty caches.
 func New(gpu *spec.GPU, shape Shape) *System {
 	line := float64(gpu.L1.Line)
-	s := &System{gpu: gpu, pageShift: bits.TrailingZeros64(uint64(gpu.TLB.Page / gpu.L1.Line))}
+	s := &System{gpu: gpu, manyDies: gpu.ActiveDies() > 1, pageShift: bits.TrailingZeros64(uint64(gpu.TLB.Page / gpu.L1.Line))}
 	cycles := func(ns float64) int64 { return int64(math.Round(gpu.Cycles(ns))) }
 	s.latency = latencies{
 		l1: int64(gpu.L1.Latency), gl1: int64(gpu.GL1.Latency), l2: int64(gpu.L2.Latency),
@@ -122,13 +128,16 @@ func New(gpu *spec.GPU, shape Shape) *System {
 		share, channels, slices, locks = shape.Share, 1, 1, lineLocks/16
 		slicesServed = share * float64(gpu.L2.Slices*gpu.ActiveDies())
 		arrayShare = share * float64((gpu.ComputeUnits+gpu.GL1.SharedBy-1)/gpu.GL1.SharedBy)
-		s.burst = sliceBurst
+		if s.burst = lockstepBurst; shape.Staggered {
+			s.burst = staggeredBurst
+		}
 	}
 	perLine := func(bandwidth float64, pipes int) int64 {
 		return ticks(line * float64(pipes) / (gpu.BytesPerCycle(bandwidth) * share))
 	}
 	s.service = services{
 		l1: ticks(gpu.L1.LineCycles), atomic: ticks(gpu.L2.AtomicCycles),
+		l1Fill:    ticks(max(0, line/float64(gpu.L1.FillBytes)-gpu.L1.LineCycles)),
 		gl1:       ticks(line / (float64(gpu.GL1.BytesPerCycle) * arrayShare)),
 		l2:        ticks(line / (float64(gpu.L2.BytesPerCycle) * slicesServed)),
 		l3:        perLine(gpu.L3.Bandwidth, channels),
@@ -200,6 +209,7 @@ func (s *System) BeginDispatch(now int64) {
 	if s.burst > 0 { // every compute unit starts at once, so there is nothing to catch up on
 		begin := pipe(now << tickBits)
 		s.l3Pipes[0], s.dramPipes[0], s.dies[0].slices[0].pipe = begin, begin, begin
+		s.linkPipes[Host], s.linkPipes[Peer] = begin, begin
 	}
 }
 

@@ -1,83 +1,98 @@
 package model
 
 import (
+	"cmp"
 	"container/heap"
 	"math"
 	"slices"
 )
 
-// coarse is a model of whole workgroups, which shows how uneven ones pack onto processors. The
-// workgroups of a processor advance equally, each at full speed until there are enough to saturate it.
-type coarse struct {
-	resident   int
-	saturation float64
+// The coarse model has only whole workgroups, and shows how uneven ones pack onto processors. Those
+// of a processor advance equally, each at full speed until together they saturate it.
+
+// slowdown rounds the knee off, as random overlaps do.
+func slowdown(load float64) float64 { return math.Sqrt(math.Sqrt(1 + load*load*load*load)) }
+
+// evenSpan returns the time of that many equal workgroups.
+func evenSpan(n need, groups float64, processors, resident int) float64 {
+	each := max(1, groups/float64(processors))
+	together := min(each, float64(resident))
+	return each / together * n.alone * slowdown(together*n.load())
 }
 
-// server is a processor of that model.
+// task is a resident workgroup.
+type task struct{ left, load float64 }
+
+// server is a processor.
 type server struct {
-	left []float64 // the weight that each of its workgroups has to go, least first
-	next float64   // when the first will end
+	tasks []task  // the one with least left comes first
+	next  float64 // when that will end
+}
+
+func (s *server) add(n need) {
+	at, _ := slices.BinarySearchFunc(s.tasks, n.alone, func(t task, left float64) int { return cmp.Compare(t.left, left) })
+	s.tasks = slices.Insert(s.tasks, at, task{n.alone, n.load()})
+}
+
+func (s *server) plan(now float64) {
+	load := 0.0
+	for _, t := range s.tasks {
+		load += t.load
+	}
+	s.next = now + s.tasks[0].left*slowdown(load)
 }
 
 type servers []*server
 
-func (s servers) Len() int           { return len(s) }
-func (s servers) Less(i, j int) bool { return s[i].next < s[j].next }
-func (s servers) Swap(i, j int)      { s[i], s[j] = s[j], s[i] }
-func (s *servers) Push(x any)        { *s = append(*s, x.(*server)) }
+func (s *servers) Len() int           { return len(*s) }
+func (s *servers) Less(i, j int) bool { return (*s)[i].next < (*s)[j].next }
+func (s *servers) Swap(i, j int)      { (*s)[i], (*s)[j] = (*s)[j], (*s)[i] }
+func (s *servers) Push(x any)         { *s = append(*s, x.(*server)) }
 func (s *servers) Pop() any {
 	last := (*s)[len(*s)-1]
 	*s = (*s)[:len(*s)-1]
 	return last
 }
 
-// slowdown rounds the knee off, as random overlaps do.
-func (c coarse) slowdown(groups int) float64 {
-	load := float64(groups) / c.saturation
-	return math.Sqrt(math.Sqrt(1 + load*load*load*load))
-}
-
-// makespan returns when the last workgroup ends, in units of weight.
-func (c coarse) makespan(weights []int64, processors, dies int) (end float64) {
+// makespan returns when the last workgroup ends.
+func makespan(l *law, weights []int64, processors, dies, resident int) (end float64) {
 	for die := range dies {
-		var queue []float64
+		var queue []need
 		for i := die; i < len(weights); i += dies {
-			queue = append(queue, float64(weights[i]))
+			queue = append(queue, l.at(float64(weights[i])))
 		}
-		end = max(end, c.runDie(queue, (processors-die+dies-1)/dies))
+		end = max(end, runDie(queue, (processors-die+dies-1)/dies, resident))
 	}
 	return end
 }
 
-func (c coarse) runDie(queue []float64, processors int) (now float64) {
-	busy := make(servers, min(processors, len(queue)))
+func runDie(queue []need, processors, resident int) (now float64) {
+	busy, first := make(servers, min(processors, len(queue))), min(len(queue), processors*resident)
 	for i := range busy {
-		s := &server{}
-		for j := i; j < min(len(queue), processors*c.resident); j += processors {
-			s.left = append(s.left, queue[j])
+		busy[i] = &server{}
+		for j := i; j < first; j += processors {
+			busy[i].add(queue[j])
 		}
-		slices.Sort(s.left)
-		s.next, busy[i] = s.left[0]*c.slowdown(len(s.left)), s
+		busy[i].plan(0)
 	}
-	queue = queue[min(len(queue), processors*c.resident):]
-	heap.Init(&busy)
-	for len(busy) > 0 {
+	queue = queue[first:]
+	for heap.Init(&busy); len(busy) > 0; {
 		s := busy[0]
 		now = s.next
-		done := s.left[0]
-		s.left = slices.Delete(s.left, 0, 1)
-		for i := range s.left {
-			s.left[i] -= done
+		done := s.tasks[0].left
+		s.tasks = slices.Delete(s.tasks, 0, 1)
+		for i := range s.tasks {
+			s.tasks[i].left -= done
 		}
 		if len(queue) > 0 {
-			at, _ := slices.BinarySearch(s.left, queue[0])
-			s.left, queue = slices.Insert(s.left, at, queue[0]), queue[1:]
+			s.add(queue[0])
+			queue = queue[1:]
 		}
-		if len(s.left) == 0 {
+		if len(s.tasks) == 0 {
 			heap.Pop(&busy)
 			continue
 		}
-		s.next = now + s.left[0]*c.slowdown(len(s.left))
+		s.plan(now)
 		heap.Fix(&busy, 0)
 	}
 	return now

@@ -79,6 +79,7 @@ type Estimate struct {
 	Ops       []*trace.Op // by ID
 
 	uses []memory.Use
+	law  law
 }
 
 // enter must follow every taking of the lock.

@@ -4,9 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
-	"unsafe"
 
-	"github.com/wavejit/wavejit/timing/internal/cost"
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/sim"
 	"github.com/wavejit/wavejit/timing/internal/trace"
@@ -16,8 +14,11 @@ import (
 const (
 	sliceDoubt    = 0.04 // a slice is not the whole GPU
 	guessDoubt    = 0.3  // times the share of waiting that rests on guessed cache contents
-	scalingDoubt  = 0.15 // times the logarithm of a factor that only counts support
+	scalingDoubt  = 0.3  // times the logarithm of a factor that only counts support
 	unseenDoubt   = 0.5  // times the share of work in code that the sample never ran
+	tailDoubt     = 0.1  // times the share of the last round, which compute units reach at different times
+	unevenDoubt   = 0.3  // times the standard error of the sample's weight
+	reuseDoubt    = 0.5  // the power of the factor by which workgroups have grown or shrunk since the sample
 	strangerDoubt = 0.1  // the sample is of a dispatch with other buffers or another size
 )
 
@@ -34,10 +35,7 @@ func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
 		return e, nil
 	}
 
-	for _, rec := range s.records {
-		s.whole = s.whole && !rec.cut
-	}
-	if s.whole {
+	if s.whole.Load() {
 		s.takeAll()
 	}
 	recorded, cost := make([][]trace.Wave, len(s.chosen)), float64(sampleCost)
@@ -49,8 +47,9 @@ func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
 	}
 	d.credit -= cost
 	job := sim.Job{Code: s.work.Kernel.code, Kernel: s.work.Needs, CodeCached: s.cached, Recorded: recorded}
-	if s.whole && (!d.stale || s.beforeRegion || d.exhaustive()) {
+	if s.whole.Load() && (!d.stale || s.beforeRegion || d.exhaustive()) {
 		e, err = d.runWhole(ctx, &s.work, job)
+		e.law = s.fit(e.Run, len(recorded))
 	} else {
 		e, err = s.runSlice(ctx, job)
 		d.stale = true
@@ -74,17 +73,20 @@ func (s *Sample) takeAll() {
 
 func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 	d := s.device
-	weights := make([]int64, len(job.Recorded))
+	weights, longestWaves := make([]int64, len(job.Recorded)), make([]int64, len(job.Recorded))
 	census := memory.NewCensus(d.space)
 	var sampled int64
 	for i, waves := range job.Recorded {
-		weights[i] = s.survey(census, waves)
+		weights[i], longestWaves[i] = s.survey(census, waves)
 		sampled += weights[i]
 	}
 	fraction := min(1, float64(sampled)/float64(max(s.tally.weight, 1)))
 	uses := census.Uses(fraction, d.gpu.ActiveDies())
 
-	machine := sim.NewMachine(d.gpu, memory.Shape{Processors: s.processors, Dies: 1, Share: s.share}, d.space)
+	machine := sim.NewMachine(d.gpu, memory.Shape{
+		Processors: s.processors, Dies: 1, Share: s.share,
+		Staggered: s.due > s.resident*s.processors,
+	}, d.space)
 	guess := census.Guess(d.gpu, d.history, uses, s.share)
 	machine.Memory.Guess = guess
 	job.End = uint64(len(job.Recorded))
@@ -94,9 +96,13 @@ func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 		return e, err
 	}
 
-	mix, unseen := s.mix(run, sampled)
-	balance, imbalance := s.balance(run, weights)
-	e.Cycles = (e.Cycles + s.leftOut(run)) * balance * mix
+	e.law = s.fit(run, len(weights))
+	balance, imbalance := s.balance(e.law, weights, longestWaves)
+	e.Cycles = (e.Cycles + s.leftOut(run)) * balance * e.law.residue
+	tail := 0.0
+	if round := s.resident * s.processors; s.due > round {
+		tail = float64(round) / float64(s.due)
+	}
 
 	var waveCycles int64
 	for _, cycles := range run.WaveCycles {
@@ -107,8 +113,8 @@ func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 	for _, part := range []float64{
 		sliceDoubt * math.Sqrt(max(0.1, 1-fraction)),
 		guessDoubt * waiting * guess.Guessed / max(guess.Lookups, 1),
-		scalingDoubt * math.Log(mix), scalingDoubt * imbalance, unseenDoubt * unseen,
-		s.samplingDoubt(run, weights) * math.Sqrt(1-fraction),
+		scalingDoubt * math.Log(e.law.residue), scalingDoubt * imbalance, unseenDoubt * e.law.unseen,
+		tailDoubt * tail, unevenDoubt * unevenness(weights) * math.Sqrt(1-fraction),
 	} {
 		doubt = math.Hypot(doubt, part)
 	}
@@ -116,13 +122,14 @@ func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 	return e, nil
 }
 
-// survey adds the accesses of a workgroup to the census, and returns its weight.
-func (s *Sample) survey(census *memory.Census, waves []trace.Wave) (weight int64) {
+// survey adds the accesses of a workgroup to the census, and returns its weight and that of its
+// longest wave.
+func (s *Sample) survey(census *memory.Census, waves []trace.Wave) (weight, longest int64) {
 	space := s.device.space
 	census.NextGroup()
 	var b *memory.Buffer
 	for _, w := range waves {
-		data := w.Data
+		data, before := w.Data, weight
 		for _, block := range w.Blocks {
 			for j := range block.Ops {
 				op := &block.Ops[j]
@@ -141,8 +148,9 @@ func (s *Sample) survey(census *memory.Census, waves []trace.Wave) (weight int64
 				data = data[1+n:]
 			}
 		}
+		longest = max(longest, weight-before)
 	}
-	return weight
+	return weight, longest
 }
 
 // leftOut returns the cycles of the rounds of workgroups that the slice skipped, at the pace of
@@ -155,92 +163,68 @@ func (s *Sample) leftOut(run *sim.Result) float64 {
 	round := s.resident * s.processors
 	last := len(run.Placed) - 1
 	span := (last - round) / round * round
-	return float64(run.Placed[last]-run.Placed[last-span]) / float64(span) * float64(skipped)
-}
+	pace := float64(run.Placed[last]-run.Placed[last-span]) / float64(span)
 
-// mix compares the dispatch's instructions with the sample's, at the costs that the sample showed.
-// It returns how much dearer a unit of weight is in the dispatch, and the share of code never seen.
-func (s *Sample) mix(run *sim.Result, sampled int64) (ratio, unseen float64) {
-	const scale = 16 // costs are in sixteenths of a cycle
-	code := s.work.Kernel.code
-	var spent int64
-	var classCycles, classCounts [cost.Classes]int64
-	costs := make([]int64, len(run.Ops))
-	for id, op := range code.Ops()[:len(run.Ops)] {
-		if count := int64(run.Ops[id].Count); count > 0 {
-			costs[id] = scale*int64(op.Cycles) + scale*run.Ops[id].Stall/count
-			classCycles[op.Class] += scale * run.Ops[id].Stall
-			classCounts[op.Class] += count
-			spent += costs[id] * count
-		}
+	// Queues that are still filling make a short run's pace uncertain, but a saturated resource that
+	// all compute units share leaves no gaps.
+	const nearlySaturated = 1.12
+	each := float64(run.Cycles) / float64(len(s.chosen))
+	shared := each * max(run.Usage.L2, run.Usage.L3, run.Usage.DRAM, run.Usage.Link, run.Busy[sim.Dispatcher])
+	if pace < nearlySaturated*shared {
+		pace = shared
 	}
-	var all, strange int64
-	for key, count := range s.tally.counts {
-		for i, insts := 0, unsafe.Slice(key.first, key.length); i < len(insts); i++ {
-			if id, seen := code.ID(insts[i].PC); seen && int(id) < len(costs) && run.Ops[id].Count > 0 {
-				all += costs[id] * int64(count)
-				continue
-			}
-			c := code.Of(&insts[i])
-			strange += (scale*int64(c.Cycles) + classCycles[c.Class]/max(classCounts[c.Class], 1)) * int64(count)
-		}
-	}
-	if all += strange; all == 0 || spent == 0 {
-		return 1, 0
-	}
-	return float64(all) / float64(s.tally.weight) / (float64(spent) / float64(sampled)), float64(strange) / float64(all)
-}
-
-// busiest returns the use of the resource that was used most.
-func busiest(run *sim.Result) float64 {
-	return min(1, max(slices.Max(run.Busy[:]), run.Usage.L2, run.Usage.L3, run.Usage.DRAM, run.Usage.Link))
+	use, _ := busiest(run)
+	return max(pace, each*use) * float64(skipped)
 }
 
 // balance returns how much longer the dispatch takes than the slice would for its due workgroups,
 // given the weight of every workgroup, and how much of that comes from uneven weights.
-func (s *Sample) balance(run *sim.Result, weights []int64) (ratio, imbalance float64) {
-	var sampled, waveCycles int64
-	for _, weight := range weights {
-		sampled += weight
-	}
-	for _, cycles := range run.WaveCycles {
-		waveCycles += cycles
-	}
-	sampleMean := float64(max(sampled, 1)) / float64(len(weights))
-	even := float64(s.tally.weight) / float64(s.work.groups()) / sampleMean
-
-	// How many workgroups a processor can run at the speed of one.
-	gpu := s.device.gpu
-	contended := run.WaveCycles[sim.VectorBusy] + run.WaveCycles[sim.ScalarBusy] + run.WaveCycles[sim.MatrixBusy] + run.WaveCycles[sim.MemoryBusy]
-	together := run.WavesPerSIMD * float64(gpu.ProcessorSIMDs()) / float64(s.work.Needs.Waves())
-	machine := coarse{
-		resident:   s.resident,
-		saturation: max(1, together*(1-float64(contended)/float64(max(waveCycles, 1)))/max(busiest(run), 1e-3)),
+func (s *Sample) balance(l law, weights, longestWaves []int64) (ratio, imbalance float64) {
+	gpu, groups := s.device.gpu, float64(s.work.groups())
+	span := func(weight float64) float64 { return evenSpan(l.at(weight), groups, gpu.Processors(), s.resident) }
+	mean := float64(s.tally.weight) / groups
+	even := span(mean) / span(l.weight)
+	if s.lengths == nil {
+		before := float64(s.longest.number-min(s.longest.number, s.work.First)) / groups
+		ratio = max(even, even*before+l.at(float64(s.longest.weight)).alone/span(l.weight))
+		return ratio, math.Log(ratio / even)
 	}
 
-	due := make([]int64, min(s.due, len(weights)+talliedRounds*s.resident*s.processors))
+	// A workgroup lasts as long as its longest wave.
+	if !slices.ContainsFunc(s.chosen, func(number uint64) bool { return s.records[number].cut }) {
+		waves := float64(s.work.Needs.Waves())
+		l.slope.alone *= min(max(1, waves*regress(weights, longestWaves)), waves)
+	}
+	due := make([]int64, s.due)
 	for i := range due {
 		due[i] = weights[i%len(weights)]
 	}
-	slice := machine.makespan(due, s.processors, 1) * float64(s.due) / float64(len(due))
-	if s.lengths != nil {
-		ratio = machine.makespan(s.lengths, gpu.Processors(), gpu.ActiveDies()) / max(slice, 1)
-	} else {
-		before := float64(s.longest.number-min(s.longest.number, s.work.First)) / float64(s.work.groups())
-		ratio = max(even, even*before+float64(s.longest.weight)/max(slice, 1))
-	}
-	return ratio, math.Abs(math.Log(max(ratio, 1e-9) / max(even, 1e-9)))
+	ratio = makespan(&l, s.lengths, gpu.Processors(), gpu.ActiveDies(), s.resident) / makespan(&l, due, s.processors, 1, s.resident)
+	return ratio, math.Abs(math.Log(ratio / even))
 }
 
-// samplingDoubt is twice the standard error of the time that a unit of weight takes.
-func (s *Sample) samplingDoubt(run *sim.Result, weights []int64) float64 {
-	if slices.Min(weights) == slices.Max(weights) && len(weights) > 1 {
+// regress returns the least-squares slope of y on x, or zero if there is too little to go by.
+func regress(x, y []int64) float64 {
+	const fewest = 4
+	var n, meanX, meanY, xx, xy float64
+	for i := range x {
+		n++
+		dx := float64(x[i]) - meanX
+		meanX, meanY = meanX+dx/n, meanY+(float64(y[i])-meanY)/n
+		xx, xy = xx+dx*(float64(x[i])-meanX), xy+dx*(float64(y[i])-meanY)
+	}
+	if n < fewest || xx == 0 {
 		return 0
 	}
-	paces := make([]float64, len(weights))
+	return xy / xx
+}
+
+// unevenness is the standard error of the sample's mean weight, relative to it.
+func unevenness(weights []int64) float64 {
+	values := make([]float64, len(weights))
 	for i, weight := range weights {
-		paces[i] = float64(run.Lifetimes[i]) / float64(max(weight, 1))
+		values[i] = float64(weight)
 	}
-	mean, spread := meanAndSpread(paces)
-	return min(0.5, spread/max(mean, 1e-9)/math.Sqrt(float64(len(paces))))
+	mean, spread := meanAndSpread(values)
+	return spread / max(mean, 1) / math.Sqrt(float64(len(values)))
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/trace"
@@ -48,7 +49,7 @@ type Sample struct {
 
 	slice
 	records map[uint64]*recording // by workgroup number
-	whole   bool                  // every workgroup has one
+	whole   atomic.Bool           // every workgroup has one, and none has been cut
 
 	mu      sync.Mutex
 	tally   tally
@@ -76,6 +77,7 @@ type recording struct {
 	waves []trace.Wave
 	room  int64 // instructions
 	cut   bool
+	spare bool // of use only if the whole dispatch gets recorded
 }
 
 func (d *Device) effort() float64 { return math.Pow(DefaultTarget/d.target, 2) }
@@ -107,10 +109,10 @@ func (d *Device) Sample(work *Dispatch, beforeRegion bool) *Sample {
 	}
 	s.records = make(map[uint64]*recording, len(s.chosen))
 	if budget := s.wholeBudget(perGroup); budget > 0 {
-		s.whole = true
+		s.whole.Store(true)
 		all := make([]recording, groups)
 		for i := range all {
-			all[i].room = int64(budget) / int64(groups)
+			all[i] = recording{room: int64(budget) / int64(groups), spare: true}
 			s.records[work.First+uint64(i)] = &all[i]
 		}
 		room = max(room, budget*float64(len(s.chosen))/float64(groups))

@@ -158,16 +158,18 @@ func (s *Sample) reused() Estimate {
 	p := s.nearest()
 	e := p.latest
 	e.uses, e.Simulated = s.usesOf(p), 0
-	work := float64(s.tally.weight) / float64(max(p.weight, 1))
+	work := float64(max(s.tally.weight, 1)) / float64(max(p.weight, 1))
 	size := float64(s.work.groups()) / float64(p.groups)
-	ratio := work
-	if gpu := s.device.gpu; p.groups < uint64(gpu.Processors()*gpu.Occupancy(p.needs).Groups) {
-		// More workgroups take longer only as far as they compete.
-		busy := busiest(e.Run)
-		ratio = work / size * (1 - busy + busy*size)
+	span := func(weight int64, groups uint64) float64 {
+		gpu := s.device.gpu
+		return evenSpan(e.law.at(float64(weight)/float64(groups)), float64(groups), gpu.Processors(), gpu.Occupancy(p.needs).Groups)
+	}
+	ratio := 1.0
+	if work != 1 || size != 1 {
+		ratio = span(s.tally.weight, s.work.groups()) / span(p.weight, p.groups)
 	}
 	mean, spread := meanAndSpread(p.cycles)
-	doubt := math.Hypot(e.Margin/e.Cycles, scalingDoubt*(math.Abs(math.Log(max(work/size, 1e-9)))+s.distance(p)))
+	doubt := math.Hypot(e.Margin/e.Cycles, math.Pow(max(work/size, size/work), reuseDoubt)-1+scalingDoubt*s.distance(p))
 	if s.profile == nil {
 		doubt = math.Hypot(doubt, strangerDoubt)
 	}

@@ -112,6 +112,9 @@ func (r *recorder) Run(g *interp.Group, fuel int64) (done bool, err error) {
 		r.inner.Drain(r.holdStretch) // what other workgroups ran
 	}
 	r.weight = 0
+	if rec != nil && rec.spare && !r.whole.Load() {
+		rec.cut = true
+	}
 	if rec != nil && !rec.cut {
 		done, err = r.record(g, rec, fuel)
 	} else {
@@ -182,7 +185,9 @@ func (r *recorder) record(g *interp.Group, rec *recording, fuel int64) (done boo
 		}
 		g.ReleaseBarrier()
 		fuel, rec.room, done = fuel-max(progress, 1), rec.room-progress, g.Done()
-		rec.cut = !done && rec.room <= 0
+		if rec.cut = !done && rec.room <= 0; rec.cut {
+			r.whole.Store(false)
+		}
 	}
 	return done, nil
 }

@@ -40,6 +40,9 @@ const (
 type OpStats struct {
 	Count uint64
 	Stall int64
+
+	// Incidental is the part of Stall that other waves or a cold instruction cache caused.
+	Incidental int64
 }
 
 // Result is what a run measured.
@@ -52,6 +55,7 @@ type Result struct {
 	Processors   int            // that had work
 	WavesPerSIMD float64        // resident on those, on average
 
+	FetchWait               int64 // wave cycles lost to instruction cache misses
 	LDSCycles, LDSConflicts int64
 	Memory                  memory.Stats
 	Usage                   memory.Usage

@@ -118,7 +118,11 @@ func (r *run) stall(op *trace.Op, reason Reason, t, ready int64) int64 {
 		return t
 	}
 	r.WaveCycles[reason] += ready - t
-	r.Ops[op.ID].Stall += ready - t
+	stats := &r.Ops[op.ID]
+	stats.Stall += ready - t
+	if reason <= MatrixBusy || reason == MemoryBusy {
+		stats.Incidental += ready - t
+	}
 	return ready
 }
 
@@ -162,7 +166,10 @@ func (r *run) fetch(w *wave, op *trace.Op) int64 {
 		r.code = r.space.Find(op.Inst.PC)
 	}
 	request := memory.Request{Buffer: r.code, Line: r.space.Line(r.code, op.Inst.PC)}
-	return r.stall(op, Fetching, r.now, w.simd.unit.Fetch(r.now, &request))
+	ready := w.simd.unit.Fetch(r.now, &request)
+	r.FetchWait += ready - r.now
+	r.Ops[op.ID].Incidental += ready - r.now
+	return r.stall(op, Fetching, r.now, ready)
 }
 
 // compute issues op to a unit of w's SIMD, and returns when w can issue again.

@@ -105,6 +105,7 @@ type L1 struct {
 	Latency       int     `toml:"latency" range:"1,1000000"`
 	BytesPerCycle int     `toml:"bytes_per_cycle" range:"1,4096"`
 	LineCycles    float64 `toml:"line_cycles" range:"0.125,10000"`
+	FillBytes     int     `toml:"fill_bytes_per_cycle" range:"1,4096"`
 	Misses        int     `toml:"misses_in_flight" range:"1,4096"`
 }
 
