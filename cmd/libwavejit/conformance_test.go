@@ -30,9 +30,25 @@ var (
 var piglitSlice = regexp.MustCompile(`/(calls|global-offset|local-memory|mad-mix|program-scope-arrays|i32-stack-array|` +
 	`atomic_int64_cmpxchg-global-return|scalar-arithmetic-long|builtin-float-sin-1.0.generated|vstore-half-global)\.cl$`)
 
-// piglitExceptions are the tests that fail through no fault of ours. docs/conformance.md has the evidence.
+// piglitExceptions are the tests that fail through no fault of ours, each with the only parts of it
+// that may fail. docs/conformance.md has the evidence.
 var piglitExceptions = map[string]string{
-	"cl-api-get-extension-function-address-for-platform": "return NULL if platform is not a valid platform",
+	`^cl-api-get-extension-function-address-for-platform$`: `return NULL if platform is not a valid platform`,
+	`^include-directories\.cl$`:                            `'include_test.h' file not found`,
+	`^call-clobbers-amdgcn\.cl$`:                           `callee saved sgpr|Conditional call`,
+	`^vstorea_half-(float|double)-\w+\.cl$`:                `(float|double)3"`,
+}
+
+var piglitFailure = regexp.MustCompile(`(?m)^Failed.*|.*fatal error.*|.*"subtest".*"fail".*`)
+
+func isException(name, output string) bool {
+	failures := piglitFailure.FindAllString(output, -1)
+	for test, parts := range piglitExceptions {
+		if excused := regexp.MustCompile(parts); regexp.MustCompile(test).MatchString(name) {
+			return len(failures) > 0 && !slices.ContainsFunc(failures, func(line string) bool { return !excused.MatchString(line) })
+		}
+	}
+	return false
 }
 
 var piglitResult = regexp.MustCompile(`PIGLIT: \{"result": "(\w+)"`)
@@ -46,8 +62,8 @@ func runPiglit(t *testing.T, root, name string, args ...string) {
 		output := r.stdout.String() + r.stderr.String()
 		result := piglitResult.FindStringSubmatch(output)
 		require.NotNil(t, result, "%v\n%s", err, output)
-		if symptom, known := piglitExceptions[name]; known && result[1] == "fail" && strings.Contains(output, symptom) {
-			t.Skip("a known exception: ", symptom)
+		if result[1] == "fail" && isException(name, output) {
+			t.Skip("a known exception")
 		}
 		if result[1] == "skip" {
 			t.Skip(r.stdout.String())
@@ -78,8 +94,9 @@ func TestPiglit(t *testing.T) {
 					runPiglit(t, root, filepath.Base(path), "--gpu", gpu, path)
 				}
 			}
+			// With timing on, kernels this small would never reach the JIT.
 			for _, path := range files {
-				runPiglit(t, root, filepath.Base(path), "--gpu", gpu, tester, filepath.Join(root, path))
+				runPiglit(t, root, filepath.Base(path), "--gpu", gpu, "--timing", "off", tester, filepath.Join(root, path))
 			}
 		})
 	}
