@@ -47,10 +47,11 @@ cross:
 test: lint cross
 	go test -timeout 15m ./...
 
-# The whole of the OpenCL suites that others wrote. SUITE names a folder of workloads with a run.py.
+# The whole of the OpenCL suites that others wrote. SUITE names a folder of workloads with a run.py,
+# GPUS a list of GPUs with commas, and BACK_END one of the JIT's.
 conformance: tools
 	CI=true go test -v -count 1 -timeout 0 ./cmd/libwavejit -run 'Clinfo|Clpeak|CLBlast|Piglit|Workloads' \
-		-conformance -suite "$(if $(SUITE),$$(realpath -m "$(SUITE)"))"
+		-conformance -gpus "$(GPUS)" -host "$(BACK_END)" -suite "$(if $(SUITE),$$(realpath -m "$(SUITE)"))"
 
 # Every HIP feature on every target, optimisation level and engine, and AMD's libraries.
 test-hip: tools

@@ -22,9 +22,18 @@ import (
 // These run suites that others wrote. `make conformance` runs them whole, and `make test` a slice.
 var (
 	whole       = flag.Bool("conformance", false, "run all of the outside OpenCL suites")
-	piglitGPUs  = flag.String("gpus", "mi300a,r9nano", "the GPUs for piglit")
+	chosenGPUs  = flag.String("gpus", "", "the GPUs for piglit and the workloads, with commas")
+	backEnd     = flag.String("host", "", "the JIT's back end")
 	suiteFolder = flag.String("suite", "", "the folder of the OpenCL workloads and their run.py")
 )
+
+// gpus returns those that -gpus names, or else the usual ones.
+func gpus(usual ...string) []string {
+	if *chosenGPUs == "" {
+		return usual
+	}
+	return strings.Split(*chosenGPUs, ",")
+}
 
 // piglitSlice is what `make test` runs of the program files: a little of each kind.
 var piglitSlice = regexp.MustCompile(`/(calls|global-offset|local-memory|mad-mix|program-scope-arrays|i32-stack-array|` +
@@ -87,7 +96,7 @@ func TestPiglit(t *testing.T) {
 		}))
 	}
 	require.NotEmpty(t, files)
-	for i, gpu := range strings.Split(*piglitGPUs, ",") {
+	for i, gpu := range gpus("mi300a", "r9nano", "rx7900xtx") {
 		t.Run(gpu, func(t *testing.T) {
 			if *whole || i == 0 {
 				for _, path := range apiTests {
@@ -107,6 +116,7 @@ func runClient(t *testing.T, args ...string) string {
 	r := newExec(t, 3*time.Hour, args...)
 	require.NoError(t, r.Run(), "%s\n%s", &r.stdout, &r.stderr)
 	assert.NotContains(t, r.stderr.String(), "GPU fault")
+	t.Log(&r.stderr)
 	return r.stdout.String()
 }
 
@@ -145,7 +155,7 @@ func TestWorkloads(t *testing.T) {
 	if *suiteFolder == "" {
 		t.Skip("no workloads were named: run `make conformance SUITE=FOLDER`")
 	}
-	for _, gpu := range []string{"r9nano", "mi210", "mi300a"} {
+	for _, gpu := range gpus("r9nano", "mi210", "mi300a", "rx6900xt", "rx7900xtx", "rx9070xt") {
 		t.Run(gpu, func(t *testing.T) {
 			assert.Contains(t, runClient(t, "--gpu", gpu, "/usr/bin/python3", filepath.Join(*suiteFolder, "run.py"), "--repeat", "1"), "geomean")
 		})

@@ -37,7 +37,7 @@ func newExec(t *testing.T, limit time.Duration, args ...string) *execRun {
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
 	r := &execRun{json: filepath.Join(t.TempDir(), "result.json")}
-	r.Cmd = exec.CommandContext(ctx, wavejit, append([]string{"exec", "--json", r.json}, args...)...)
+	r.Cmd = exec.CommandContext(ctx, wavejit, append([]string{"exec", "--host", *backEnd, "--json", r.json}, args...)...)
 	r.Stdout, r.Stderr = &r.stdout, &r.stderr
 	return r
 }
