@@ -39,8 +39,8 @@ func TestEveryDescriptionPrintsItsSourcesAndReadsBack(t *testing.T) {
 
 func TestAFileStartsFromItsBase(t *testing.T) {
 	dir := t.TempDir()
-	write(t, dir, "big.toml", "\ufeffbase = \"MI300A\"\r\n[l2]\r\nsize = \"8 MB\" # from a rumour\r\n")
-	gpu, err := timing.Load(write(t, dir, "mine.toml", "base = 'big.toml'\ncompute_units = 64\nl1.size = 65536"), "clock_mhz = 1e3")
+	write(t, dir, "big.toml", "\ufeffBase = \"MI300A\"\r\nTARGET = 'GFX942'\r\n\r\n[L2]\r\nSize = \"8 MB\" # from a rumour\r\n")
+	gpu, err := timing.Load(write(t, dir, "mine.toml", "base = 'big.toml'\ncompute_units = 64\nl1.size = 65536"), "Clock_MHz = 1e3")
 	require.NoError(t, err)
 	assert.Equal(t, []any{"mine", "gfx942", 64, 8 * mib, 64 * kib, 1000},
 		[]any{gpu.Name, gpu.Target, gpu.ComputeUnits, gpu.L2, gpu.L1, gpu.ClockMHz})
@@ -67,13 +67,34 @@ func TestBadDescriptionsAreRefusedByName(t *testing.T) {
 		"compute_units = 4":                 "is missing",
 		"base = 'mi300'":                    "the nearest is mi300a",
 		"base = 'gpu.toml'":                 "circle",
-		"base = 'mi210'\n\nclock_mhz = = 3": "line 3",
-		"base = 'mi210'\nl2 = 4":            `unknown key "l2"`,
-		strings.Repeat("#", 2*mib):          "may not exceed 1MiB",
+		"base = 'mi210'\n\nclock_mhz = = 3": "gpu.toml:3: ",
+		"base = 'mi210'\nl2 = 4":            `gpu.toml:2: unknown key "l2"`,
+		"[L2]\nways = 4\nWays = 8":          `"l2.ways" is given twice`,
+		"base = 'mi210'\n[L2]\nWays = 0":    "gpu.toml:3: l2.ways must be",
+		strings.Repeat("#", 2*mib):          "limit of 1 MiB",
 	} {
 		_, err := timing.Load(write(t, t.TempDir(), "gpu.toml", text))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+// FuzzOverride tries overrides, one to a line. What is accepted must print, and read back the same.
+func FuzzOverride(f *testing.F) {
+	for _, seed := range []string{"l2.size=8MiB\ncompute_units = 64", "name='mine'", "dram.bandwidth_gb_s=1e3\nl1.line=64", "l3.size=0"} {
+		f.Add(seed)
+	}
+	path := filepath.Join(f.TempDir(), "printed.toml")
+	f.Fuzz(func(t *testing.T, overrides string) {
+		gpu, err := timing.Load("mi300a", strings.Split(overrides, "\n")...)
+		if err != nil {
+			assert.NotContains(t, err.Error(), "\n")
+			return
+		}
+		require.NoError(t, os.WriteFile(path, []byte(gpu.TOML()), 0o600))
+		again, err := timing.Load(path)
+		require.NoError(t, err)
+		assert.Equal(t, gpu.TOML(), again.TOML())
+	})
 }
 
 // The waves for each count of registers are what LLVM reports as a kernel's occupancy.

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxStream bounds what is read from a pipe or device, whose size is not known beforehand.
@@ -38,6 +40,12 @@ func Read(path string, limit int64) ([]byte, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", path, limit>>20)
+}
+
+// Text returns a text file's contents as UTF-8, without a byte-order mark.
+func Text(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is invalid
+	return text
 }
 
 // Write replaces a file with what fill writes. After a failure the old file is still whole. A pipe

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/wavejit/wavejit/internal/files"
+	"github.com/wavejit/wavejit/internal/tomlfile"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/internal/clang"
@@ -46,10 +47,11 @@ func Read(path string) (*File, error) {
 	if _, isSource := clang.LanguageOf(path); isSource || isCode(data) {
 		return nil, fmt.Errorf("%s: this is GPU code, not a launch file; write one with code = %q", path, filepath.Base(path))
 	}
-	root, err := parseDocument(path, data)
+	parsed, err := tomlfile.Parse(path, data)
 	if err != nil {
 		return nil, err
 	}
+	root := table{document: &document{File: parsed}, values: parsed.Values}
 	root.allow("code", "options", "buffers", "launch")
 	root.require("code", "launch")
 	f := &File{root: root, codePath: root.file("code"), launches: root.tables("launch")}
@@ -87,7 +89,7 @@ func (t table) file(key string) string {
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(filepath.Dir(t.path), path)
+	return filepath.Join(filepath.Dir(t.Path), path)
 }
 
 func (f *File) readOptions() {
@@ -129,7 +131,7 @@ func (f *File) Targets() []loader.TargetID { return slices.Clone(f.targets) }
 
 // Inputs lists the files that were read: the launch file, its code and its data.
 func (f *File) Inputs() []string {
-	paths := []string{f.root.path, f.codePath}
+	paths := []string{f.root.Path, f.codePath}
 	for _, b := range f.buffers {
 		for _, key := range []string{"file", "expect"} {
 			if _, isPath := b.get(key).(string); isPath {
@@ -200,7 +202,7 @@ func (f *File) compilerOptions() []string {
 	for i, option := range f.options {
 		folder, joined := strings.CutPrefix(option, "-I")
 		if follows := i > 0 && f.options[i-1] == "-I"; (joined || follows) && folder != "" && !filepath.IsAbs(folder) {
-			options[i] = strings.TrimSuffix(option, folder) + filepath.Join(filepath.Dir(f.root.path), folder)
+			options[i] = strings.TrimSuffix(option, folder) + filepath.Join(filepath.Dir(f.root.Path), folder)
 		}
 	}
 	return options

@@ -1,8 +1,6 @@
 package launch
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -10,17 +8,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/wavejit/wavejit/internal/tomlfile"
 )
 
-// document is a launch file's place, its text, and the first thing found wrong with it.
+// document is a launch file, and the first thing found wrong with it.
 type document struct {
-	path string
-	text []byte
-	err  error
+	*tomlfile.File
+	err error
 }
 
 // table is a TOML table whose keys may be in any letter case. Its methods return zero values for
@@ -31,72 +25,15 @@ type table struct {
 	values map[string]any
 }
 
-func parseDocument(path string, data []byte) (table, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	root := table{document: &document{path: path, text: text}}
-	if err == nil {
-		err = toml.Unmarshal(text, &root.values)
-	}
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
-		return root, fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(err.Error(), "toml: "))
-	}
-	if err != nil {
-		return root, fmt.Errorf("%s: %w", path, err)
-	}
-	return root, nil
-}
-
 // errorAt places an error at the line of a key of the table, or else of the table itself.
 func (t table) errorAt(key string, err error) error {
-	if line := lineOf(t.text, append(slices.Clone(t.keys), t.spelling(key))); line > 0 {
-		return fmt.Errorf("%s:%d: %w", t.path, line, err)
-	}
-	return fmt.Errorf("%s: %w", t.path, err)
+	return t.ErrorAt(append(slices.Clone(t.keys), t.spelling(key)), err)
 }
 
 func (t table) failf(key, format string, args ...any) {
 	if t.err == nil {
 		t.err = t.errorAt(key, fmt.Errorf(format, args...))
 	}
-}
-
-// lineOf returns the line of the first expression that shares the most leading keys with want.
-func lineOf(text []byte, want []string) (line int) {
-	var (
-		parser unstable.Parser
-		header []string
-		best   int
-	)
-	seen := map[string]int{}
-	for parser.Reset(text); parser.NextExpression(); {
-		expression := parser.Expression()
-		var (
-			keys   []string
-			offset uint32
-		)
-		for parts := expression.Key(); parts.Next(); {
-			keys, offset = append(keys, string(parts.Node().Data)), parts.Node().Raw.Offset
-		}
-		switch name := strings.Join(keys, "."); expression.Kind {
-		case unstable.ArrayTable:
-			keys = append(keys, strconv.Itoa(seen[name]))
-			seen[name]++
-			header = keys
-		case unstable.Table:
-			header = keys
-		default:
-			keys = slices.Concat(header, keys)
-		}
-		shared := 0
-		for shared < min(len(keys), len(want)) && keys[shared] == want[shared] {
-			shared++
-		}
-		if shared > best {
-			best, line = shared, 1+bytes.Count(text[:offset], []byte("\n"))
-		}
-	}
-	return line
 }
 
 // spelling returns a key as the file has it.

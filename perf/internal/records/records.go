@@ -2,7 +2,6 @@
 package records
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -19,7 +18,7 @@ func Read(path string) (*runtime.Result, error) {
 		return nil, err
 	}
 	var record runtime.Result
-	err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &record)
+	err = json.Unmarshal(files.Text(text), &record)
 	switch schema := runtime.NewResult("").Schema; {
 	case record.Schema != 0 && record.Schema != schema:
 		return nil, fmt.Errorf("%s has schema %d, and this wavejit reads schema %d", path, record.Schema, schema)

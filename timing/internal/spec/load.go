@@ -1,21 +1,21 @@
 package spec
 
 import (
-	"bytes"
 	"cmp"
 	"embed"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/wavejit/wavejit/internal/files"
+	"github.com/wavejit/wavejit/internal/tomlfile"
 )
 
 //go:embed gpus/*.toml
@@ -43,7 +43,7 @@ func Load(source string, overrides ...string) (*GPU, error) {
 			return nil, fmt.Errorf("override %q is not of the form KEY=VALUE", override)
 		}
 		text = strings.Trim(strings.TrimSpace(text), `"'`)
-		if err := g.set(fields, strings.TrimSpace(key), text, "assumed: overridden"); err != nil {
+		if err := g.set(fields, strings.ToLower(strings.TrimSpace(key)), text, "assumed: overridden"); err != nil {
 			return nil, err
 		}
 	}
@@ -53,8 +53,9 @@ func Load(source string, overrides ...string) (*GPU, error) {
 		}
 	}
 	if err := g.validate(); err != nil {
-		return nil, fmt.Errorf("GPU %s: %w", g.Name, err)
+		return nil, fmt.Errorf("GPU %q: %w", g.Name, err)
 	}
+	g.Target = strings.ToLower(strings.TrimSpace(g.Target))
 	return g, nil
 }
 
@@ -72,17 +73,17 @@ func (g *GPU) read(fields []field, source, dir string, depth int) error {
 	if depth > maxBases {
 		return fmt.Errorf("%s: base leads round in a circle, or through more than %d files", source, maxBases)
 	}
-	text, path, err := open(source, dir)
+	file, err := open(source, dir)
 	if err != nil {
 		return err
 	}
-	values, err := parse(text)
+	values, err := flatten(file)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return err
 	}
 	if base, found := values["base"]; found {
 		delete(values, "base")
-		if err := g.read(fields, base, filepath.Dir(path), depth+1); err != nil {
+		if err := g.read(fields, base.text, filepath.Dir(file.Path), depth+1); err != nil {
 			return err
 		}
 		for key, note := range g.notes {
@@ -91,61 +92,67 @@ func (g *GPU) read(fields []field, source, dir string, depth int) error {
 			}
 		}
 	}
-	g.Name, g.notes["name"] = strings.TrimSuffix(filepath.Base(path), ".toml"), ""
+	g.Name, g.notes["name"] = strings.TrimSuffix(filepath.Base(file.Path), ".toml"), ""
 	if _, found := g.notes["product"]; !found {
 		g.Product, g.notes["product"] = g.Name, ""
 	}
-	notes := comments(text)
+	notes := comments(file.Text)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if err := g.set(fields, key, values[key], cmp.Or(notes[key], "assumed")); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+		if err := g.set(fields, key, values[key].text, cmp.Or(notes[key], "assumed")); err != nil {
+			return file.ErrorAt(values[key].written, err)
 		}
 	}
 	return nil
 }
 
-func open(source, dir string) (text []byte, path string, err error) {
-	if name := strings.ToLower(source); slices.Contains(Names, name) {
-		text, err = builtIn.ReadFile("gpus/" + name + ".toml")
-		return text, name, err
+func open(source, dir string) (*tomlfile.File, error) {
+	if name := strings.ToLower(strings.TrimSpace(source)); slices.Contains(Names, name) {
+		data, err := builtIn.ReadFile("gpus/" + name + ".toml")
+		if err != nil {
+			return nil, err
+		}
+		return tomlfile.Parse(name, data)
 	}
-	if path = source; !filepath.IsAbs(path) {
+	path := source
+	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	file, err := os.Open(path)
-	if errors.Is(err, os.ErrNotExist) && !strings.ContainsAny(source, `./\`) {
-		return nil, "", fmt.Errorf("unknown GPU %q; the nearest is %s, of %s",
+	data, err := files.Read(path, maxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(source, `./\`) {
+		return nil, fmt.Errorf("unknown GPU %q; the nearest is %s, of %s",
 			source, nearest(source, Names), strings.Join(Names, ", "))
 	}
 	if err != nil {
-		return nil, "", err
-	}
-	defer func() { _ = file.Close() }()
-	if text, err = io.ReadAll(io.LimitReader(file, maxFileBytes+1)); len(text) > maxFileBytes {
-		err = fmt.Errorf("%s: a GPU description may not exceed %s", path, Size(maxFileBytes))
-	}
-	return bytes.TrimPrefix(text, []byte("\ufeff")), path, err
-}
-
-// parse returns the text of each value, by dotted key.
-func parse(text []byte) (map[string]string, error) {
-	var document map[string]any
-	if err := toml.Unmarshal(text, &document); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			return nil, fmt.Errorf("line %d: %w", line, err)
-		}
 		return nil, err
 	}
-	values := map[string]string{}
-	for key, value := range document {
+	return tomlfile.Parse(path, data)
+}
+
+// setting is a value in a file.
+type setting struct {
+	written []string // the parts of its key, in the file's letter case
+	text    string
+}
+
+// flatten returns the settings by dotted key, in lower case.
+func flatten(file *tomlfile.File) (map[string]setting, error) {
+	var all []setting
+	for key, value := range file.Values {
 		table, isTable := value.(map[string]any)
 		if !isTable {
-			values[key] = fmt.Sprint(value)
+			all = append(all, setting{[]string{key}, fmt.Sprint(value)})
 		}
 		for member, value := range table {
-			values[key+"."+member] = fmt.Sprint(value)
+			all = append(all, setting{[]string{key, member}, fmt.Sprint(value)})
 		}
+	}
+	values := map[string]setting{}
+	for _, s := range all {
+		key := strings.ToLower(strings.Join(s.written, "."))
+		if _, twice := values[key]; twice {
+			return nil, file.ErrorAt(s.written, fmt.Errorf("%q is given twice", key))
+		}
+		values[key] = s
 	}
 	return values, nil
 }
@@ -170,7 +177,7 @@ func dottedKey(node *unstable.Node) string {
 	for key := node.Key(); key.Next(); {
 		parts = append(parts, string(key.Node().Data))
 	}
-	return strings.Join(parts, ".")
+	return strings.ToLower(strings.Join(parts, "."))
 }
 
 // validate checks what the range of a single key cannot.
