@@ -168,19 +168,25 @@ func load(data []byte) error {
 	return nil
 }
 
-func samples(t testing.TB) [][]byte {
+func sampleObjects(t testing.TB) [][]byte {
 	return [][]byte{
 		testenv.OpenCL(t, "gfx942", scale, "-g"),
 		testenv.OpenCL(t, "gfx1100", scale, "-g", "-c", "-O0"),
 		testenv.OpenCLWith(t, "clang-15", "gfx803", scale, "-mcode-object-version=2"),
+	}
+}
+
+func sampleBundles(t testing.TB) [][]byte {
+	return [][]byte{
 		bundle(t, nil, "gfx900"),
 		bundle(t, []string{"--offload-compress"}, "gfx900"),
+		compileHIP(t, append(hipArgs("gfx900"), "-DNAME=one")...),
 	}
 }
 
 func TestDamagedFilesGiveOneLine(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for _, sample := range samples(t) {
+	for _, sample := range append(sampleObjects(t), sampleBundles(t)...) {
 		require.NoError(t, load(sample))
 		for range 1000 {
 			data := slices.Clone(sample)
@@ -197,8 +203,12 @@ func TestDamagedFilesGiveOneLine(t *testing.T) {
 	}
 }
 
-func FuzzOpen(f *testing.F) {
-	for _, sample := range samples(f) {
+func FuzzCodeObject(f *testing.F) { fuzzFrom(f, sampleObjects(f)) }
+
+func FuzzBundle(f *testing.F) { fuzzFrom(f, sampleBundles(f)) }
+
+func fuzzFrom(f *testing.F, samples [][]byte) {
+	for _, sample := range samples {
 		f.Add(sample)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -40,7 +40,7 @@ func parseRegion(text string) (region, error) {
 		if i+1 < len(keys) {
 			end = keys[i+1][0]
 		}
-		key, value := text[at[2]:at[3]], strings.Trim(text[at[1]:end], " \t,")
+		key, value := strings.ToLower(text[at[2]:at[3]]), strings.Trim(text[at[1]:end], " \t,")
 		err := r.set(key, value)
 		if slices.Contains(seen, key) {
 			err = errors.New("is given twice; add another region instead")
