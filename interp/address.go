@@ -66,7 +66,11 @@ func (in *Inst) locate(w *Wave, bytes int) (*Access, error) {
 		return a, in.checkGlobal(w, a)
 	}
 	in.formAddresses(w, a)
-	return a, in.resolve(w, a, in.exec(w))
+	err := in.resolve(w, a, in.exec(w))
+	if m.Pair {
+		in.watchLDS(w, a, in.pairShift())
+	}
+	return a, err
 }
 
 // laneOffsets is the vector offset of an access that adds the lane's index.
@@ -115,6 +119,7 @@ func (in *Inst) resolve(w *Wave, a *Access, lanes uint64) error {
 	switch in.Mem.Space {
 	case isa.LDS:
 		a.LDS = lanes
+		in.watchLDS(w, a, 0)
 		return nil
 	case isa.Private:
 		a.private = lanes
@@ -133,6 +138,7 @@ func (in *Inst) resolve(w *Wave, a *Access, lanes uint64) error {
 				a.Addr[lane] -= isa.PrivateAperture
 			}
 		}
+		in.watchLDS(w, a, 0)
 	}
 	a.Global, a.Swizzled, a.Stride = lanes&^a.LDS, a.private, 4*uint64(in.lanes())
 	if a.private != 0 {
@@ -140,6 +146,9 @@ func (in *Inst) resolve(w *Wave, a *Access, lanes uint64) error {
 		for lane := range lanesOf(a.private) {
 			offset := a.Addr[lane]
 			if offset+uint64(a.Bytes) > size {
+				if in.excuse(w, a, Stray{Kind: BadAddress, Lane: lane, Address: isa.PrivateAperture + offset}) {
+					continue
+				}
 				if err := in.checkLanes(w, a, a.Global&^a.private&(1<<lane-1)); err != nil {
 					return err
 				}
@@ -181,6 +190,9 @@ func (in *Inst) checkLanes(w *Wave, a *Access, lanes uint64) error {
 		}
 		for k := range a.size(lane) { // it may straddle two ranges
 			if b := a.byteAddress(lane, k); !cache.find(b).Holds(b, 1) {
+				if in.excuse(w, a, Stray{Kind: BadAddress, Lane: lane, Address: addr, Inside: int(k)}) {
+					break
+				}
 				return in.addressFault(w, BadAddress, lane, addr, "")
 			}
 		}

@@ -44,7 +44,8 @@ func vectorAtomic(in *Inst, w *Wave) error {
 
 func (in *Inst) checkAlignment(w *Wave, a *Access) error {
 	for lane := range lanesOf(a.Global) {
-		if a.Addr[lane]&uint64(pick(has(a.Swizzled, lane), 4, a.Bytes)-1) != 0 {
+		if a.Addr[lane]&uint64(pick(has(a.Swizzled, lane), 4, a.Bytes)-1) != 0 &&
+			!in.excuse(w, a, Stray{Kind: Misaligned, Lane: lane, Address: a.Addr[lane], Inside: a.Bytes}) {
 			return in.addressFault(w, Misaligned, lane, a.Addr[lane], "")
 		}
 	}

@@ -8,6 +8,7 @@ type Group struct {
 	LDS    []byte // reads past its end give zero, and writes there are dropped
 	Memory *Memory
 	Hooks  *Hooks // may be nil
+	Watch  Watch
 
 	// Workspace is made on first use. Groups that only one thread ever runs may share one.
 	Workspace *Workspace

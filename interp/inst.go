@@ -57,6 +57,9 @@ func (in *Inst) Execute(w *Wave) error {
 	if w.Mode&(modeGPRIndexing|modeVectorSkip) != 0 && in.program.Target.Generation < isa.GFX10 {
 		run = runInSpecialMode
 	}
+	if w.Group.Watch.Step != nil {
+		return in.runWatched(run, w)
+	}
 	err := run(in, w)
 	if err != nil {
 		w.PC = in.PC

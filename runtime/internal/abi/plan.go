@@ -36,6 +36,8 @@ type Dispatch struct {
 	Preload                []byte // the preloaded arguments
 
 	Hooks *interp.Hooks
+	// NewWatch, if set, gives the watch for each slot that runs groups of the dispatch.
+	NewWatch func() interp.Watch
 }
 
 // Plan is a dispatch worked out so far that starting a group is little more than copying. Set may

@@ -47,6 +47,9 @@ func (s *Slot) Fit(p *Plan, space *memory.Space) error {
 		g.LDS = make([]byte, (p.LDS+2*ldsSlack-1)/ldsSlack*ldsSlack)
 	}
 	g.LDS, g.Memory, g.Hooks = g.LDS[:p.LDS], &space.Table, p.Hooks
+	if g.Watch = (interp.Watch{}); p.NewWatch != nil {
+		g.Watch = p.NewWatch()
+	}
 	s.plan, s.serial = p, p.serial
 	return nil
 }
