@@ -65,6 +65,20 @@ func TestRecordsMeetTheRowsOfACSVByName(t *testing.T) {
 	assert.Equal(t, []string{"other"}, c.Unmatched)
 }
 
+func TestCSVsAsSpreadsheetsSaveThem(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "set/fir_8.json", record("k", 500))
+	for _, text := range []string{
+		"Times of 3 May, \"final\"\n \nKernel Name,Problem Size,AVG_MS,\n\t\nFIR ,8,\"0.5\",\n,\n",
+		"sep=;\rkernel_name;problem_size;avg_ms\rfir;8;0,5\r",
+		"avg_ms\tkernel_name\tproblem_size\n5E-01\tfir\t8",
+	} {
+		c, err := correlate.Compare("set", write(t, "my times.CSV", text), correlate.Options{})
+		require.NoError(t, err, text)
+		assert.InDelta(t, 0, c.Rows[0].Deviation(), 1e-9, text)
+	}
+}
+
 func TestWhatCannotBeComparedIsRefusedWithTheReason(t *testing.T) {
 	t.Chdir(t.TempDir())
 	good := write(t, "good.json", record("k", 1, 2))
@@ -76,7 +90,9 @@ func TestWhatCannotBeComparedIsRefusedWithTheReason(t *testing.T) {
 		{"x.json", `{}`, "no schema"},
 		{"x.json", `{"schema": 1`, "no result record"},
 		{"x.csv", "kernel_name,avg_ms\nk,1", "no column problem_size"},
-		{"x.csv", "kernel_name,problem_size,avg_ms\nk,1,fast", `row 2: avg_ms is "fast"`},
+		{"x.csv", "kernel_name,problem_size,avg_ms\nk,1,fast", `x.csv:2: avg_ms is "fast"`},
+		{"x.csv", "\nkernel_name,problem_size,avg_ms\n\nk,1", `x.csv:4: the row has 2 cells, and the header 3`},
+		{"x.csv", "kernel_name,problem_size,avg_ms\nk,1,0,5", `x.csv:2: the row has 4 cells, and the header 3`},
 		{"x.csv", "kernel_name,problem_size,avg_ms\nk,1,1", "no row in common"},
 		{"x.csv", "kernel_name,problem_size,avg_ms\nk,1,1\nk,1,2", "k_1 twice"},
 		{"x.csv", "", "needs a header"},

@@ -1,24 +1,16 @@
 package correlate
 
 import (
-	"bytes"
-	"encoding/csv"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/wavejit/wavejit/internal/files"
+	"github.com/wavejit/wavejit/perf/internal/records"
 	"github.com/wavejit/wavejit/runtime"
 )
-
-const largestFile = 1 << 30
 
 // time is one row of one side, in seconds.
 type time struct {
@@ -28,32 +20,13 @@ type time struct {
 	record        *runtime.Result
 }
 
-// key lets the file program_size.json, or program/size.json, meet a CSV's row.
-func (t *time) key() string { return strings.TrimSuffix(t.program+"_"+t.size, "_") }
-
-func readFile(path string) ([]byte, error) {
-	text, err := files.Read(path, largestFile)
-	return bytes.TrimPrefix(text, []byte("\ufeff")), err
-}
+// key lets the file program_size.json, or program/size.json, meet a CSV's row, in any letter case.
+func (t *time) key() string { return strings.ToLower(strings.TrimSuffix(t.program+"_"+t.size, "_")) }
 
 func readRecord(path string) (*runtime.Result, error) {
-	text, err := readFile(path)
+	record, err := records.Read(path)
 	if err != nil {
 		return nil, err
-	}
-	var head struct{ Schema *int }
-	if err := json.Unmarshal(text, &head); err != nil {
-		return nil, fmt.Errorf("%s is no result record: %w", path, err)
-	}
-	record := runtime.NewResult("")
-	switch {
-	case head.Schema == nil:
-		return nil, fmt.Errorf("%s is no result record: it has no schema", path)
-	case *head.Schema != record.Schema:
-		return nil, fmt.Errorf("%s has schema %d, and this wavejit reads schema %d", path, *head.Schema, record.Schema)
-	}
-	if err := json.Unmarshal(text, record); err != nil {
-		return nil, fmt.Errorf("%s is no result record: %w", path, err)
 	}
 	if !slices.ContainsFunc(record.Dispatches, func(d runtime.Dispatch) bool { return d.Seconds > 0 }) {
 		return nil, fmt.Errorf("%s holds no times: it has no dispatches, or timing was off", path)
@@ -119,39 +92,4 @@ func isCSV(path string) bool { return strings.EqualFold(filepath.Ext(path), ".cs
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-func readCSV(path, column string) ([]time, error) {
-	text, err := readFile(path)
-	if err != nil {
-		return nil, err
-	}
-	reader := csv.NewReader(bytes.NewReader(text))
-	reader.TrimLeadingSpace = true
-	rows, err := reader.ReadAll()
-	if err == nil && len(rows) < 2 {
-		err = errors.New("it needs a header and at least one row")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	var at [3]int
-	for i, name := range []string{"kernel_name", "problem_size", column} {
-		at[i] = slices.IndexFunc(rows[0], func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) })
-		if at[i] < 0 {
-			return nil, fmt.Errorf("%s has no column %s, only %s", path, name, strings.Join(rows[0], ", "))
-		}
-	}
-	var set []time
-	for i, row := range rows[1:] {
-		if strings.TrimSpace(strings.Join(row, "")) == "" {
-			continue
-		}
-		ms, err := strconv.ParseFloat(strings.TrimSpace(row[at[2]]), 64)
-		if err != nil || !(ms > 0) || math.IsInf(ms, 0) {
-			return nil, fmt.Errorf("%s: row %d: %s is %q, not a time in milliseconds", path, i+2, column, row[at[2]])
-		}
-		set = append(set, time{program: strings.TrimSpace(row[at[0]]), size: strings.TrimSpace(row[at[1]]), seconds: ms / 1e3})
-	}
-	return set, nil
 }
