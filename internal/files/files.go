@@ -13,6 +13,8 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/wavejit/wavejit/internal/hostmem"
 )
 
 // maxStream bounds what is read from a pipe or device, whose size is not known beforehand.
@@ -25,6 +27,9 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, about(path, err)
 	}
 	if info.Mode().IsRegular() && info.Size() <= limit {
+		if free := hostmem.Budget(); uint64(info.Size()) > free {
+			return nil, fmt.Errorf("%s: the file is larger than the host's free memory, %d MiB", path, free>>20)
+		}
 		data, err := os.ReadFile(path)
 		return data, about(path, err)
 	}

@@ -62,7 +62,8 @@ func openPlatform(h handle) *platform {
 		publish(p)
 		for _, gpu := range system.Devices {
 			// The specification promises a quarter of the memory, even where the host cannot back it.
-			d := &clDevice{Device: gpu, maxAlloc: max(gpu.Available(), system.GPU.Memory/4)}
+			// Whole GiB keep the figure, by which programs size their work, steady from run to run.
+			d := &clDevice{Device: gpu, maxAlloc: max(gpu.Available()&^(1<<30-1), system.GPU.Memory/4)}
 			publish(d)
 			p.devices = append(p.devices, d)
 		}

@@ -2,9 +2,7 @@ package memory
 
 import (
 	"fmt"
-	"math"
 	"os"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -23,20 +21,6 @@ func discard(pages []byte) {
 	if unix.Madvise(pages, unix.MADV_DONTNEED) != nil {
 		clear(pages) // the program has locked its memory
 	}
-}
-
-// hostMemory returns the bytes of RAM and swap that this process may use.
-func hostMemory() uint64 {
-	limit := uint64(math.MaxUint64)
-	var info unix.Sysinfo_t
-	if unix.Sysinfo(&info) == nil {
-		limit = (info.Totalram + info.Totalswap) * uint64(info.Unit)
-	}
-	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max") // absent, or "max", outside a container
-	if container, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
-		limit = min(limit, container)
-	}
-	return limit
 }
 
 // processMappings lists the readable mappings of this process, in order.

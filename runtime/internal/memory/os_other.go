@@ -21,8 +21,5 @@ func discard(pages []byte) {
 	}
 }
 
-// hostMemory sets no limit of its own: these hosts swap on demand.
-func hostMemory() uint64 { return largestArena }
-
 // processMappings finds nothing: demand paging needs Linux.
 func processMappings() []interp.Range { return nil }

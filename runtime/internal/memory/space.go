@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/wavejit/wavejit/internal/hostmem"
 	"github.com/wavejit/wavejit/interp"
 )
 
@@ -70,7 +71,7 @@ func NewSpace(exact, demandPaging bool) (*Space, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: reserving addresses for the GPU: %w", ErrOutOfMemory, err)
 	}
-	s := &Space{exact: exact, limit: hostMemory(), mapping: mapping, base: roundUp(mapping.Start, hugePage)}
+	s := &Space{exact: exact, limit: hostmem.Budget(), mapping: mapping, base: roundUp(mapping.Start, hugePage)}
 	quarter := (mapping.End - s.base) / 4 / hugePage * hugePage
 	page := uint64(max(PageSize, os.Getpagesize()))
 	s.small = newRegion(s.base, quarter, page)

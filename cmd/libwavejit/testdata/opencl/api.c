@@ -1,6 +1,7 @@
 // Cases that check themselves against the OpenCL 1.2 specification.
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/sysinfo.h>
 
 #include "check.h"
 
@@ -234,7 +235,9 @@ static void memory_runs_out(void) {
 	cl_ulong total = 0, limit = INFO(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_SIZE);
 	for (cl_mem next; (next = clCreateBuffer(context, 0, size, NULL, &error)); last = next) TRUE((total += size) <= limit);
 	EQUAL(CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
-	TRUE(total <= (cl_ulong)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+	struct sysinfo host;
+	OK(sysinfo(&host));
+	TRUE(total <= (host.totalram + host.totalswap) * host.mem_unit / 8 * 7); // the rest keeps the OOM killer away
 	OK(clReleaseMemObject(last));
 	MAKE(clCreateBuffer, context, 0, size, NULL);
 }
