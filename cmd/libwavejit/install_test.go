@@ -26,6 +26,9 @@ func TestArchiveWorksWhereverItIsUnpacked(t *testing.T) {
 
 	assert.Regexp(t, `^wavejit version \S+\n$`, string(testenv.Run(t, "", wavejit, "--version")))
 	assert.Contains(t, string(testenv.Run(t, "", wavejit, "run", "saxpy", "--size", "small")), "correct")
+	testenv.Run(t, "", wavejit, "run", "examples/launch/saxpy.toml")
+	testenv.Run(t, "", "hipcc", "--offload-arch=gfx90a", "examples/hip/saxpy.hip", "-o", "saxpy")
+	assert.Contains(t, string(testenv.Run(t, "", wavejit, "exec", "--timing=off", "./saxpy")), "0 wrong")
 	output, err := exec.Command(wavejit, "exec", program, "launch_shapes").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	assert.NotContains(t, string(output), "LD_PRELOAD")

@@ -76,6 +76,14 @@ func TestOpenCLAPI(t *testing.T) {
 	}
 }
 
+func TestCppBindings(t *testing.T) {
+	testenv.File(t, "/usr/include/CL/opencl.hpp")
+	testenv.Tool(t, "clang-22")
+	program := filepath.Join(t.TempDir(), "bindings")
+	testenv.Run(t, "", "g++", "testdata/opencl/bindings.cpp", "-o", program, "-lOpenCL")
+	assert.Equal(t, "AMD Instinct MI300A (gfx942): 6\n", execWants(t, 0, program).stdout.String())
+}
+
 func TestOpenCLPrograms(t *testing.T) {
 	program := openCLProgram(t, "observed")
 	for name, test := range map[string]func(*testing.T, string){
