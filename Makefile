@@ -13,7 +13,7 @@ LINT_VERSION := v2.12.2
 LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: all library wavejit tools lint cross test test-hip conformance install dist examples clean
-.PHONY: fuzz test-builds test-slurm
+.PHONY: fuzz test-builds test-manual test-slurm
 
 all: wavejit library
 
@@ -63,6 +63,11 @@ test-builds: tools
 	CI=true go test -timeout 3h ./examples -run HoweverItIsBuilt -every-build
 	CI=true go test -timeout 1h ./cmd/wavejit -run DisassemblyOfALibrary -whole-library
 
+# Every command in the manual, the slow ones included.
+test-manual: tools
+	.ci/install apt linux-perf
+	CI=true go test -count 1 -timeout 1h ./cmd/wavejit -run Manual -long
+
 test-slurm: tools
 	.ci/install apt munge slurm-client slurmctld slurmd
 	CI=true .ci/with-slurm go test -count 1 ./cmd/wavejit -run Slurm
@@ -87,8 +92,8 @@ DIST = wavejit-$(shell git describe --tags --always --dirty 2>/dev/null || echo 
 dist:
 	rm -rf "$(BUILD)/dist"
 	$(MAKE) install DESTDIR= PREFIX="$(BUILD)/dist/$(DIST)"
-	cp -R LICENSE README.md docs "$(BUILD)/dist/$(DIST)/"
-	tar -C "$(BUILD)/dist" -czf "$(BUILD)/dist/$(DIST).tar.gz" "$(DIST)"
+	cp -R LICENSE *.md docs examples "$(BUILD)/dist/$(DIST)/"
+	tar -C "$(BUILD)/dist" --owner=0 --group=0 --exclude='*.go' --exclude=testdata -czf "$(BUILD)/dist/$(DIST).tar.gz" "$(DIST)"
 	rm -rf "$(BUILD)/dist/$(DIST)"
 
 # Rebuilds the committed code of the examples: one compressed bundle each, for these targets.

@@ -25,47 +25,6 @@ func readText(t *testing.T, path ...string) string {
 	return string(data)
 }
 
-// manualScript joins the shell examples of a page.
-func manualScript(t *testing.T, page string) string {
-	t.Helper()
-	var script string
-	for _, block := range strings.Split(readText(t, testenv.Root(), page), "```sh\n")[1:] {
-		commands, _, _ := strings.Cut(block, "```")
-		script += commands
-	}
-	require.NotEmpty(t, script, page)
-	return script
-}
-
-func TestManual(t *testing.T) {
-	testenv.Tool(t, "hipcc")
-	t.Setenv("PATH", filepath.Dir(testenv.Installed(t))+":"+os.Getenv("PATH"))
-	t.Chdir(t.TempDir())
-	require.NoError(t, os.Symlink(filepath.Join(testenv.Root(), "examples"), "examples"))
-	for _, page := range []string{"docs/commands.md", "docs/launch-files.md"} {
-		testenv.Run(t, "", "sh", "-ec", manualScript(t, page))
-	}
-	output := string(testenv.Run(t, "", "sh", "-ec", manualScript(t, "docs/studies.md")))
-	assert.Contains(t, output, "0 of 4096 sums are wrong")
-	assert.Contains(t, output, "the outputs equal the captured ones")
-	assert.Contains(t, output, "list.hip:", "pprof shows source lines")
-	assert.Contains(t, readText(t, "walk.html"), "list.hip:")
-
-	testenv.Run(t, "", "wavejit", "exec", "--gpu=mi210", "--roi=dispatch=3", "--json=first.json", "--", "./list")
-	for _, d := range readRecord(t, "first.json").Dispatches {
-		if d.Index == 3 {
-			assert.InEpsilon(t, d.Cycles, readRecord(t, "walk.json").Total.Cycles, 0.01)
-		}
-	}
-	rows, err := csv.NewReader(strings.NewReader(readText(t, "study/results.csv"))).ReadAll()
-	require.NoError(t, err)
-	require.Len(t, rows, 7)
-	var small, large int
-	_, err = fmt.Sscan(rows[2][2]+" "+rows[6][2], &small, &large)
-	require.NoError(t, err)
-	assert.Greater(t, small, large, "the list does not fit the smaller L2")
-}
-
 // sweepInput enters a folder whose name a shell would misread, and gives the arguments of a sweep there.
 func sweepInput(t *testing.T) (args func(out string, more ...string) []string) {
 	t.Helper()
