@@ -23,13 +23,14 @@ type Object struct {
 	// ImageSize is the number of bytes that Place needs.
 	ImageSize uint64
 
-	file        *elfFile
-	symbols     []elf.Symbol
-	sectionAt   []uint64          // the image offset of each section
-	commonAt    map[string]uint64 // and of each common symbol
-	pieces      []piece
-	relocations []relocation
-	lines       func() []lineRow
+	file         *elfFile
+	symbols      []elf.Symbol
+	sectionAt    []uint64          // the image offset of each section
+	commonAt     map[string]uint64 // and of each common symbol
+	pieces       []piece
+	relocations  []relocation
+	lines        func() []lineRow
+	inlinedCalls func() []inlinedCall
 }
 
 // Section is a section of machine code, before relocation.
@@ -77,7 +78,7 @@ func Parse(data []byte) (*Object, error) {
 		return nil, err
 	}
 	o := &Object{Target: target, Version: versionOf(data), Relocatable: file.Type == elf.ET_REL, file: file}
-	o.lines = sync.OnceValue(o.readLines)
+	o.lines, o.inlinedCalls = sync.OnceValue(o.readLines), sync.OnceValue(o.readInlinedCalls)
 	switch {
 	case file.OSABI != osABIHSA && file.OSABI != elf.ELFOSABI_NONE:
 		return nil, malformed("the code object is for OS ABI %d; build it for amdgcn-amd-amdhsa", uint8(file.OSABI))

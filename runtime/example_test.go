@@ -36,18 +36,36 @@ func Example() {
 }
 
 func ExampleFault() {
+	gpu := must(runtime.Open(runtime.Options{}))
+	defer gpu.Close()
+
+	module := must(gpu.Load(must(os.ReadFile("../examples/kernels/saxpy.hsaco"))))
+	x, y := must(gpu.Alloc(4*1280)), must(gpu.Alloc(4*1024))
+
+	_, err := gpu.Launch(context.Background(), must(module.Kernel("saxpy")), runtime.Launch{
+		Grid: []int{1280}, Group: []int{256}, Args: []any{y, x, 2.0, 1025},
+	})
+	if fault, ok := errors.AsType[*runtime.Fault](err); ok {
+		fmt.Printf("%s: %s in lane %d: %s\n", fault.Kernel, fault.Kind, fault.Lane, fault.Detail)
+	}
+	// Output:
+	// saxpy: invalid address in lane 0: offset 4096 in a buffer of 4096 bytes
+}
+
+func ExampleFinding() {
 	gpu := must(runtime.Open(runtime.Options{Check: true}))
 	defer gpu.Close()
 
 	module := must(gpu.Load(must(os.ReadFile("../examples/kernels/saxpy.hsaco"))))
 	x, y := must(gpu.Alloc(4*256)), must(gpu.Alloc(4*10))
 
-	_, err := gpu.Launch(context.Background(), must(module.Kernel("saxpy")), runtime.Launch{
-		Grid: []int{256}, Group: []int{256}, Args: []any{y, x, 2.0, 11},
-	})
-	if fault, ok := errors.AsType[*runtime.Fault](err); ok {
-		fmt.Printf("%s: %s in lane %d: %s\n", fault.Kernel, fault.Kind, fault.Lane, fault.Detail)
+	record := must(gpu.Launch(context.Background(), must(module.Kernel("saxpy")), runtime.Launch{
+		Grid: []int{256}, Group: []int{256}, Args: []any{y, x, 2.0, 12},
+	}))
+	for _, f := range record.Findings {
+		fmt.Printf("%s in %d lanes from %d: %s\n", f.Kind, f.Count, f.Lane, f.Detail)
 	}
 	// Output:
-	// saxpy: invalid address in lane 10: offset 40 in a buffer of 40 bytes
+	// out of bounds in 2 lanes from 10: 4-byte load at offset 40 of a buffer of 40 bytes, argument 0 (y)
+	// out of bounds in 2 lanes from 10: 4-byte store at offset 40 of a buffer of 40 bytes, argument 0 (y)
 }

@@ -25,6 +25,8 @@ type (
 	Result = record.Result
 	// Dispatch is the record of one launch.
 	Dispatch = record.Dispatch
+	// Finding is an error that Options.Check found in a kernel.
+	Finding = record.Finding
 	// Cost is the instructions and time of one launch or of many.
 	Cost = record.Cost
 )

@@ -46,10 +46,11 @@ func TestCheckIsExactToTheByte(t *testing.T) {
 		out, err := r.Alloc(43)
 		require.NoError(t, err)
 		r.run(kernel, line(256, 128, out, 9))
-		_, err = r.Launch(t.Context(), kernel, line(256, 128, out, 10))
-		assert.Equal(t, check, err != nil, "%v", err)
-		_, err = r.Launch(t.Context(), kernel, line(256, 128, out, -1))
-		assert.Error(t, err)
+		record, err := r.Launch(t.Context(), kernel, line(256, 128, out, 10))
+		require.NoError(t, err)
+		assert.Equal(t, check, len(record.Findings) == 1, "%v", record.Findings)
+		record, err = r.Launch(t.Context(), kernel, line(256, 128, out, -1))
+		assert.Equal(t, check, err == nil && len(record.Findings) == 1, "%v", err)
 	}
 }
 

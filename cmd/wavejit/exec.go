@@ -69,8 +69,13 @@ func runProgram(cmd *cobra.Command, flags *runFlags, args []string) error {
 	if status := program.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		exit.status, exit.err = 128+int(status.Signal()), fmt.Errorf("%s was ended by %s", args[0], unix.SignalName(status.Signal()))
 	}
-	if err := errors.Join(reportProgram(cmd.ErrOrStderr(), filepath.Base(args[0]), session, flags), flags.writeCapture(cmd.ErrOrStderr())); err != nil {
+	var all summary
+	w := cmd.ErrOrStderr()
+	if err := errors.Join(reportProgram(w, filepath.Base(args[0]), session, flags, &all), flags.writeCapture(w), flags.writeTrace(w)); err != nil {
 		exit.status, exit.err = cmp.Or(exit.status, statusUsage), errors.Join(exit.err, err)
+	}
+	if err := all.findings.report(w); err != nil {
+		exit.status, exit.err = cmp.Or(exit.status, statusWrong), errors.Join(exit.err, err)
 	}
 	return exit
 }
@@ -114,8 +119,7 @@ func inForeground() bool {
 	return err == nil && group == unix.Getpgrp()
 }
 
-func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFlags) error {
-	var all summary
+func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFlags, all *summary) error {
 	failed := 0
 	gpus, err := session.Dispatches(func(d runtime.Dispatch) error {
 		all.add(d)

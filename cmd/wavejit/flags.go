@@ -18,13 +18,16 @@ type runFlags struct {
 	options runtime.Options
 	json    string
 	capture string
+	trace   string
 
 	recorder *capture.Recorder
+	tracer   *capture.Tracer
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	f.registerOptions(cmd)
 	cmd.Flags().StringVar(&f.capture, "capture", "", "save the dispatches of the regions of interest, or all, to `FILE`")
+	cmd.Flags().StringVar(&f.trace, "trace", "", "write each instruction and address of the regions of interest, or all, to `FILE` as CSV")
 	cmd.Flags().StringVar(&f.json, "json", "", "write the result record to `FILE`")
 }
 
@@ -42,10 +45,11 @@ func (f *runFlags) registerOptions(cmd *cobra.Command) {
 	flags.StringVar(&o.Engine, "engine", "", "the `ENGINE`: jit or interp (default: the best available)")
 	flags.StringVar(&o.Host, "host", "", "the JIT's back `END`: avx512, avx2 or neon (default: the best available)")
 	flags.IntVar(&o.Threads, "threads", 0, "run on `N` host threads (default: all cores)")
-	flags.BoolVar(&o.Check, "check", false, "report memory errors exactly to the byte")
+	flags.VarPF(checkFlag{o}, "check", "", "report memory errors exactly to the byte; --check=waits also finds registers read too early").NoOptDefVal = "memory"
 	addPerfMapFlag(cmd, &o.PerfMap)
 	for name, values := range map[string][]string{
 		"timing": {"off", "sampled", "detailed"}, "engine": {"jit", "interp"}, "host": {"avx512", "avx2", "neon"},
+		"check": {"memory", "waits"},
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 	}
@@ -68,12 +72,18 @@ func (f *runFlags) checkOutputs() error {
 	return files.CheckWritable(f.json)
 }
 
-// begin checks the outputs and starts any capture, before the options are used. If it succeeds, end
+// begin checks the outputs and starts any capture or trace, before the options are used. If it succeeds, end
 // must follow.
 func (f *runFlags) begin() error {
 	err := f.checkOutputs()
 	if f.capture != "" && err == nil {
 		f.recorder, err = capture.Record(f.capture, &f.options)
+	}
+	if f.trace != "" && err == nil {
+		f.tracer, err = capture.Trace(f.trace, &f.options)
+	}
+	if err != nil {
+		f.end()
 	}
 	return err
 }
@@ -81,6 +91,9 @@ func (f *runFlags) begin() error {
 func (f *runFlags) end() {
 	if f.recorder != nil {
 		_ = f.recorder.Close() // It only removes temporary files.
+	}
+	if f.tracer != nil {
+		_ = f.tracer.Close() // Likewise.
 	}
 }
 
@@ -92,6 +105,18 @@ func (f *runFlags) writeCapture(summary io.Writer) error {
 	dispatches, err := f.recorder.Finish()
 	if err == nil {
 		printRow(summary, "captured", "%s in %s", plural(dispatches, "dispatch", "dispatches"), f.capture)
+	}
+	return err
+}
+
+// writeTrace does what --trace asks, and adds a row to the summary.
+func (f *runFlags) writeTrace(summary io.Writer) error {
+	if f.tracer == nil {
+		return nil
+	}
+	rows, err := f.tracer.Finish()
+	if err == nil {
+		printRow(summary, "traced", "%s in %s", plural(rows, "instruction", "instructions"), f.trace)
 	}
 	return err
 }

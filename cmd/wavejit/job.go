@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -98,12 +99,13 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 	w := summaryWriter(cmd, flags)
 	all.print(w, j.name, j.gpu, j.options)
 	printRow(w, "result", "%s", verdict)
-	return errors.Join(err, flags.writeRecord(result), flags.writeCapture(w))
+	err = errors.Join(err, flags.writeRecord(result), flags.writeCapture(w), flags.writeTrace(w))
+	return errors.Join(all.findings.report(cmd.ErrOrStderr()), err)
 }
 
-// summaryWriter leaves standard output to the record when it goes there.
+// summaryWriter leaves standard output to a file that goes there.
 func summaryWriter(cmd *cobra.Command, flags *runFlags) io.Writer {
-	if flags.json == "/dev/stdout" {
+	if slices.Contains([]string{flags.json, flags.trace, flags.capture}, "/dev/stdout") {
 		return cmd.ErrOrStderr()
 	}
 	return cmd.OutOrStdout()

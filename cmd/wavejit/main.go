@@ -75,19 +75,34 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	status := statusUsage
 	if exit, ok := errors.AsType[*exitError](err); ok {
-		status, err = exit.status, exit.err
+		if status = exit.status; exit.err == nil {
+			err = nil
+		}
 	} else if _, ok := errors.AsType[*runtime.Fault](err); ok {
 		status = statusWrong
 	} else if errors.Is(err, context.Canceled) {
 		status, err = statusInterrupted, errors.New("interrupted")
 	}
 	if err != nil {
-		fmt.Fprintln(stderr, "wavejit:", printable(strings.Join(strings.FieldsFunc(err.Error(), isLineBreak), " ")))
+		fmt.Fprintln(stderr, "wavejit:", oneLine(err))
 	}
 	return status
 }
 
-func isLineBreak(r rune) bool { return r == '\n' || r == '\t' }
+// oneLine words an error, or those that were joined in it, for a terminal.
+func oneLine(err error) string {
+	var parts []string
+	for line := range strings.Lines(err.Error()) {
+		line = strings.TrimSpace(strings.ReplaceAll(line, "\t", " "))
+		if last := len(parts) - 1; last >= 0 && line != "" && !strings.ContainsAny(parts[last][len(parts[last])-1:], ":?.") {
+			parts[last] += ";"
+		}
+		if line != "" {
+			parts = append(parts, line)
+		}
+	}
+	return printable(strings.Join(parts, " "))
+}
 
 // printable escapes the control characters in text that came from a file.
 func printable(text string) string {

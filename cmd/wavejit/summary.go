@@ -21,6 +21,7 @@ type summary struct {
 	timings   []string
 	kernels   map[string]*tally
 	analysis  analysis
+	findings  findings
 }
 
 type tally struct {
@@ -38,6 +39,7 @@ func (t *tally) add(d runtime.Dispatch) {
 func (s *summary) add(d runtime.Dispatch) {
 	s.tally.add(d)
 	s.analysis.add(d)
+	s.findings.add(d, s.dispatches)
 	s.low, s.high = s.low+cmp.Or(d.CyclesLow, d.Cycles), s.high+cmp.Or(d.CyclesHigh, d.Cycles)
 	if d.Cycles > 0 && !slices.Contains(s.timings, d.Timing) {
 		s.timings = append(s.timings, d.Timing)
@@ -74,6 +76,9 @@ func (s *summary) print(w io.Writer, name string, gpu *timing.GPU, options runti
 		}
 		printRow(w, "GPU time", "%d cycles, %s (%s)", s.Cycles, duration(s.Seconds), method)
 		s.printAnalysis(w)
+	}
+	if options.Check {
+		printRow(w, "check", "%s in %s", plural(len(s.findings.folded), "error", "errors"), map[bool]string{false: "memory accesses", true: "memory accesses and waits"}[options.CheckWaits])
 	}
 	if len(s.kernels) > 1 {
 		s.printKernels(w)

@@ -270,8 +270,12 @@ func (c *sweepCommand) runPoint(options runtime.Options) (result *runtime.Result
 		return nil, err
 	}
 	result = runtime.NewResult(j.gpu.Name)
-	if err = j.run(c.Context(), result.Add); err == nil {
+	var found findings
+	if err = j.run(c.Context(), func(d runtime.Dispatch) {
+		result.Add(d)
+		found.add(d, len(result.Dispatches))
+	}); err == nil {
 		_, err = j.verdict()
 	}
-	return result, errors.Join(err, j.close())
+	return result, errors.Join(found.err(), err, j.close())
 }

@@ -1,5 +1,5 @@
 // Package capture saves dispatches with all that they need, and runs them again without their host
-// program.
+// program. It also saves traces of their instructions.
 //
 // A capture file is the 16 bytes "wavejit capture\n", a 32-bit version, a table of contents, the
 // stream of each process, and the SHA-256 of all that.
@@ -47,16 +47,11 @@ type Recorder struct {
 
 // Record makes the GPUs that are opened with options, in any process, record the dispatches of
 // their regions of interest, or all if they have none. Nothing appears at path until Finish.
-func Record(path string, options *runtime.Options) (*Recorder, error) {
-	if err := files.CheckWritable(path); err != nil {
+func Record(path string, options *runtime.Options) (r *Recorder, err error) {
+	if options.CaptureFolder, err = files.NewSpool(path); err != nil {
 		return nil, err
 	}
-	folder, err := filepath.Abs(filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
-	options.CaptureFolder, err = os.MkdirTemp(folder, ".wavejit-capture-")
-	return &Recorder{path, options.CaptureFolder}, err
+	return &Recorder{path, options.CaptureFolder}, nil
 }
 
 // Close discards whatever Finish has not saved.

@@ -188,7 +188,10 @@ func (f *File) compile(ctx context.Context, processor string, log io.Writer) ([]
 		}
 		target = f.targets[0]
 	}
-	output, err := clang.Build(ctx, clang.Source{Language: language, Path: f.codePath, Target: target.String(), Options: f.compilerOptions()})
+	output, err := clang.Build(ctx, clang.Source{
+		Language: language, Path: f.codePath, Target: target.String(),
+		Options: append([]string{"-gline-tables-only"}, f.compilerOptions()...),
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -130,6 +130,9 @@ func (p *program) checkIdle(count uint32, first *handle, notify callback, userDa
 }
 
 func (p *program) clangSource(options []string) clang.Source {
+	if thePlatform.system.ShowsSource() {
+		options = append([]string{"-gline-tables-only"}, options...)
+	}
 	return clang.Source{Language: clang.OpenCL, Text: p.source, Target: thePlatform.system.GPU.Target,
 		Options: append([]string{"-cl-std=CL1.2", "-D__OPENCL_VERSION__=120"}, options...)}
 }

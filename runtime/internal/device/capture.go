@@ -4,12 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/abi"
 	"github.com/wavejit/wavejit/runtime/internal/memory"
@@ -148,8 +147,7 @@ func (c *capturer) flush(s *System) (err error) {
 	shots := c.recent
 	c.recent = nil
 	if c.file == nil {
-		name := fmt.Sprintf("%020d-%d", time.Now().UnixNano(), os.Getpid()) // They sort by their first dispatch.
-		if c.file, err = os.Create(filepath.Join(s.Options.CaptureFolder, name)); err != nil {
+		if c.file, err = files.CreatePart(s.Options.CaptureFolder); err != nil {
 			return err
 		}
 		process := snapshot.Process{

@@ -61,7 +61,9 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 		rec.Index = int(s.launches.Add(1) - 1)
 	}
 	q.dispatches++
-	err := q.captured(k, packet, &rec, func() error { return q.run(ctx, k, job, &rec) })
+	err := q.captured(k, packet, &rec, func() error {
+		return q.watched(k, &rec, func() error { return q.run(ctx, k, job, &rec) })
+	})
 	if fault, ok := errors.AsType[*interp.Fault](err); ok {
 		err = k.explain(fault)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/loader"
@@ -37,7 +38,7 @@ func Invalidf(format string, args ...any) error {
 type Fault struct {
 	Kernel string
 	interp.Fault
-	// Source is "file:line:column", if the kernel was compiled with -g.
+	// Source is "file:line:column", with the calls that it was inlined at, if the kernel has line tables.
 	Source string
 }
 
@@ -55,9 +56,7 @@ func (k *Kernel) explain(cause *interp.Fault) *Fault {
 	f := &Fault{Kernel: k.Info.Name, Fault: *cause}
 	if offset := f.PC - m.Base; offset < m.Object.ImageSize {
 		f.PC = offset
-		if at, ok := m.Object.Position(offset); ok {
-			f.Source = fmt.Sprintf("%s:%d:%d", at.File, at.Line, at.Column)
-		}
+		f.Source = strings.Join(m.sourceOf(offset), ", inlined at ")
 	}
 	if f.Kind == interp.BadAddress && f.Detail == "" {
 		f.Detail = m.Device.System.describeStray(f.Address)

@@ -45,13 +45,17 @@ type Options struct {
 	// Threads is the most host threads that work on one dispatch. Zero means one for each core.
 	Threads int `json:"threads,omitempty"`
 
-	// Check makes a buffer end at its last byte, rather than at the end of its last page.
-	Check bool `json:"check,omitempty"`
+	// Check finds memory errors exactly to the byte. They go to a dispatch's Findings, and the kernel
+	// goes on. CheckWaits also finds registers that are read before their s_waitcnt.
+	Check      bool `json:"check,omitempty"`
+	CheckWaits bool `json:"check_waits,omitempty"`
 	// Xnack lets kernels touch all of the host program's memory, as demand paging does.
 	Xnack bool `json:"xnack,omitempty"`
 
 	// CaptureFolder is where each process records its dispatches. capture.Record sets it.
 	CaptureFolder string `json:"capture_folder,omitempty"`
+	// TraceFolder is where each process writes its trace. capture.Trace sets it.
+	TraceFolder string `json:"trace_folder,omitempty"`
 
 	// OnDispatch, if set, is given the record of every dispatch that began, one at a time.
 	OnDispatch func(record.Dispatch) `json:"-"`
@@ -76,6 +80,9 @@ func (o *Options) resolve() error {
 		return Invalidf("the number of threads must be from 1 to %d, not %d", maxThreads, o.Threads)
 	}
 	if err := o.resolveTiming(); err != nil {
+		return err
+	}
+	if err := o.resolveWatching(); err != nil {
 		return err
 	}
 	return o.resolveEngine()

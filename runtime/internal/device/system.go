@@ -28,6 +28,7 @@ type System struct {
 	pool     *sched.Pool
 	timed    timedSystem
 	capture  capturer
+	trace    traceFile
 	process  int
 	launches atomic.Int64
 	queues   atomic.Int64
@@ -83,9 +84,7 @@ func Open(options Options) (*System, error) {
 // Close releases everything. Nothing else may be under way, or follow.
 func (s *System) Close() error {
 	s.pool.Close()
-	if s.capture.file != nil {
-		_ = s.capture.file.Close() // each write was checked
-	}
+	_, _ = s.capture.file.Close(), s.trace.file.Close() // they may be nil, and each write was checked
 	return s.Space.Close()
 }
 

@@ -19,7 +19,13 @@ func (s *Space) AllocAt(addr, size uint64, owner any) error {
 	if s.large.bounds.Holds(addr, 1) {
 		from = &s.large
 	}
-	_, err := s.alloc(func(size uint64) (uint64, bool) { return addr, from.takeAt(addr, size) }, size, owner)
+	_, err := s.alloc(func(size uint64) (uint64, bool) {
+		if from.takeAt(addr, size) {
+			return addr, true
+		}
+		s.releaseFreed(len(s.held.freed))
+		return addr, from.takeAt(addr, size)
+	}, size, owner)
 	return err
 }
 

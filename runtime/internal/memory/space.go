@@ -61,6 +61,7 @@ type Space struct {
 	small, large, internal region
 	allocations            []Allocation // sorted
 	used                   uint64
+	held                   quarantine
 	standIns               []interp.Range // what MapHostAt has mapped, sorted
 }
 
@@ -132,10 +133,11 @@ func (s *Space) Available() uint64 {
 
 // Alloc returns the address of size zeroed bytes for the program.
 func (s *Space) Alloc(size uint64, owner any) (uint64, error) {
+	from := &s.small
 	if size >= hugePage {
-		return s.alloc(s.large.take, size, owner)
+		from = &s.large
 	}
-	return s.alloc(s.small.take, size, owner)
+	return s.alloc(func(size uint64) (uint64, bool) { return s.takeSpaced(from, size) }, size, owner)
 }
 
 // AllocInternal is Alloc for the emulator's own needs, such as scratch and kernel arguments.
@@ -177,19 +179,23 @@ func (s *Space) Free(addr uint64) (Allocation, error) {
 	s.mu.Unlock()
 
 	s.readers.wait(s.Table.Epoch())
-	from := &s.small
-	if s.large.bounds.Holds(addr, 1) {
-		from = &s.large
-	} else if s.internal.bounds.Holds(addr, 1) {
-		from = &s.internal
-	}
-	discard(interp.HostBytes(addr, from.span(freed.Size)))
+	discard(interp.HostBytes(addr, s.regionOf(addr).span(freed.Size)))
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	from.give(addr, freed.Size)
+	s.retire(freed)
 	s.used -= freed.Size
 	return freed, nil
+}
+
+func (s *Space) regionOf(addr uint64) *region {
+	switch {
+	case s.large.bounds.Holds(addr, 1):
+		return &s.large
+	case s.internal.bounds.Holds(addr, 1):
+		return &s.internal
+	}
+	return &s.small
 }
 
 // Lookup returns the allocation that holds addr.

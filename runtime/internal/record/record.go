@@ -76,6 +76,8 @@ type Dispatch struct {
 	// Analysis is nil when timing is off.
 	*timing.Analysis
 
+	// Findings lists the errors that checking found.
+	Findings []Finding `json:"findings,omitempty"`
 	// Error says why the dispatch did not finish.
 	Error string `json:"error,omitempty"`
 }

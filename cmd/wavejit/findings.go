@@ -1,0 +1,113 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime"
+)
+
+// checkFlag is --check, with or without a value.
+type checkFlag struct{ options *runtime.Options }
+
+func (f checkFlag) Type() string { return "WHAT" }
+
+func (f checkFlag) String() string {
+	switch {
+	case f.options.CheckWaits:
+		return "waits"
+	case f.options.Check:
+		return "memory"
+	}
+	return ""
+}
+
+func (f checkFlag) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	switch text = strings.ToLower(text); {
+	case err == nil:
+		f.options.Check, f.options.CheckWaits = on, false
+	case text == "memory" || text == "waits":
+		f.options.Check, f.options.CheckWaits = true, f.options.CheckWaits || text == "waits"
+	default:
+		return errors.New("write --check, or --check=waits")
+	}
+	return nil
+}
+
+// findings folds the errors that checking found: one of a kind for each source line of a kernel.
+type findings struct {
+	folded []*foldedFinding
+	byKey  map[string]*foldedFinding
+}
+
+type foldedFinding struct {
+	runtime.Finding
+	kernel         string
+	first          int // dispatch
+	last, launches int // the serial number of the latest dispatch, and how many there were
+}
+
+func (f *findings) add(d runtime.Dispatch, serial int) {
+	for _, found := range d.Findings {
+		key := fmt.Sprint(d.Kernel, " ", found.Kind, " ", found.PC)
+		if len(found.Source) > 0 {
+			key = fmt.Sprint(d.Kernel, " ", found.Kind, " ", found.Source)
+		}
+		folded := f.byKey[key]
+		if folded == nil {
+			if f.byKey == nil {
+				f.byKey = map[string]*foldedFinding{}
+			}
+			folded = &foldedFinding{Finding: found, kernel: d.Kernel, first: d.Index}
+			f.byKey[key], f.folded = folded, append(f.folded, folded)
+		} else {
+			folded.Count += found.Count
+		}
+		if folded.last != serial {
+			folded.last, folded.launches = serial, folded.launches+1
+		}
+	}
+}
+
+// report prints the findings, and returns an error if there are any.
+func (f *findings) report(w io.Writer) error {
+	const shown = 50
+	if len(f.folded) == 0 {
+		return nil
+	}
+	line := func(format string, args ...any) { fmt.Fprintln(w, printable(fmt.Sprintf(format, args...))) }
+	for _, found := range f.folded[:min(len(f.folded), shown)] {
+		line("%s in kernel %.200s: %s", found.Kind, loader.Demangle(found.kernel), found.Detail)
+		for i, source := range found.Source {
+			line("  %s %s", map[bool]string{true: "at", false: "inlined at"}[i == 0], source)
+		}
+		if len(found.Source) == 0 {
+			line("  at no known line: compile with -g or -gline-tables-only")
+		}
+		line("  in `%s`, at PC %#x", found.Instruction, found.PC)
+		lane := "every lane"
+		if found.Lane >= 0 {
+			lane = fmt.Sprint("lane ", found.Lane)
+		}
+		line("  first in dispatch %d, workgroup (%d,%d,%d), wave %d, %s; %s in %s", found.first, found.Group[0], found.Group[1], found.Group[2],
+			found.Wave, lane, plural(found.Count, "time", "times"), plural(found.launches, "dispatch", "dispatches"))
+	}
+	if len(f.folded) > shown {
+		line("and %d more, which --json lists", len(f.folded)-shown)
+	}
+	return f.err()
+}
+
+func (f *findings) err() error {
+	if len(f.folded) == 0 {
+		return nil
+	}
+	first := f.folded[0]
+	return &exitError{statusWrong, fmt.Errorf("--check found %s, the first of them %s in kernel %.200s",
+		plural(len(f.folded), "error", "errors"), first.Kind, loader.Demangle(first.kernel))}
+}

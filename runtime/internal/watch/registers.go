@@ -1,0 +1,84 @@
+package watch
+
+import (
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
+)
+
+var vcc = isa.Operand{Kind: isa.Scalar, Reg: isa.VCC, Dwords: 1}
+
+// eachSource visits the register operands that an instruction reads, but for EXEC and M0.
+func eachSource(in *isa.Inst, visit func(*isa.Operand)) {
+	if in.Op == isa.VDual {
+		x, y := in.Dual()
+		eachSource(&x, visit)
+		eachSource(&y, visit)
+		return
+	}
+	if in.Op == isa.SCbranchVccz || in.Op == isa.SCbranchVccnz {
+		visit(&vcc)
+	}
+	m := &in.Mem
+	for _, op := range [...]*isa.Operand{&in.Src[0], &in.Src[1], &in.Src[2], &in.Src[3], &in.Src[4], &m.Addr, &m.Index, &m.Base, &m.SOffset} {
+		if op.Kind == isa.Scalar || op.Kind == isa.Vector {
+			visit(op)
+		}
+	}
+}
+
+type widening struct {
+	pc     uint64
+	inside int
+}
+
+// isWidened reports whether a stray scalar load is only the compiler's rounding up: of a narrow
+// value to its dword, or of three dwords to four, the last of which nothing then reads.
+func (c *Checker) isWidened(in *interp.Inst, s interp.Stray) bool {
+	const widest = 16
+	if s.Lane >= 0 || in.Op != isa.Load || s.Inside == 0 || s.Bytes < 4 {
+		return false
+	}
+	switch beyond := s.Bytes - s.Inside; {
+	case beyond < 4:
+		return true
+	case s.Bytes != widest || beyond >= 8:
+		return false
+	}
+	key := widening{in.PC, s.Inside}
+	if _, known := c.widened[key]; !known {
+		if c.widened == nil {
+			c.widened = map[widening]bool{}
+		}
+		c.widened[key] = !c.mayRead(in.PC+uint64(in.Size), in.Dst.Reg+3, map[uint64]bool{})
+	}
+	return c.widened[key]
+}
+
+// mayRead reports whether the code near pc can read a scalar register before it writes it.
+func (c *Checker) mayRead(pc uint64, reg uint16, seen map[uint64]bool) bool {
+	const furthest = 256 // blocks
+	block, err := c.Program.Block(pc)
+	if err != nil || seen[pc] || len(seen) > furthest {
+		return false
+	}
+	seen[pc] = true
+	holds := func(op *isa.Operand) bool { return op.Kind == isa.Scalar && reg-op.Reg < uint16(op.Dwords) }
+	for i := range block.Insts {
+		in, read := &block.Insts[i], false
+		eachSource(&in.Inst, func(op *isa.Operand) { read = read || holds(op) })
+		if read || holds(&in.Dst) || holds(&in.Carry) {
+			return read
+		}
+	}
+	last := &block.Insts[len(block.Insts)-1]
+	next := last.PC + uint64(last.Size)
+	switch last.Op.Flow() {
+	case isa.FlowJump:
+		return c.mayRead(next+uint64(last.Imm), reg, seen)
+	case isa.FlowConditional:
+		return c.mayRead(next+uint64(last.Imm), reg, seen) || c.mayRead(next, reg, seen)
+	case isa.FlowNone, isa.FlowBarrier:
+		return c.mayRead(next, reg, seen)
+	}
+	return false
+}
