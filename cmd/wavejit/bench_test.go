@@ -57,7 +57,7 @@ func TestThePerfMapNamesTracesOnlyWhenAsked(t *testing.T) {
 	succeed(t, "run", "saxpy", "--size", "small")
 	require.NoFileExists(t, path)
 
-	assert.Contains(t, succeed(t, "run", "saxpy", "--size", "small", "--perf-map"), "correct")
+	assert.Contains(t, succeed(t, "run", "saxpy", "--size", "small", "--timing", "off", "--perf-map"), "correct")
 	names, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Regexp(t, `^([0-9a-f]+ [0-9a-f]+ saxpy\+0x[0-9a-f]+\.v\d+\n)+$`, string(names))

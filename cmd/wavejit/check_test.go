@@ -68,6 +68,7 @@ const buggySource = `kernel void k(global int *out, constant int *three, constan
 	for (int round = 0; round < n; round++)
 		tile[get_local_id(0) + (round == 150)] = sum; // LDS out of range 0 0 31
 	out[i] = sum;
+	barrier(CLK_GLOBAL_MEM_FENCE); // or both stores are one clause, with one line
 	((global int2 *)(out + 1))[i < 100 ? 128 : 127] = 7; // out of bounds 0 0 0
 }
 `
