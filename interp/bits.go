@@ -33,7 +33,8 @@ func has(mask uint64, lane int) bool { return mask>>(uint(lane)&63)&1 != 0 }
 // lanesOf yields the lanes of a mask in ascending order.
 func lanesOf(mask uint64) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for m := mask; m != 0 && yield(bits.TrailingZeros64(m)&63); m &= m - 1 {
+		for rest := mask; rest != 0 && yield(bits.TrailingZeros64(rest)&63); {
+			rest &= rest - 1
 		}
 	}
 }

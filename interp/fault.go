@@ -27,7 +27,7 @@ func (k FaultKind) String() string {
 }
 
 // Fault is an error in the guest program. The wave's PC stays at the instruction.
-type Fault struct {
+type Fault struct { //nolint:errname // a fault is the GPU's own word for it
 	Kind        FaultKind
 	PC          uint64
 	Instruction string // its assembly text; empty if there is none to decode

@@ -15,21 +15,21 @@ type word interface {
 }
 
 func each1[A, D word](x *frame, f func(A) D) {
-	a, d := (*[MaxLanes]A)(x.src[0]), (*[MaxLanes]D)(x.dst)
+	a, d := (*[MaxLanes]A)(x.src[0])[:], (*[MaxLanes]D)(x.dst)
 	for i := range d[:x.n] {
 		d[i] = f(a[i])
 	}
 }
 
 func each2[A, D word](x *frame, f func(A, D) D) {
-	a, b, d := (*[MaxLanes]A)(x.src[0]), (*[MaxLanes]D)(x.src[1]), (*[MaxLanes]D)(x.dst)
+	a, b, d := (*[MaxLanes]A)(x.src[0])[:], (*[MaxLanes]D)(x.src[1])[:], (*[MaxLanes]D)(x.dst)
 	for i := range d[:x.n] {
 		d[i] = f(a[i], b[i])
 	}
 }
 
 func each3[B, D word](x *frame, f func(D, B, D) D) {
-	a, b, c, d := (*[MaxLanes]D)(x.src[0]), (*[MaxLanes]B)(x.src[1]), (*[MaxLanes]D)(x.src[2]), (*[MaxLanes]D)(x.dst)
+	a, b, c, d := (*[MaxLanes]D)(x.src[0])[:], (*[MaxLanes]B)(x.src[1])[:], (*[MaxLanes]D)(x.src[2])[:], (*[MaxLanes]D)(x.dst)
 	for i := range d[:x.n] {
 		d[i] = f(a[i], b[i], c[i])
 	}
@@ -118,7 +118,7 @@ var usual = [isa.NumOps]*alu{
 
 	isa.VAddF64: doubles2(func(x *frame) { each2(x, func(a, b float64) float64 { return a + b }) }),
 	isa.VMulF64: doubles2(func(x *frame) { each2(x, func(a, b float64) float64 { return a * b }) }),
-	isa.VFmaF64: doubles3(func(x *frame) { each3(x, func(a, b, c float64) float64 { return math.FMA(a, b, c) }) }),
+	isa.VFmaF64: doubles3(func(x *frame) { each3(x, math.FMA) }),
 }
 
 func addSingles(x *frame)      { each2(x, func(a, b float32) float32 { return a + b }) }

@@ -151,7 +151,7 @@ func init() {
 	defineAll(unary(math.Trunc), isa.VTruncF32, isa.VTruncF64, isa.VTruncF16)
 	defineAll(unary(math.Ceil), isa.VCeilF32, isa.VCeilF64, isa.VCeilF16)
 	defineAll(unary(math.Floor), isa.VFloorF32, isa.VFloorF64, isa.VFloorF16)
-	defineAll(unary(func(a float64) float64 { return math.RoundToEven(a) }), isa.VRndneF32, isa.VRndneF64, isa.VRndneF16)
+	defineAll(unary(math.RoundToEven), isa.VRndneF32, isa.VRndneF64, isa.VRndneF16)
 	defineAll(unaryIn((*frame).fract), isa.VFractF32, isa.VFractF64, isa.VFractF16)
 	defineAll(unary(frexpMantissa), isa.VFrexpMantF32, isa.VFrexpMantF64, isa.VFrexpMantF16)
 	defineAll(unary(frexpExponent), isa.VFrexpExpI32F32, isa.VFrexpExpI32F64, isa.VFrexpExpI16F16)
