@@ -113,7 +113,7 @@ func (in *Inst) combine(mode uint32, old, data, second uint64) uint64 {
 	case isa.I64:
 		return uint64(combineIntegers(op, int64(old), int64(data), int64(second)))
 	case isa.F64:
-		return math.Float64bits(combineFloats(op, fp.F64, math.Float64frombits(old), math.Float64frombits(data), math.Float64frombits(second)))
+		return math.Float64bits(in.combineFloats(fp.F64, math.Float64frombits(old), math.Float64frombits(data), math.Float64frombits(second)))
 	case isa.F32, isa.F16, isa.BF16:
 		var packed uint64
 		f := formats[t]
@@ -122,7 +122,7 @@ func (in *Inst) combine(mode uint32, old, data, second uint64) uint64 {
 		}
 		for shift := uint(0); shift < 32; shift += f.Bits {
 			element := func(v uint64) float64 { return decodeInput(mode, t, uint32(v>>shift)) }
-			result := combineFloats(op, f, element(old), element(data), element(second))
+			result := in.combineFloats(f, element(old), element(data), element(second))
 			if flushesOutput(mode, t) {
 				result = f.Flush(result)
 			}
@@ -167,9 +167,9 @@ func combineIntegers[T integer](op isa.AtomicOp, old, data, second T) T {
 	return data
 }
 
-func combineFloats(op isa.AtomicOp, f *fp.Format, old, data, second float64) float64 {
-	e := fp.Env{Format: f, IEEE: true}
-	switch op {
+func (in *Inst) combineFloats(f *fp.Format, old, data, second float64) float64 {
+	e := fp.Env{Format: f, IEEE: !in.since(isa.GFX12)}
+	switch in.Mem.Atomic {
 	case isa.AtomicCmpSwap:
 		return pick(old == second, data, old)
 	case isa.AtomicMin:

@@ -27,6 +27,10 @@ type Decoder struct {
 	waveSize int
 	set      *table.Set
 	opcodes  []atomic.Pointer[[]*form] // by key, each filled when it is first met
+
+	// spelling, if not nil, prints the instructions that it knows. By default LLVM reads gfx12 without
+	// 16-bit register halves: it refuses some, and passes over the bits that select others.
+	spelling func() *Decoder
 }
 
 type decoderKey struct {
@@ -44,10 +48,18 @@ func NewDecoder(target *Target, waveSize int) (*Decoder, error) {
 	key := decoderKey{target, waveSize}
 	d, known := decoders.Load(key)
 	if !known {
-		set := table.Open(int(target.Generation), table.Column(target.table, waveSize))
-		d, _ = decoders.LoadOrStore(key, &Decoder{target, waveSize, set, make([]atomic.Pointer[[]*form], set.Keys())})
+		made := newDecoder(target, waveSize, target.Generation == GFX12)
+		if target.Generation == GFX12 {
+			made.spelling = sync.OnceValue(func() *Decoder { return newDecoder(target, waveSize, false) })
+		}
+		d, _ = decoders.LoadOrStore(key, made)
 	}
 	return d.(*Decoder), nil
+}
+
+func newDecoder(target *Target, waveSize int, true16 bool) *Decoder {
+	set := table.Open(int(target.Generation), table.Column(target.table, waveSize, true16))
+	return &Decoder{target: target, waveSize: waveSize, set: set, opcodes: make([]atomic.Pointer[[]*form], set.Keys())}
 }
 
 // Target returns the target whose code the decoder reads.
@@ -76,6 +88,9 @@ func (d *Decoder) Decode(code []byte) (in Inst, err error) {
 			return in, nil
 		}
 	}
+	if d.spelling != nil && errors.Is(err, ErrInvalid) { // it passes over more of the bits that select nothing
+		return d.spelling().Decode(code)
+	}
 	return in, err
 }
 
@@ -86,7 +101,9 @@ func (d *Decoder) forms(key int) []*form {
 	format, _ := d.set.Opcode(key)
 	var forms []*form
 	for _, encoding := range d.set.Forms(key) {
-		forms = append(forms, newForm(d.target, d.waveSize, format.Name, encoding))
+		f := newForm(d.target, d.waveSize, format.Name, encoding)
+		f.spelling = d.spelling
+		forms = append(forms, f)
 	}
 	d.opcodes[key].CompareAndSwap(nil, &forms)
 	return *d.opcodes[key].Load()

@@ -8,7 +8,8 @@ type form struct {
 	*table.Form
 	template Inst
 	operands []binding
-	halves   [2]*form // of a dual instruction
+	halves   [2]*form        // of a dual instruction
+	spelling func() *Decoder // the decoder's
 
 	imm, offset, offset2 number
 	clamp, omod          table.Bits
@@ -163,6 +164,9 @@ func (f *form) read(op *Operand, b *binding, w *table.Words) {
 		*op = Operand{}
 	default:
 		op.Kind, op.Value = constant(v.Code, w.Word(min(f.Words, table.MaxWords)), op)
+		if b.item.Style == table.StyleSplat && v.Code != table.CodeLiteral {
+			op.HighPart = Low
+		}
 	}
 }
 

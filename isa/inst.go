@@ -55,6 +55,11 @@ func (in *Inst) String() string {
 		return in.Op.String()
 	}
 	words := in.words
+	if in.form.spelling != nil && !in.form.NumbersHighHalf(&words) {
+		if spelt, err := in.form.spelling().Decode(words.Bytes(int(in.Size) / 4)); err == nil {
+			return spelt.String()
+		}
+	}
 	return in.form.Print(&words)
 }
 

@@ -137,7 +137,7 @@ func (e *Env) skipNaN(a, b float64) float64 {
 	case e.IEEE && IsSignaling(b):
 		return Quiet(b)
 	case math.IsNaN(a):
-		return b
+		return Quiet(b)
 	}
 	return a
 }

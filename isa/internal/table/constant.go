@@ -21,9 +21,12 @@ var (
 
 var floatTexts = [9]string{"0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"}
 
+// StyleSplat marks a pair of halves that an inline constant fills both of: v_pk_fmac_f16's from gfx11 on.
+const StyleSplat = "f16splat"
+
 // ConstantStyles lists the ways in which a register operand prints its constants.
 var ConstantStyles = []string{
-	"b32", "i16", "f16", "bf16", "f16x2", "bf16x2", "i64", "f64", "hex", "plain", "code", "f16wide", "bf16wide", "f16splat",
+	"b32", "i16", "f16", "bf16", "f16x2", "bf16x2", "i64", "f64", "hex", "plain", "code", "f16wide", "bf16wide", StyleSplat,
 }
 
 // InlineInt returns the integer that a code from CodeZero to CodeLastInt stands for.
@@ -65,7 +68,7 @@ func literalText(style string, literal uint32) string {
 		return plainText(asInt<<32, uint64(literal)<<32, InlineF64[:], literal)
 	case "i64":
 		asInt, floats = int64(literal), nil
-	case "f16", "f16x2", "f16wide", "f16splat":
+	case "f16", "f16x2", "f16wide", StyleSplat:
 		floats = InlineF16[:]
 	case "bf16", "bf16x2", "bf16wide":
 		floats = InlineBF16[:]
@@ -79,7 +82,7 @@ func literalText(style string, literal uint32) string {
 		asInt, asFloat = int64(int16(literal)), shown
 	case "f16wide", "bf16wide":
 		asInt, asFloat = int64(int16(literal)), literal&0xffff
-	case "f16splat":
+	case StyleSplat:
 		asFloat = literal >> 16
 		if asFloat != literal&0xffff {
 			floats = nil

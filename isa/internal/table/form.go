@@ -1,5 +1,7 @@
 package table
 
+import "slices"
+
 // Kind says how an item is written.
 type Kind uint8
 
@@ -186,6 +188,11 @@ func (f *Form) Match(w *Words) (words int, ok bool) {
 		}
 	}
 	return words, true
+}
+
+// NumbersHighHalf reports whether an operand of w selects a high half through its register's number.
+func (f *Form) NumbersHighHalf(w *Words) bool {
+	return slices.ContainsFunc(f.Items, func(it *Item) bool { return it.Halves == HalfByCode && it.Bits.Get(w) >= CodeVGPR+0x80 })
 }
 
 // Find returns the first item of that name, or nil.

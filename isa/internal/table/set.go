@@ -49,8 +49,14 @@ type Set struct {
 	parsed []*Item
 }
 
-// Column returns the name under which the data files know a target and wave size.
-func Column(target string, waveSize int) string { return fmt.Sprintf("%s/%d", target, waveSize) }
+// Column returns the name under which the data files know a target and wave size. Gfx12 has a second
+// column, true16, with the 16-bit register halves that LLVM's default syntax leaves out.
+func Column(target string, waveSize int, true16 bool) string {
+	if true16 {
+		target += "+true16"
+	}
+	return fmt.Sprintf("%s/%d", target, waveSize)
+}
 
 // Open indexes the encodings of a column.
 func Open(generation int, column string) *Set {
