@@ -4,7 +4,6 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
-	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/jit/internal/codegen"
 	"github.com/wavejit/wavejit/jit/internal/frame"
 	"github.com/wavejit/wavejit/jit/internal/ir"
@@ -115,35 +114,15 @@ func (m *machine) EndPass() {
 func (m *machine) Point(p *codegen.Pointer) { m.point(generals[p.Reg.Reg], p) }
 
 func (m *machine) point(dst arg, p *codegen.Pointer) {
-	scale, regular := m.sliceScale(p.Slices)
-	if !regular {
-		// The table has the layout of a row, so that the slice's offset indexes it.
-		var table interp.Row
-		for i, offset := range p.Slices {
-			table[i*m.width] = uint32(offset)
-		}
+	switch scale, regular := p.Scale(m.width); {
+	case !regular || scale > 8:
 		m.move(dst, m.scalar(p.Base))
-		m.op(x86.AADDQ, dst, inFrame(m.layout.Constant(table[:]...)).indexed(rSlice, 1))
-	} else if scale == 0 {
+		m.op(x86.AADDQ, dst, inFrame(p.Table(m.layout, m.width)).indexed(rSlice, 1))
+	case scale == 0:
 		m.move(dst, m.scalar(p.Base))
-	} else {
-		m.op(x86.ALEAQ, dst, at(m.inRegister(p.Base, dst), 0).indexed(rSlice, scale))
+	default:
+		m.op(x86.ALEAQ, dst, at(m.inRegister(p.Base, dst), 0).indexed(rSlice, int16(scale)))
 	}
-}
-
-// sliceScale reports whether each slice's offset is that of its part of a row, times a scale that
-// an address can have.
-func (m *machine) sliceScale(offsets []int64) (scale int16, ok bool) {
-	if offsets == nil {
-		return 0, true
-	}
-	step := offsets[1] / int64(m.sliceBytes())
-	for i, offset := range offsets {
-		if offset != int64(i*m.sliceBytes())*step {
-			return 0, false
-		}
-	}
-	return int16(step), step <= 8 && step&(step-1) == 0
 }
 
 // pointer returns a register that holds p, forming it in r12 if it has none.

@@ -33,6 +33,7 @@ func (a *Arena) Add(code []byte) (uint64, error) {
 		}
 	}
 	copy(a.writable, code)
+	publish(&a.writable[0], &a.executable[0], size)
 	address := uint64(uintptr(unsafe.Pointer(&a.executable[0])))
 	a.writable, a.executable, a.Size = a.writable[size:], a.executable[size:], a.Size+size
 	return address, nil

@@ -150,6 +150,11 @@ type Host struct {
 	MinNum       bool // it has FMin and FMax
 	FloatAtomics bool // an Atomic can add singles and doubles
 	Clz          bool // it has that operation on vectors
+
+	// Reorders says that the host lets a store overtake earlier accesses. A GPU's release may be no
+	// more than a wait for its counters and a plain store, so traces fence before the first global
+	// write that may follow such a wait. The back end fences as it returns, for the interpreter's.
+	Reorders bool
 }
 
 // Scalar reports whether n is a scalar.

@@ -64,6 +64,7 @@ type recording struct {
 
 	stretches [][]interp.Inst // of the current segment
 	stored    bool            // it has written global memory
+	ordered   bool            // the trace has fenced, and not waited for its counters since
 	looped    bool            // the trace has gone backward
 }
 
@@ -106,7 +107,7 @@ func (s *recording) accepts(p *point) bool {
 // step records one instruction, and returns the next, or nil if the trace has ended.
 func (s *recording) step(p *point) *point {
 	in := p.inst()
-	if fence := needsFence(&in.Inst); fence || s.needsEarlyScalars(p) {
+	if fence := s.fencesAt(&in.Inst); fence || s.needsEarlyScalars(p) {
 		if len(s.stretches) > 0 {
 			s.endSegment(&p.live)
 			s.beginSegment(in.PC)
@@ -121,7 +122,7 @@ func (s *recording) step(p *point) *point {
 	}
 	s.translate(in)
 	writes := in.Op == isa.Store || in.Op == isa.Atomic
-	s.stored = s.stored || writes && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
+	s.stored = s.stored || writesGlobal(&in.Inst)
 	if !writes {
 		_ = in.Execute(s.wave) // a fault only spoils the hints: the trace will meet it for itself
 	}
@@ -129,6 +130,18 @@ func (s *recording) step(p *point) *point {
 		s.betOnExec(false)
 	}
 	return s.goOn(nextPC(in))
+}
+
+func writesGlobal(in *isa.Inst) bool {
+	return (in.Op == isa.Store || in.Op == isa.Atomic) && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
+}
+
+// fencesAt reports whether a fence goes before the next instruction: see also ir.Host.Reorders.
+func (s *recording) fencesAt(in *isa.Inst) bool {
+	fence := needsFence(in) || s.Recorder.Host.Reorders && !s.ordered && writesGlobal(in)
+	waits := in.Op == isa.SWaitcnt && (in.Wait.VM == 0 || in.Wait.VS == 0)
+	s.ordered = fence || s.ordered && !waits
+	return fence
 }
 
 // needsFence reports whether the instruction must see the effects of earlier stores, as a
