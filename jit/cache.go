@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,12 +37,19 @@ type policy struct {
 
 	longestTurn int64 // bounds how long a wave can spin on another wave of its group
 
+	// An engine first reviews its versions after this much fuel, and then ever more rarely. An entry
+	// is recorded again at most maxDoubts times, once it has run doubtedHits times.
+	firstReview int64
+	doubtedHits uint64
+	maxDoubts   int32
+
 	strict bool // a failure to compile is not hidden
 }
 
 var defaultPolicy = policy{
 	traceLength: 2048, boldVersions: 4, maxVersions: 16, maxBytes: 32 << 20,
 	freeCredit: 8192, compileCost: 16, warmMisses: 4, longestTurn: 1 << 15,
+	firstReview: 1 << 14, doubtedHits: 256, maxDoubts: 6,
 }
 
 // Cache holds the generated code of one program, which all its engines share.
@@ -88,6 +96,7 @@ type entry struct {
 	link     int32
 	versions []*version
 	count    atomic.Int32 // of versions, or interpretedOnly
+	doubts   atomic.Int32
 }
 
 // interpretedOnly marks an entry whose first instruction generated code cannot run.
@@ -95,10 +104,13 @@ const interpretedOnly = -1
 
 // version is one trace.
 type version struct {
-	code     uint64
-	next     int32 // the link that it follows if its first guards fail
-	counter  int32 // of its first segment
-	declined int
+	code    uint64
+	next    int32 // the link that it follows if its first guards fail
+	counter int32 // of its first segment
+
+	// declined is lower.Recording's, and then the greatest int. The more specialised of two
+	// versions has the greater list. The one that assumes nothing has none.
+	declined []int
 }
 
 // New returns an empty cache for one of the back ends that Hosts names.
@@ -162,11 +174,12 @@ func (c *Cache) young() bool {
 // copies holds the waves that recording uses up.
 var copies = sync.Pool{New: func() any { return new(interp.Wave) }}
 
-// compile adds a version to e, which is where w stands. The caller holds the lock.
+// compile adds a version to e, which is where w stands, unless it is no more specialised than a
+// rival, which may be nil. The caller holds the lock.
 //
 // If that fails, the cache compiles no more, since its graph may be half built. The interpreter
 // gives the same results, and the statistics show what it ran.
-func (c *Cache) compile(g *generation, e *entry, w *interp.Wave) (err error) {
+func (c *Cache) compile(g *generation, e *entry, w *interp.Wave, rival *version) (err error) {
 	if c.failed {
 		return nil
 	}
@@ -179,10 +192,10 @@ func (c *Cache) compile(g *generation, e *entry, w *interp.Wave) (err error) {
 			}
 		}()
 	}
-	return c.addVersion(g, e, w)
+	return c.addVersion(g, e, w, rival)
 }
 
-func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave) error {
+func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *version) error {
 	recorder := lower.Recorder{
 		Graph: c.graph, Host: c.host.backend.Host, Layout: g.layout,
 		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc: pc, mode: mode}).link },
@@ -207,6 +220,12 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave) error {
 			}
 			return nil
 		}
+		if options.History != nil {
+			v.declined = append(r.Declined, math.MaxInt)
+		}
+		if rival != nil && slices.Compare(v.declined, rival.declined) <= 0 {
+			return nil
+		}
 		c.compiled += int64(r.Length)
 		c.credit.Add(-int64(r.Length) * c.policy.compileCost)
 		code, err := codegen.Compile(r.Trace, c.host.backend, g.layout)
@@ -219,10 +238,7 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave) error {
 		if err != nil {
 			return fmt.Errorf("compiling the code at %#x: %w", e.pc, err)
 		}
-		v.counter, v.declined = r.Counters[0].Offset, r.Declined
-		if options.History == nil {
-			v.declined = 1 << 30
-		}
+		v.counter = r.Counters[0].Offset
 		g.counters, e.versions = append(g.counters, r.Counters...), append(e.versions, v)
 		e.count.Add(1)
 		if g.arena.Size+len(g.layout.Image) > c.policy.maxBytes && c.current.Load() == g {

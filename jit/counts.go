@@ -28,7 +28,7 @@ func (e *engine) countPartial(insts []interp.Inst) {
 }
 
 func (e *engine) Drain(visit func(interp.Stretch)) {
-	e.reorder()
+	e.rememberHits()
 	e.drainCounters(visit)
 	for _, v := range e.interpreted {
 		visit(v.interpreted)

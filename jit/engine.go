@@ -16,6 +16,7 @@ type engine struct {
 	stubs *frame.Stubs
 	links
 	counts
+	reviews
 
 	memory *interp.Memory // whose ranges the sites hold
 	epoch  uint64
@@ -30,6 +31,7 @@ type engine struct {
 // NewEngine returns an engine for one thread.
 func (c *Cache) NewEngine() interp.Engine {
 	e := &engine{cache: c, stubs: &c.host.stubs}
+	e.countdown, e.interval = c.policy.firstReview, c.policy.firstReview
 	e.adopt(c.current.Load())
 	return e
 }
@@ -40,7 +42,9 @@ func (e *engine) Run(g *interp.Group, fuel int64) (done bool, err error) {
 	}
 	e.fuel = fuel
 	count, all := e.lineUp(g)
-	return e.rounds(g, count, all)
+	done, err = e.rounds(g, count, all)
+	e.age(fuel - e.fuel)
+	return done, err
 }
 
 func (e *engine) RunRow(g *interp.Group, idRegister, count int, fuel int64) (begun int, done bool, err error) {
@@ -63,6 +67,7 @@ func (e *engine) RunRow(g *interp.Group, idRegister, count int, fuel int64) (beg
 		}
 		turns[len(g.Waves)].Link, e.header.GroupID, e.fuel, e.linedUp = frame.Wrap, g.ID[0], fuel, false
 		done, err = e.rounds(g, len(g.Waves), true)
+		e.age(fuel - e.fuel)
 		if begun, left = begun+1, left-(fuel-e.fuel); !done || begun == count || left <= 0 {
 			return begun, done, err
 		}
@@ -237,8 +242,7 @@ func (e *engine) miss(v *visit, w *interp.Wave) (link int32, err error) {
 		w.SGPR, w.SCC = w.Initial.SGPR, 0
 		w.SGPR[v.starts-1] = e.header.GroupID
 	}
-	versions := int(v.count.Load())
-	if v.misses++; versions > len(v.chain) || versions >= 0 && e.cache.worthCompiling(versions, v.misses) {
+	if v.misses++; e.wantsVersion(v) {
 		if linked, err := e.compile(v, w); linked || err != nil {
 			return v.link, err
 		}

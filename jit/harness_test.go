@@ -29,7 +29,7 @@ var (
 // barrier, so that races between waves go as they do in the interpreter.
 var eager = policy{
 	traceLength: 2048, boldVersions: 2, maxVersions: 4, maxBytes: 1 << 30,
-	freeCredit: 1 << 40, compileCost: 1, longestTurn: 1 << 20, strict: true,
+	freeCredit: 1 << 40, compileCost: 1, longestTurn: 1 << 20, maxDoubts: 2, strict: true,
 }
 
 // unspecialised goes straight to the version that assumes nothing.

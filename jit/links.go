@@ -1,8 +1,6 @@
 package jit
 
 import (
-	"cmp"
-	"slices"
 	"unsafe"
 
 	"github.com/wavejit/wavejit/interp"
@@ -27,14 +25,15 @@ type links struct {
 	byPlace map[place]int32
 	last    place // the last one looked up
 	lastAt  int32
-	forks   []*visit // those with several versions
+	linked  []*visit // those with versions
 }
 
 // visit is what an engine knows of an entry.
 type visit struct {
 	*entry
-	chain  []candidate // in the order in which they are tried
-	misses int64       // since the chain last grew
+	chain   []candidate // in the order in which they are tried
+	misses  int64       // since the chain last grew
+	doubted *version    // unlinked, with those after it, until a wave has been recorded in its place
 
 	insts       []interp.Inst // the block there
 	interpreted interp.Stretch
@@ -103,49 +102,4 @@ func (e *engine) visit(link int32) *visit {
 		e.cache.mu.Unlock()
 	}
 	return e.visits[i]
-}
-
-// compile links the versions that v lacks, making one first if there are none. It reports whether
-// there is a new one to try.
-func (e *engine) compile(v *visit, w *interp.Wave) (linked bool, err error) {
-	e.cache.mu.Lock()
-	defer e.cache.mu.Unlock()
-	had := len(v.chain)
-	if len(v.versions) == had {
-		err = e.cache.compile(e.generation, v.entry, w)
-	}
-	e.catchUp()
-	for _, added := range v.versions[had:] {
-		v.chain = append(v.chain, candidate{version: added})
-	}
-	if had < 2 && len(v.chain) >= 2 {
-		e.forks = append(e.forks, v)
-	}
-	v.misses = 0
-	e.relink(v)
-	return len(v.chain) > had, err
-}
-
-// relink puts the most specialised versions first, since a general one would take their waves, and
-// of those the most used.
-func (e *engine) relink(v *visit) {
-	slices.SortStableFunc(v.chain, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.declined, b.declined), cmp.Compare(b.hits, a.hits))
-	})
-	link := v.link
-	for _, c := range v.chain {
-		*e.word(link), link = c.code, c.next
-	}
-	*e.word(link) = e.stubs.Leave
-}
-
-// reorder ranks versions by their counters, which are about to be cleared.
-func (e *engine) reorder() {
-	for _, v := range e.forks {
-		for i := range v.chain {
-			c := &v.chain[i]
-			c.hits += *e.word(c.counter) - c.hits/8
-		}
-		e.relink(v)
-	}
 }

@@ -17,8 +17,7 @@ const LDSSlack = 64
 
 // Planner plans the accesses of one trace.
 type Planner struct {
-	// Declined counts the chances to specialise that were not taken. Of two versions of a trace,
-	// the one with fewer should be tried first.
+	// Declined counts the chances to specialise that were not taken.
 	Declined int
 
 	b       *ir.Builder

@@ -29,7 +29,7 @@ func (m *machine) checked(n *ir.Node, dsts, operands []codegen.Operand, fast fun
 			m.unit.Move(spill(frame.CallHigh), args[ir.ArgHigh])
 			m.passData(args)
 			m.op(x86.AMOVL, inFrame(frame.CallMask), rcx)
-			m.op(x86.AMOVL, inFrame(frame.CallSlice), rSlice)
+			m.op(x86.AMOVL, inFrame(frame.CallSlice), m.sliceOffset(rax))
 			m.call(n.Memory.Call)
 			m.takeResults(dsts)
 			m.jump(obj.AJMP, done)

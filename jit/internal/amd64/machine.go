@@ -32,10 +32,9 @@ type machine struct {
 	width  int    // lanes in a slice
 	floats [2]arg // scratch registers for scalar floats
 
-	failed    label    // where the segment's guards go
-	loop      label    // the top of the pass
-	nextSlice label    // its bottom
-	cold      []func() // emit what is kept out of the way
+	failed label    // where the segment's guards go
+	cold   []func() // emit what is kept out of the way
+	pass
 }
 
 // vectorUnit is what the shared code needs of an instruction set extension.
@@ -73,8 +72,9 @@ func (m *machine) sliceBytes() int { return 4 * m.width }
 
 // aside returns the label of code that emit adds after the trace's own.
 func (m *machine) aside(emit func()) label {
-	l := m.label()
+	l, where := m.label(), m.pass
 	m.cold = append(m.cold, func() {
+		m.pass = where
 		m.bind(l)
 		emit()
 	})
@@ -82,34 +82,6 @@ func (m *machine) aside(emit func()) label {
 }
 
 func (m *machine) BeginSegment(fail ir.Exit) { m.failed = m.aside(func() { m.leave(fail) }) }
-
-func (m *machine) BeginPass() {
-	m.op(x86.AXORL, rSlice, rSlice)
-	m.loop, m.nextSlice = m.here(), m.label()
-}
-
-func (m *machine) SkipIdle(lanes codegen.Operand, ballots []codegen.Operand) {
-	m.op(sized(m.width == 16, x86.AMOVBLZX, x86.AMOVWLZX), rax, m.sliceOfBits(lanes))
-	m.op(x86.ATESTL, rax, rax)
-	next := m.nextSlice
-	if len(ballots) > 0 {
-		end := next
-		next = m.aside(func() {
-			for _, ballot := range ballots {
-				m.addToBallot(ballot)
-			}
-			m.jump(obj.AJMP, end)
-		})
-	}
-	m.jump(x86.AJEQ, next)
-}
-
-func (m *machine) EndPass() {
-	m.bind(m.nextSlice)
-	m.op(x86.AADDL, rSlice, imm(int64(m.sliceBytes())))
-	m.op(x86.ACMPL, rSlice, imm(int64(4*m.lanes)))
-	m.jump(x86.AJNE, m.loop)
-}
 
 func (m *machine) Point(p *codegen.Pointer) { m.point(generals[p.Reg.Reg], p) }
 
@@ -146,9 +118,9 @@ func (m *machine) memory(o codegen.Operand) arg {
 			address = inFrame(m.layout.Constant(uint32(o.Imm)))
 		}
 	case codegen.WaveRow:
-		address = at(rWave, o.Offset).indexed(rSlice, 1)
+		address = m.sliceOfRow(at(rWave, o.Offset))
 	case codegen.FrameRow:
-		address = inFrame(o.Offset).indexed(rSlice, 1)
+		address = m.sliceOfRow(inFrame(o.Offset))
 	case codegen.Guest:
 		address = at(m.pointer(o.Pointer), o.Offset)
 	default:
@@ -156,20 +128,6 @@ func (m *machine) memory(o codegen.Operand) arg {
 	}
 	address.broadcast = o.Broadcast || o.Place == codegen.Immediate || o.Place == codegen.Slot
 	return address
-}
-
-// addToBallot appends a slice's bits, which are in rax, to those of the slices before it.
-func (m *machine) addToBallot(dst codegen.Operand) {
-	m.op(sized(dst.Wide, x86.AORL, x86.AORQ), m.scalar(dst), rax)
-	m.op(sized(dst.Wide, x86.ARORL, x86.ARORQ), m.scalar(dst), imm(int64(m.width)))
-}
-
-// sliceOfBits returns the address of the current slice's part of a set of lanes. It uses rax.
-func (m *machine) sliceOfBits(bits codegen.Operand) arg {
-	address := m.memory(bits)
-	address.broadcast = false
-	m.op(x86.ARORXL, rax, rSlice, imm(5))
-	return address.indexed(rax, 1)
 }
 
 func (m *machine) Finish() ([]byte, error) {

@@ -13,13 +13,18 @@ type allocator struct {
 	generals, vectors, masks *file // the last two may be one
 	slots, spills            pool
 
-	pointers map[*ir.Node]*Pointer // of the accesses of the current pass
+	slices int // of a wave
+
+	// The state of the current pass.
+	pointers map[*ir.Node]*Pointer // of its accesses
+	straight bool                  // it has no loop
+	slice    int                   // within the body of its loop
 	operands []Operand
 }
 
-func newAllocator(backend *Backend, m Machine) *allocator {
+func newAllocator(backend *Backend, m Machine, lanes int) *allocator {
 	a := &allocator{
-		backend: backend, machine: m, pointers: map[*ir.Node]*Pointer{},
+		backend: backend, machine: m, slices: lanes / backend.Host.Width, pointers: map[*ir.Node]*Pointer{},
 		slots: pool{next: frame.Slots, size: 8}, spills: pool{size: frame.VectorBytes},
 	}
 	a.generals = &file{place: General, holders: make([]*ir.Node, backend.Generals), machine: m, homes: &a.slots, home: Slot}

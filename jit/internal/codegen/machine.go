@@ -25,6 +25,9 @@ type Backend struct {
 	// FreeBroadcast says that a scalar in memory serves as a vector operand at no cost.
 	FreeBroadcast bool
 
+	// Unrolls says that the machine is an Unroller.
+	Unrolls bool
+
 	// NewMachine starts the code of one trace, for waves of that many lanes.
 	NewMachine func(layout *frame.Layout, lanes int) Machine
 
@@ -65,11 +68,18 @@ type Machine interface {
 	Finish() ([]byte, error)
 }
 
-// Skipper is a Machine that can leave out the slices that have no active lane.
-type Skipper interface {
-	// SkipIdle, at the top of a pass's body, goes on to the next slice if this one has none of the
-	// lanes. Its part of each ballot is then zero.
-	SkipIdle(lanes Operand, ballots []Operand)
+// Unroller is a Machine that can put several slices in one turn of a pass's loop, and leave out those
+// that have no active lane.
+type Unroller interface {
+	// BeginUnrolled is BeginPass for a body of stride slices. If those are all, there is no loop.
+	BeginUnrolled(stride int)
+
+	// Select makes that slice of the body the current one, for every operand but a Guest.
+	Select(slice int)
+
+	// Skip goes on after the next EndSkip if count slices, from the current one, have none of the lanes.
+	Skip(lanes Operand, count int)
+	EndSkip()
 }
 
 // Place is where an operand is.
@@ -120,8 +130,8 @@ func Compile(t *ir.Trace, backend *Backend, layout *frame.Layout) ([]byte, error
 		fuseMasks(t, uses)
 		uses = markLive(t)
 	}
-	a := newAllocator(backend, backend.NewMachine(layout, t.Lanes))
-	s := newScheduler(t, uses)
+	a := newAllocator(backend, backend.NewMachine(layout, t.Lanes), t.Lanes)
+	s := newScheduler(t, backend, uses)
 	for _, segment := range t.Segments {
 		s.schedule(segment)
 	}

@@ -19,50 +19,73 @@ func pointerArg(n *ir.Node) int {
 }
 
 func (a *allocator) pass(s step) {
-	for i, n := range s.pass {
+	for _, n := range s.pass {
 		for j, arg := range n.Args {
-			if j == pointerArg(n) || n.Op == ir.Result {
-				continue
-			}
-			v := &a.vectors.values[arg.ID]
-			v.uses = append(v.uses, int32(i))
 			if arg.Op == ir.ToMask {
 				arg = arg.Args[0]
 			}
 			// A ballot of this very pass cannot be an argument, so every scalar exists by now.
-			if arg.Scalar() && arg.Op != ir.Const {
+			if j != pointerArg(n) && arg.Scalar() && arg.Op != ir.Const {
 				a.generals.save(arg)
 			}
 		}
 	}
-	skipper, skips := a.machine.(Skipper)
-	if skips = skips && s.lanes != nil; skips && s.lanes.Op != ir.Const {
+	unroller, _ := a.machine.(Unroller)
+	if s.lanes != nil && s.lanes.Op != ir.Const {
 		a.generals.save(s.lanes)
 	}
-	ballots := a.reserveBallots(s.pass)
-	pointers := a.reservePointers(s.pass)
-
-	a.machine.BeginPass()
-	if skips {
-		skipper.SkipIdle(a.splat(s.lanes), ballots)
+	a.straight = s.stride == a.slices
+	a.reserveBallots(s)
+	pointers := a.reservePointers(s)
+	if unroller != nil {
+		unroller.BeginUnrolled(s.stride)
+	} else {
+		a.machine.BeginPass()
 	}
 	for _, p := range pointers {
-		if p.Reg.Place != Absent {
+		if p.Reg.Place != Absent && !p.Base.In(p.Reg) {
 			a.machine.Point(p)
 		}
 	}
-	for _, n := range s.pass {
-		a.vector(n)
-		a.vectors.locked, a.masks.locked = 0, 0
+	for first := 0; first < s.stride; first += s.ways {
+		a.body(s, unroller, first)
 	}
 	a.machine.EndPass()
 	s.eachScalar(a.generals.used)
 }
 
-func (a *allocator) reserveBallots(pass []*ir.Node) (ballots []Operand) {
+// body emits a pass's nodes for as many slices as run at once. No register outlives it.
+func (a *allocator) body(s step, unroller Unroller, first int) {
+	switch width := a.backend.Host.Width; {
+	case s.lanes == nil || unroller == nil:
+	case s.lanes.Op != ir.Const || !a.straight:
+		unroller.Select(first)
+		unroller.Skip(a.splat(s.lanes), s.ways)
+		defer unroller.EndSkip()
+	case s.lanes.Imm>>(first*width)&(1<<(s.ways*width)-1) == 0:
+		return
+	}
+	for i, n := range s.pass {
+		for j, arg := range n.Args {
+			if j != pointerArg(n) && n.Op != ir.Result {
+				v := &a.vectors.values[arg.ID]
+				v.uses = append(v.uses, int32(i))
+			}
+		}
+	}
+	for i, n := range s.pass {
+		if a.slice = first + i%s.ways; unroller != nil {
+			unroller.Select(a.slice)
+		}
+		a.vector(n)
+		a.vectors.locked, a.masks.locked = 0, 0
+	}
+}
+
+func (a *allocator) reserveBallots(s step) {
 	inRegisters := 0
-	for _, n := range pass {
-		if n.Op != ir.Ballot {
+	for i, n := range s.pass {
+		if n.Op != ir.Ballot || i%s.ways != 0 {
 			continue
 		}
 		if inRegisters++; inRegisters <= a.backend.Generals/2 {
@@ -71,23 +94,21 @@ func (a *allocator) reserveBallots(pass []*ir.Node) (ballots []Operand) {
 			a.generals.values[n.ID].home = Operand{Place: Slot, Offset: a.slots.take(), Wide: n.Wide()}
 		}
 		a.machine.Move(a.find(n), Operand{Place: Immediate})
-		ballots = append(ballots, a.find(n))
 	}
-	return ballots
 }
 
 // reservePointers gives the accesses of a pass their pointers, and the pointers what registers
 // there are.
-func (a *allocator) reservePointers(pass []*ir.Node) (pointers []*Pointer) {
+func (a *allocator) reservePointers(s step) (pointers []*Pointer) {
 	clear(a.pointers)
 	var bases []*ir.Node
-	for _, n := range pass {
+	for _, n := range s.pass {
 		at := pointerArg(n)
 		if at < 0 {
 			continue
 		}
 		var table []int64
-		if at == 0 {
+		if at == 0 && !a.straight {
 			table = n.Memory.Slices
 		}
 		i := 0
@@ -96,12 +117,18 @@ func (a *allocator) reservePointers(pass []*ir.Node) (pointers []*Pointer) {
 		}
 		if i == len(bases) {
 			p := &Pointer{Slices: table}
-			if reg, _ := a.generals.victim(); reg >= 0 {
-				p.Reg = a.generals.take()
+			if base := a.find(n.Args[at]); table == nil && base.Place == General {
+				p.Reg = base
+				a.generals.lock(base.Reg)
 			}
 			bases, pointers = append(bases, n.Args[at]), append(pointers, p)
 		}
 		a.pointers[n] = pointers[i]
+	}
+	for _, p := range pointers {
+		if reg, _ := a.generals.victim(); reg >= 0 && p.Reg.Place == Absent {
+			p.Reg = a.generals.take()
+		}
 	}
 	for i, p := range pointers {
 		p.Base = a.find(bases[i])
@@ -123,7 +150,13 @@ func rereadable(n *ir.Node) bool {
 }
 
 func (a *allocator) guest(n *ir.Node) Operand {
-	return Operand{Place: Guest, Pointer: a.pointers[n], Offset: int32(n.Imm), Broadcast: n.Memory.Broadcast}
+	offset := int32(n.Imm)
+	if at := n.Memory.Slices; pointerArg(n) == 0 && at != nil {
+		if offset += int32(at[a.slice]); !a.straight {
+			offset -= int32(at[0]) // which the pointer includes
+		}
+	}
+	return Operand{Place: Guest, Pointer: a.pointers[n], Offset: offset, Broadcast: n.Memory.Broadcast}
 }
 
 func (a *allocator) vector(n *ir.Node) {

@@ -14,6 +14,9 @@ type step struct {
 	scalar *ir.Node
 	pass   []*ir.Node
 	lanes  *ir.Node // if set, the pass may skip the slices that have none of them
+
+	// One turn of the pass's loop covers stride slices, ways at a time. Node i is of way i % ways.
+	stride, ways int
 }
 
 // timing is what the scheduler knows of a node.
@@ -25,11 +28,12 @@ type timing struct {
 }
 
 type scheduler struct {
-	trace *ir.Trace
-	uses  []int32
-	nodes []timing
-	steps []step
-	rows  pool
+	trace   *ir.Trace
+	backend *Backend
+	uses    []int32
+	nodes   []timing
+	steps   []step
+	rows    pool
 
 	// The state of one segment.
 	early, exits []*ir.Node
@@ -40,9 +44,9 @@ type scheduler struct {
 	accesses     hazards // of the last pass
 }
 
-func newScheduler(t *ir.Trace, uses []int32) *scheduler {
+func newScheduler(t *ir.Trace, backend *Backend, uses []int32) *scheduler {
 	return &scheduler{
-		trace: t, uses: uses, nodes: make([]timing, t.NumNodes), lastReader: map[uint64]*ir.Node{},
+		trace: t, backend: backend, uses: uses, nodes: make([]timing, t.NumNodes), lastReader: map[uint64]*ir.Node{},
 		rows: pool{next: frame.Spills, size: frame.RowBytes},
 	}
 }
@@ -74,7 +78,7 @@ func (s *scheduler) schedule(segment *ir.Segment) {
 	s.addScalars(s.early)
 	for i, pass := range s.passes {
 		s.addScalars(s.late[i])
-		s.steps = append(s.steps, step{pass: s.withFollowers(nil, pass), lanes: lanes})
+		s.steps = append(s.steps, s.unroll(step{pass: s.withFollowers(nil, pass), lanes: lanes}))
 	}
 	s.addScalars(s.late[len(s.passes)])
 	s.addScalars(s.exits)

@@ -139,6 +139,7 @@ type Trace struct {
 	Segments []*Segment
 	Lanes    int
 	NumNodes int
+	General  bool // it assumes nothing, so it is seldom hot
 }
 
 // Host is what the IR needs to know of a back end.

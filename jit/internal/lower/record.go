@@ -38,7 +38,10 @@ type Recording struct {
 	Trace    *ir.Trace
 	Counters []Counter // one for each segment
 	Length   int
-	Declined int // see access.Planner
+
+	// Declined lists the instructions, by their places in the trace, at which a chance to specialise
+	// was not taken.
+	Declined []int
 }
 
 // Counter is a word of the frame that counts the executions of some instructions.
@@ -85,9 +88,13 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 	}
 	s.betOnExec(true)
 	for p != nil {
-		p = s.step(p)
+		before := s.plan.Declined
+		if p = s.step(p); s.plan.Declined > before {
+			s.result.Declined = append(s.result.Declined, s.result.Length)
+		}
 	}
-	s.result.Trace, s.result.Declined = b.Trace(), s.plan.Declined
+	s.result.Trace = b.Trace()
+	s.result.Trace.General = options.History == nil
 	return &s.result
 }
 

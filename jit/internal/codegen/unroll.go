@@ -1,0 +1,155 @@
+package codegen
+
+import "github.com/wavejit/wavejit/jit/internal/ir"
+
+const (
+	// A pass is written out for every slice if that takes no more nodes than this.
+	unrolledNodes = 400
+
+	// The host overlaps the slices of a shorter pass by itself.
+	interleavedNodes = 20
+	maxWays          = 4
+)
+
+// unroll chooses how many slices one turn of a pass's loop covers, and how many of those run at once.
+func (s *scheduler) unroll(st step) step {
+	st.stride, st.ways = 1, 1
+	if !s.backend.Unrolls {
+		return st
+	}
+	slices := s.trace.Lanes / s.backend.Host.Width
+	if slices*len(st.pass) <= unrolledNodes && !s.trace.General {
+		st.stride = slices
+	}
+	if len(st.pass) >= interleavedNodes && waitsOnItself(st.pass) {
+		vectors, masks := s.pressure(st.pass)
+		for next := 2; next <= min(slices, maxWays) && s.fits(next*vectors, next*masks) && (next <= st.stride || steady(st.pass, next)); next *= 2 {
+			if st.lanes != nil && len(st.pass) < 2*next*interleavedNodes {
+				break // more is saved by skipping single slices
+			}
+			st.ways = next
+		}
+		st.stride, st.pass = max(st.stride, st.ways), s.interleave(st.pass, st.ways)
+	}
+	return st
+}
+
+// latency is a rough count of cycles on a recent x86-64.
+func latency(n *ir.Node) int {
+	switch op := n.Op; {
+	case op == ir.FDiv, op == ir.FSqrt, op == ir.Gather:
+		return 15
+	case op == ir.MulHiS, op == ir.MulHiU:
+		return 8
+	case op >= ir.FAdd && op <= ir.FMantissa, op == ir.Mul, op == ir.Permute, op == ir.Cmp, op == ir.Test:
+		return 4
+	default:
+		return 1
+	}
+}
+
+// waitsOnItself reports whether a pass's longest chain of results leaves the host idle, and whether
+// its slices may run at once, which stores that overlap each other forbid.
+func waitsOnItself(pass []*ir.Node) bool {
+	done, longest, stores := make(map[*ir.Node]int, len(pass)), 0, 0
+	for _, n := range pass {
+		start := 0
+		for _, arg := range n.Args {
+			start = max(start, done[arg])
+		}
+		done[n] = start + latency(n)
+		longest = max(longest, done[n])
+		if n.Op == ir.Store || n.Op == ir.Scatter || n.Op == ir.Atomic {
+			stores++
+		}
+	}
+	return stores <= 1 && 10*longest >= 7*len(pass)
+}
+
+// pressure returns the most vectors and masks that a pass has computed and still needs.
+func (s *scheduler) pressure(pass []*ir.Node) (vectors, masks int) {
+	live := map[*ir.Node]bool{}
+	var counts [2]int
+	count := func(n *ir.Node, by int) {
+		if n.Type == ir.Mask {
+			counts[1] += by
+		} else {
+			counts[0] += by
+		}
+	}
+	for i := len(pass) - 1; i >= 0; i-- {
+		if n := pass[i]; live[n] {
+			count(n, -1)
+		}
+		for _, arg := range pass[i].Args {
+			if computed(arg) && arg.Type != ir.Void && !live[arg] {
+				live[arg] = true
+				count(arg, 1)
+			}
+		}
+		vectors, masks = max(vectors, counts[0]), max(masks, counts[1])
+	}
+	return vectors, masks
+}
+
+// fits reports whether so many values would be spilled only now and then.
+func (s *scheduler) fits(vectors, masks int) bool {
+	if s.backend.Masks == 0 {
+		return vectors+masks <= s.backend.Vectors*5/4
+	}
+	return vectors <= s.backend.Vectors*5/4 && masks <= s.backend.Masks*2
+}
+
+// steady reports whether, in every run of so many slices, each access moves as it does in the first.
+func steady(pass []*ir.Node, stride int) bool {
+	for _, n := range pass {
+		if pointerArg(n) != 0 {
+			continue
+		}
+		at := n.Memory.Slices
+		for i := range at {
+			if at[i]-at[i-i%stride] != at[i%stride]-at[0] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// interleave follows each node with its copies for the next slices.
+func (s *scheduler) interleave(pass []*ir.Node, ways int) []*ir.Node {
+	out := make([]*ir.Node, len(pass)*ways)
+	for way := range ways {
+		copies := map[*ir.Node]*ir.Node{}
+		for i, n := range pass {
+			if out[i*ways+way] = n; way > 0 {
+				out[i*ways+way] = s.copyOf(n, copies)
+			}
+		}
+	}
+	return out
+}
+
+func (s *scheduler) copyOf(n *ir.Node, copies map[*ir.Node]*ir.Node) *ir.Node {
+	if copies[n] != nil {
+		return copies[n]
+	}
+	c := s.newNode(*n)
+	copies[n], c.Args = c, make([]*ir.Node, len(n.Args))
+	if n.Op == ir.Ballot {
+		c.ID = n.ID // all slices add to one
+	}
+	for i, arg := range n.Args {
+		if c.Args[i] = arg; !arg.Scalar() {
+			c.Args[i] = s.copyOf(arg, copies)
+		}
+	}
+	if n.Memory != nil && n.Memory.Results != nil {
+		memory := *n.Memory
+		c.Memory, memory.Results = &memory, nil
+		for _, result := range n.Memory.Results {
+			memory.Results = append(memory.Results, s.copyOf(result, copies))
+		}
+	}
+	return c
+}
