@@ -1,6 +1,6 @@
 //go:build linux
 
-// The two functions of HIP's own that the preloaded library gets in front of. runtime/hsa says why.
+// The functions of HIP's own that the preloaded library gets in front of. runtime/hsa says why.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -33,8 +33,18 @@ static bool inside_exit(void) {
 	return false;
 }
 
+enum { unknown_error = 999 };
+
+int hipEventRecord(void *event, void *stream) {
+	static int (*_Atomic hip)(void *, void *);
+	if (!hip && !(hip = in_hip(__func__))) return unknown_error;
+	bool held = hsa_is_live() && wavejitBeforeEventRecord();
+	int error = hip(event, stream);
+	if (held) wavejitAfterEventRecord();
+	return error;
+}
+
 int hipHostUnregister(void *memory) {
-	const int unknown_error = 999;
 	int (*hip)(void *) = in_hip(__func__);
 	if (hsa_is_live()) wavejitBeforeHostUnregister((uintptr_t)memory);
 	return hip ? hip(memory) : unknown_error;

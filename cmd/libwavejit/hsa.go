@@ -49,5 +49,11 @@ func wavejitBeforeHostUnregister(memory C.uint64_t) {
 	hsaRuntime().BeforeHostUnregister(uint64(memory))
 }
 
+//export wavejitBeforeEventRecord
+func wavejitBeforeEventRecord() bool { return hsaRuntime().BeforeEventRecord() }
+
+//export wavejitAfterEventRecord
+func wavejitAfterEventRecord() { hsaRuntime().AfterEventRecord() }
+
 //export wavejitBeforeExit
 func wavejitBeforeExit() { hsaRuntime().BeforeExit() }

@@ -94,7 +94,9 @@ func (r *Runtime) addHandler(handle uint64, relation relation, value int64, func
 	case function == 0 || relation > notLess:
 		return errInvalidArgument
 	}
-	r.handlers.add(&handler{condition{s, relation, value, -1}, function, argument})
+	if entry := (&handler{condition{s, relation, value, -1}, function, argument}); !r.holdHandler(entry) {
+		r.handlers.add(entry)
+	}
 	return success
 }
 

@@ -2,7 +2,11 @@
 
 package hsa
 
-import "slices"
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
 
 // HIP 5 assumes that pinned memory gets an address on the GPU other than the host's, and ours never
 // does. It then never unlocks, and it aborts in hipHostUnregister. Both are put right from the cell
@@ -30,4 +34,36 @@ func (r *Runtime) BeforeHostUnregister(addr uint64) {
 			b.cell, b.unregistered = 0, true
 		}
 	}
+}
+
+// HIP 5 gives a marker its timestamp only after it has rung the doorbell. If the marker's handler runs
+// before that, the event gets the host's real time, which is far from the simulated one. So the
+// handlers that hipEventRecord adds are held back until it returns.
+
+// BeforeEventRecord must come before hipEventRecord. If it returns true, AfterEventRecord must follow
+// that call, on the same thread.
+func (r *Runtime) BeforeEventRecord() bool {
+	if thisProgram().hip != "5" {
+		return false
+	}
+	r.heldHandlers.Store(unix.Gettid(), new([]*handler))
+	return true
+}
+
+// AfterEventRecord ends what BeforeEventRecord began.
+func (r *Runtime) AfterEventRecord() {
+	held, _ := r.heldHandlers.LoadAndDelete(unix.Gettid())
+	for _, entry := range *held.(*[]*handler) {
+		r.handlers.add(entry)
+	}
+}
+
+// holdHandler keeps a handler for AfterEventRecord, if the calling thread is in hipEventRecord.
+func (r *Runtime) holdHandler(entry *handler) bool {
+	value, recording := r.heldHandlers.Load(unix.Gettid())
+	if recording {
+		held := value.(*[]*handler)
+		*held = append(*held, entry)
+	}
+	return recording
 }

@@ -49,6 +49,8 @@ type Runtime struct {
 	objects     handles[*loadedObject]
 	symbols     handles[*symbol]
 	faults      faultHandlers
+
+	heldHandlers sync.Map // by thread: see hip5.go
 }
 
 // New returns a runtime on which hsa_init has yet to be called.
