@@ -67,11 +67,11 @@ func TestRecordsMeetTheRowsOfACSVByName(t *testing.T) {
 
 func TestCSVsAsSpreadsheetsSaveThem(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "set/fir_8.json", record("k", 500))
+	write(t, "set/fir_8192.json", record("k", 500))
 	for _, text := range []string{
-		"Times of 3 May, \"final\"\n \nKernel Name,Problem Size,AVG_MS,\n\t\nFIR ,8,\"0.5\",\n,\n",
-		"sep=;\rkernel_name;problem_size;avg_ms\rfir;8;0,5\r",
-		"avg_ms\tkernel_name\tproblem_size\n5E-01\tfir\t8",
+		"Times of 3 May, \"final\"\n \nKernel Name,Problem Size,AVG_MS,\n\t\nFIR ,\"8,192\",\"0.5\",\n,\n",
+		"sep=;\rkernel_name;problem_size;avg_ms\rfir;8.192;0,5\r",
+		"avg_ms\tkernel_name\tproblem_size\n5E-01\tfir\t8192.0",
 	} {
 		c, err := correlate.Compare("set", write(t, "my times.CSV", text), correlate.Options{})
 		require.NoError(t, err, text)

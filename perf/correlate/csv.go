@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/wavejit/wavejit/internal/files"
 )
@@ -42,6 +44,17 @@ func readCSV(path, column string) ([]time, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s needs a header with the columns %s, %s and %s", path, programColumn, sizeColumn, column)
+}
+
+var formattedWhole = regexp.MustCompile(`^(\d+)\.0{1,2}$|^(\d{1,3}(?:[,. \x{a0}\x{202f}]\d{3})+)$`)
+
+// plainSize undoes a spreadsheet's format of a whole number, as in 1,024 and 1024.0.
+func plainSize(cell string) string {
+	match := formattedWhole.FindStringSubmatch(cell)
+	if match == nil {
+		return cell
+	}
+	return strings.Join(strings.FieldsFunc(match[1]+match[2], func(r rune) bool { return !unicode.IsDigit(r) }), "")
 }
 
 func findColumn(header []string, name string) int {
@@ -86,7 +99,7 @@ func readRows(reader *csv.Reader, header []string, column string) (set []time, l
 		if err != nil || !(ms > 0) || math.IsInf(ms, 0) {
 			return nil, line, fmt.Errorf("%s is %q, not a time in milliseconds such as 0.25", column, row[at[2]])
 		}
-		set = append(set, time{program: row[at[0]], size: row[at[1]], seconds: ms / 1e3})
+		set = append(set, time{program: row[at[0]], size: plainSize(row[at[1]]), seconds: ms / 1e3})
 	}
 	if len(set) == 0 {
 		return nil, line, errors.New("no row follows the header")
