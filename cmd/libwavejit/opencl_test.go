@@ -71,6 +71,8 @@ func TestOpenCLAPI(t *testing.T) {
 	program := openCLProgram(t, "api")
 	names := strings.Fields(string(testenv.Run(t, "", program)))
 	require.NotEmpty(t, names)
+	bitcode := testenv.OpenCL(t, "gfx942", "kernel void stored() {}", "-c", "-emit-llvm", "-mcode-object-version=5")
+	t.Setenv("BITCODE", testenv.WriteFile(t, t.TempDir(), "stored.bc", bitcode))
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) { execWants(t, 0, program, name) })
 	}

@@ -68,6 +68,10 @@ func (e *Error) Error() string {
 
 // Build compiles src to a linked code object. A fault in src gives an *Error.
 func Build(ctx context.Context, src Source) (Output, error) {
+	if src.Language == OpenCL && !strings.Contains(strings.ToLower(strings.Join(src.Options, " ")), "std=clc++") {
+		// By C99's rule a plain `inline` function has no body for the calls that are not inlined.
+		src.Options = append([]string{"-fgnu89-inline"}, src.Options...)
+	}
 	j, err := sourceJob(ctx, src)
 	if err != nil {
 		return Output{}, err
@@ -137,6 +141,10 @@ func openCLArgs(t target, options []string) []string {
 		"-mcode-object-version=" + strconv.Itoa(t.codeObjectVersion(options))}
 	if slices.Contains(options, "-cl-opt-disable") {
 		args = append(args, "-O0")
+	}
+	if !slices.Contains(options, "-Werror") {
+		// Programs were written for drivers that only warn of these, as clang did before versions 16 and 22.
+		args = append(args, "-Wno-error=implicit-int", "-Wno-error=int-conversion", "-Wno-error=incompatible-pointer-types")
 	}
 	return args
 }

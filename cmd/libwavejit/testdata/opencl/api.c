@@ -191,6 +191,32 @@ static void build_errors_and_argument_info(void) {
 	EQUAL(CL_INVALID_OPERATION, clBuildProgram(good, 0, NULL, NULL, NULL, NULL));
 }
 
+static void source_that_drivers_accept(void) {
+	const char *source = "\xef\xbb\xbf" "inline twice(int x) { return 2 * x; }\r\n"
+		"kernel void k(global float *x) { global int *p = x; long at = p; *p = twice(21); }";
+	cl_program program = build(source, "-cl-opt-disable");
+	TRUE(strstr(build_log(program), "warning: incompatible pointer types"));
+	cl_kernel kernel = MAKE(clCreateKernel, program, "k");
+	cl_mem x = iota(1);
+	OK(clSetKernelArg(kernel, 0, sizeof x, &x));
+	OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+	EQUAL(42, element(x, 0));
+	EQUAL(CL_BUILD_PROGRAM_FAILURE, clBuildProgram(from_source(source), 0, NULL, "-Werror", NULL, NULL));
+}
+
+// Compiled objects and libraries in the first stored format: a line of text, then the bitcode in $BITCODE.
+static void stored_binaries(void) {
+	for (int kind = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT; kind <= CL_PROGRAM_BINARY_TYPE_LIBRARY; kind++) {
+		static unsigned char data[1 << 16];
+		const unsigned char *binary = data;
+		size_t size = sprintf((char *)data, "wavejit-opencl 1 kind %d for gfx942\n", kind);
+		size += fread(data + size, 1, sizeof data - size, fopen(getenv("BITCODE"), "rb"));
+		cl_program part = MAKE(clCreateProgramWithBinary, context, 1, &device, &size, &binary, NULL);
+		EQUAL(kind, INFO(cl_uint, clGetProgramBuildInfo, part, device, CL_PROGRAM_BINARY_TYPE));
+		MAKE(clCreateKernel, MAKE(clLinkProgram, context, 0, NULL, NULL, 1, &part, NULL, NULL), "stored");
+	}
+}
+
 static void misuse(void) {
 	cl_mem x = iota(1024);
 	cl_kernel kernel = common_kernel("reverse", x);
@@ -284,5 +310,6 @@ static void long_backlog(void) {
 const struct test_case cases[] = {
 	CASE(devices_have_no_count), CASE(objects_live_while_in_use), CASE(host_pointers_and_mapping), CASE(rectangles_and_fills),
 	CASE(launch_shapes), CASE(out_of_order_queue), CASE(callbacks_and_failures), CASE(compile_link_and_binaries),
-	CASE(build_errors_and_argument_info), CASE(misuse), CASE(memory_runs_out), CASE(many_threads), CASE(long_backlog), {0},
+	CASE(build_errors_and_argument_info), CASE(misuse), CASE(memory_runs_out), CASE(many_threads), CASE(long_backlog),
+	CASE(source_that_drivers_accept), CASE(stored_binaries), {0},
 };
