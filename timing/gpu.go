@@ -129,3 +129,7 @@ func (g *GPU) CopySeconds(route Route, bytes uint64) float64 {
 // MarkerSeconds returns the time for which an event record, a packet that only takes a timestamp
 // and signals, holds its queue.
 func (g *GPU) MarkerSeconds() float64 { return g.spec.Command.MarkerNS / 1e9 }
+
+// IntervalSeconds returns the least time from the start of a dispatch packet to that of the next
+// packet of its queue.
+func (g *GPU) IntervalSeconds() float64 { return g.spec.Command.IntervalNS / 1e9 }

@@ -38,7 +38,7 @@ func probe(t *testing.T, gpu string, overrides ...string) (seen []string) {
 		seen = append(seen, fmt.Sprint(d.Cycles, d.Seconds, d.Occupancy, d.Memory))
 	}
 	g := r.Description()
-	return append(seen, fmt.Sprint(g.Memory, g.MarkerSeconds(), g.CopySeconds(timing.HostLink, mib), g.CopySeconds(timing.PeerLink, mib),
+	return append(seen, fmt.Sprint(g.Memory, g.MarkerSeconds(), g.IntervalSeconds(), g.CopySeconds(timing.HostLink, mib), g.CopySeconds(timing.PeerLink, mib),
 		g.Occupancy(timing.Resources{WaveSize: 64, GroupSize: 64, VGPRs: 65, SGPRs: 100}),
 		g.Occupancy(timing.Resources{WaveSize: 64, GroupSize: 64, LDSBytes: 20 * kib})))
 }
@@ -47,7 +47,7 @@ func TestEveryParameterHasAnEffect(t *testing.T) {
 	changed := map[string]string{
 		"dies": "1", "compute_units": "2", "cu.pooled": "2", "cu.vgpr_granule": "64", "cu.sgprs_per_simd": "400", "valu.dual_issue": "1",
 		"cu.vgpr_file": "256KiB", "lds.size": "32KiB", "icache.size": "16KiB", "scache.size": "8KiB", "l1.size": "16KiB", "gl1.size": "64KiB",
-		"l2.size": "256KiB", "l3.size": "2MiB", "dram.size": "1GiB", "l1.line": "64", "tlb.page": "4KiB", "valu.latency": "9",
+		"l2.size": "256KiB", "l3.size": "2MiB", "dram.size": "1GiB", "l1.line": "64", "l1.sector": "512", "tlb.page": "4KiB", "valu.latency": "9",
 		"dram.read_efficiency": "0.01", "dram.write_efficiency": "0.01", "gl1.latency": "9",
 		"command.wave_cycles": "9", "lds.latency": "999",
 	}

@@ -40,7 +40,7 @@ type Analysis struct {
 
 // Stalls divides the cycles of a dispatch by what its waves were doing. The parts sum to them.
 type Stalls struct {
-	Launch       uint64 `json:"launch"`
+	Launch       uint64 `json:"launch"` // and the writing back of L2 at the end
 	Issue        uint64 `json:"issue"`
 	VectorBusy   uint64 `json:"vector_busy"` // another wave has the unit
 	ScalarBusy   uint64 `json:"scalar_busy"`
@@ -109,7 +109,8 @@ type InstructionTime struct {
 }
 
 func (m *Model) result(d *Dispatch, e model.Estimate, instructions uint64) Result {
-	run, launch := e.Run, m.launchCycles(d)
+	run := e.Run
+	launch := m.launchCycles(d) + uint64(memory.Flush(m.gpu.spec, &run.Memory, e.Scale, run.Usage, e.Cycles))
 	execution := uint64(max(1, math.Round(e.Cycles)))
 	r := Result{Cycles: launch + execution}
 	// Doubt is a factor, so a wide interval reaches further up than down.

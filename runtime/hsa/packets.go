@@ -68,11 +68,14 @@ func (q *queue) await(ctx context.Context, index uint64) error {
 // execute runs one packet to its end, which satisfies any barrier bit and fence.
 func (q *queue) execute(index uint64) (err error) {
 	r, timeline, packet, work := q.runtime, q.timeline, q.packet(index), q.work.Load()
-	timeline.WaitUntil(q.submittedAt(index).get())
+	timeline.WaitUntil(max(q.submittedAt(index).get(), q.nextPacket))
 	completion := r.signal(abi.At[abi.Packet](packet).Completion)
 	start := r.clock.now(timeline.Now())
 
 	if header := q.header(index).Load(); uint8(header) == abi.DispatchPacket {
+		if r.clock.simulated {
+			q.nextPacket = start + r.sys.GPU.IntervalSeconds()
+		}
 		err = q.dispatch(work.ctx, packet)
 	} else {
 		var at float64

@@ -28,6 +28,7 @@ type queue struct {
 	stop               context.CancelFunc
 	stopped            chan struct{}
 	work               atomic.Pointer[work]
+	nextPacket         float64 // the simulated time before which none can start
 
 	wake      waker
 	announced atomic.Uint64 // the write index at the last doorbell

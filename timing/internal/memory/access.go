@@ -200,6 +200,7 @@ func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 	if r.Kind >= Write && (e.stamp&dirtyBit == 0 || s.manyDies && e.since(s.start) < 0) {
 		e.stamp |= dirtyBit
 		e.setReady(done)
+		s.Stats.WriteBacks++
 		s.dropElsewhere(d, r.Line)
 		writeBack := *r
 		writeBack.Kind = Write

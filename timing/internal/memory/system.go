@@ -31,6 +31,7 @@ type Stats struct {
 	ICache, SCache, L1, GL1, L2, L3, TLB Level
 
 	DRAMReads, DRAMWrites uint64 // lines
+	WriteBacks            uint64 // of L2
 	HostLines, PeerLines  uint64
 	Walks, Atomics        uint64
 
@@ -236,4 +237,21 @@ func (s *System) Usage(stats *Stats, cycles int64) Usage {
 		DRAM: busy(stats.DRAMReads, s.service.dramRead, channels) + busy(stats.DRAMWrites, s.service.dramWrite, channels),
 		Link: max(busy(stats.HostLines, s.service.link[Host], 1), busy(stats.PeerLines, s.service.link[Peer], 1)),
 	}
+}
+
+// Flush returns the cycles that several dies add to a dispatch, by writing their L2 back after its
+// last wave. Those lines have already been charged to the level below, so they add no more than the
+// cycles for which it was idle. The dispatch's counts are scale times those of stats.
+func Flush(gpu *spec.GPU, stats *Stats, scale float64, usage Usage, cycles float64) float64 {
+	if gpu.ActiveDies() == 1 || stats.WriteBacks == 0 {
+		return 0
+	}
+	capacity, line := float64(gpu.L2.Size)*float64(gpu.ActiveDies()), float64(gpu.L1.Line)
+	written := float64(stats.WriteBacks)
+	dirty := min(written*scale*line, capacity*written/max(written, float64(stats.L2.Accesses-stats.L2.Hits)))
+	bandwidth := gpu.L3.Bandwidth
+	if gpu.L3.Size == 0 {
+		bandwidth = gpu.DRAM.Bandwidth * gpu.DRAM.WriteShare
+	}
+	return min(dirty/gpu.BytesPerCycle(bandwidth), cycles*max(0, 1-max(usage.L3, usage.DRAM)))
 }

@@ -73,7 +73,7 @@ func (s *Sample) Wrap(inner interp.Engine, number func(id [3]uint32) uint64) int
 		return inner
 	}
 	r := &recorder{Sample: s, inner: inner, number: number, index: map[heldKey]int{}, unfinished: map[uint64]bool{}}
-	r.holdStretch = r.hold
+	r.holdStretch, r.tracer.Code = r.hold, s.work.Kernel.code
 	return r
 }
 
@@ -82,6 +82,7 @@ type recorder struct {
 	*Sample
 	inner  interp.Engine
 	number func([3]uint32) uint64
+	tracer trace.Tracer
 
 	unfinished  map[uint64]bool
 	held        []heldStretch // until Drain
@@ -171,7 +172,7 @@ func (r *recorder) record(g *interp.Group, rec *recording, fuel int64) (done boo
 			}
 			t := &rec.waves[i]
 			from := len(t.Blocks)
-			used, err := r.work.Kernel.code.Run(w, t, recordedTurn, false)
+			used, err := r.tracer.Run(w, t, recordedTurn, false)
 			for _, b := range t.Blocks[from:] {
 				r.hold(interp.Stretch{Insts: b.Insts, Count: 1})
 			}

@@ -76,7 +76,7 @@ func (r *run) buildProcessors() {
 // placementCycles is how long a dispatcher takes over a workgroup. That of a slice also places the
 // workgroups that the slice leaves out.
 func (r *run) placementCycles() float64 {
-	cycles := r.gpu.Command.GroupCycles + r.gpu.Command.WaveCycles*float64(r.wavesPerGroup)
+	cycles := max(r.gpu.Command.GroupCycles, r.gpu.Command.WaveCycles*float64(r.wavesPerGroup))
 	if r.shape.Share > 0 {
 		cycles /= min(float64(r.End-r.First), r.shape.Share*float64(r.gpu.ActiveDies()))
 	}

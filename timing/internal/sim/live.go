@@ -81,7 +81,7 @@ func (l *Live) start(g *group) ([]trace.Wave, error) {
 
 // refill extends the trace of w, which has been timed to its end, and then runs its workgroup ahead.
 func (l *Live) refill(w *wave) error {
-	g, code := w.group, l.run.Code
+	g, code := w.group, &l.run.tracer
 	guest := g.guest.Waves[w.index]
 	w.trace.Blocks, w.trace.Data, w.block, w.data = w.trace.Blocks[:0], w.trace.Data[:0], 0, 0
 	g.guest.ReleaseBarrier()

@@ -61,6 +61,7 @@ type run struct {
 	buffers  []*memory.Buffer // the latest that each op touched
 	code     *memory.Buffer
 	requests []memory.Request
+	tracer   trace.Tracer
 	err      error
 
 	retired int
@@ -105,7 +106,7 @@ func (r *run) begin(job Job) {
 	r.Job, r.Result, r.now = job, Result{}, r.Clock
 	r.issueCycles, r.aluLatency = int64(r.gpu.CU.IssueCycles), int64(r.gpu.VALU.Latency)
 	r.busy, r.wavesPerGroup, r.watch = [Units]int64{}, job.Kernel.Waves(), watch{}
-	r.buffers, r.code = r.buffers[:0], nil
+	r.buffers, r.code, r.tracer.Code = r.buffers[:0], nil, job.Code
 	r.Placed, r.Lifetimes = make([]int64, len(job.Recorded)), make([]int64, len(job.Recorded))
 	r.Machine.Memory.Stats = &r.Result.Memory
 	r.Machine.Memory.BeginDispatch(r.now)

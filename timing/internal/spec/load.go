@@ -193,7 +193,7 @@ func (g *GPU) validate() error {
 	for _, p := range []struct {
 		key   string
 		value Size
-	}{{"l1.line", g.L1.Line}, {"tlb.page", g.TLB.Page}, {"lds.banks", Size(g.LDS.Banks)}} {
+	}{{"l1.line", g.L1.Line}, {"l1.sector", g.L1.Sector}, {"tlb.page", g.TLB.Page}, {"lds.banks", Size(g.LDS.Banks)}} {
 		if p.value&(p.value-1) != 0 {
 			return fmt.Errorf("%s must be a power of two, not %d", p.key, p.value)
 		}

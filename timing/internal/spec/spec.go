@@ -42,6 +42,7 @@ type GPU struct {
 // Command is the command processor and the dispatcher of each die.
 type Command struct {
 	LaunchNS    float64 `toml:"launch_ns" range:"0,1e7"`
+	IntervalNS  float64 `toml:"interval_ns" range:"0,1e7"`
 	MarkerNS    float64 `toml:"marker_ns" range:"0,1e7"`
 	GroupCycles float64 `toml:"group_cycles" range:"0,10000"`
 	WaveCycles  float64 `toml:"wave_cycles" range:"0,10000"`
@@ -84,7 +85,7 @@ type Matrix struct {
 // LDS is the local data share of one compute unit. A bank delivers a dword each cycle.
 type LDS struct {
 	Size             Size `toml:"size" range:"1024,16777216"`
-	Banks            int  `toml:"banks" range:"1,256"`
+	Banks            int  `toml:"banks" range:"1,64"`
 	Latency          int  `toml:"latency" range:"1,1000000"`
 	CrossLaneLatency int  `toml:"cross_lane_latency" range:"1,1000000"`
 }
@@ -104,6 +105,7 @@ type L1 struct {
 	Line          Size    `toml:"line" range:"32,512"`
 	Latency       int     `toml:"latency" range:"1,1000000"`
 	BytesPerCycle int     `toml:"bytes_per_cycle" range:"1,4096"`
+	Sector        Size    `toml:"sector" range:"4,512"` // what a cycle serves of scattered lanes
 	LineCycles    float64 `toml:"line_cycles" range:"0.125,10000"`
 	FillBytes     int     `toml:"fill_bytes_per_cycle" range:"1,4096"`
 	Misses        int     `toml:"misses_in_flight" range:"1,4096"`

@@ -12,7 +12,7 @@ import (
 const atomicWidth = 8
 
 // appendAccess records the access that op has just made.
-func (c *Code) appendAccess(data []uint64, op *Op, w *interp.Wave) []uint64 {
+func (c *Tracer) appendAccess(data []uint64, op *Op, w *interp.Wave) []uint64 {
 	access := &w.Group.Workspace.Access
 	at := len(data)
 	data = append(data, 0)
@@ -25,7 +25,7 @@ func (c *Code) appendAccess(data []uint64, op *Op, w *interp.Wave) []uint64 {
 		header = uint64(len(data)-at-1) | c.beats(access)<<16
 	}
 	if access.LDS != 0 && op.Class != cost.ScalarMemory {
-		cycles, conflicts := bankCycles(access, c.GPU.LDS.Banks, op.Atomic)
+		cycles, conflicts := c.banks.cycles(access, c.GPU.LDS.Banks, op.Atomic)
 		if op.Inst.Mem.Pair { // the second addresses fall on the banks as the first do
 			cycles, conflicts = 2*cycles, 2*conflicts
 		}
@@ -35,13 +35,45 @@ func (c *Code) appendAccess(data []uint64, op *Op, w *interp.Wave) []uint64 {
 	return data
 }
 
-// beats assumes that lanes move in fours, and narrow data as dwords.
+// beats returns the cycles that an access takes to cross L1, which serves lanes in fours. Four that
+// are consecutive or all alike move at full width, narrow data as dwords. Others take a cycle for
+// each sector that they touch.
 func (c *Code) beats(access *interp.Access) uint64 {
-	const quadLeaders = 0x1111_1111_1111_1111
-	quads := access.Global | access.Global>>1
-	quads = (quads | quads>>2) & quadLeaders
-	bytes, width := bits.OnesCount64(quads)*4*max(access.Bytes, 4), c.GPU.L1.BytesPerCycle
-	return uint64((bytes + width - 1) / width)
+	width, size := uint64(c.GPU.L1.BytesPerCycle), uint64(access.Bytes)
+	whole, sector := 4*max(size, 4), uint64(c.GPU.L1.Sector)
+	var bytes uint64
+	for first := 0; first < interp.MaxLanes; first += 4 {
+		active := access.Global >> first & 0xF
+		if active == 0 {
+			continue
+		}
+		addrs := (*[4]uint64)(access.Addr[first:])
+		leader := uint64(bits.TrailingZeros64(active))
+		var apart, unlike uint64
+		for lane := leader + 1; lane < 4; lane++ {
+			on, step := -(active >> lane & 1), addrs[lane]-addrs[leader%4]
+			apart, unlike = apart|on&(step-(lane-leader)*size), unlike|on&step
+		}
+		if apart == 0 || unlike == 0 || access.Swizzled>>first&0xF != 0 {
+			bytes += whole
+		} else {
+			bytes += max(whole, width*countSectors(addrs, active, sector))
+		}
+	}
+	return (bytes + width - 1) / width
+}
+
+func countSectors(addrs *[4]uint64, active, sector uint64) (count uint64) {
+	for lane, addr := range addrs {
+		fresh := active >> lane & 1
+		for before := range lane {
+			if addrs[before]^addr < sector {
+				fresh &^= active >> before
+			}
+		}
+		count += fresh
+	}
+	return count
 }
 
 // lineSet appends each distinct line once.
@@ -111,40 +143,4 @@ func (c *Code) countRounds(lines []uint64, access *interp.Access) {
 		width := min(max(1, bits.OnesCount64(touched[i%len(count)])), atomicWidth)
 		lines[i] |= uint64((n+width-1)/width) << roundsShift
 	}
-}
-
-// bankCycles serves the lanes in passes that would each fill the banks once. A pass takes as many
-// cycles as its busiest bank has addresses. Lanes with one address share a cycle, unless atomic.
-func bankCycles(access *interp.Access, banks int, atomic bool) (cycles, conflicts uint64) {
-	shift := max(2, bits.Len(uint(max(access.Bytes, 1)-1)))
-	columns := max(1, 4*banks>>shift)
-	width := min(columns, interp.MaxLanes)
-	column := uint64(columns - 1)
-	for first := 0; first < interp.MaxLanes; first += width {
-		lanes := access.LDS >> first << (64 - width) >> (64 - width) << first
-		if lanes == 0 {
-			continue
-		}
-		// Each bank has a chain through the lanes that brought it a new address.
-		var head, depth [256]uint8
-		var link [interp.MaxLanes]uint8
-		deepest := uint8(1)
-		for ; lanes != 0; lanes &= lanes - 1 {
-			lane := bits.TrailingZeros64(lanes) % interp.MaxLanes
-			word := access.Addr[lane] >> shift
-			bank := uint8(word & column)
-			other := head[bank]
-			for other != 0 && !atomic && access.Addr[(other-1)%interp.MaxLanes]>>shift != word {
-				other = link[(other-1)%interp.MaxLanes]
-			}
-			if other == 0 || atomic {
-				link[lane], head[bank] = head[bank], uint8(lane+1)
-				depth[bank]++
-				deepest = max(deepest, depth[bank])
-			}
-		}
-		cycles += uint64(deepest)
-		conflicts += uint64(deepest - 1)
-	}
-	return cycles, conflicts
 }

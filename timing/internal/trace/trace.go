@@ -52,9 +52,15 @@ func (l Line) Scratch() bool { return l&scratchBit != 0 }
 // take turns.
 func (l Line) Rounds() int64 { return int64(l >> roundsShift) }
 
+// Tracer runs the waves of a Code on one thread.
+type Tracer struct {
+	*Code
+	banks banks
+}
+
 // Run executes w for about fuel instructions, or until it stops running, and appends to t. With
 // stopAtOrdered it also stops before an Ordered op.
-func (c *Code) Run(w *interp.Wave, t *Wave, fuel int64, stopAtOrdered bool) (used int64, err error) {
+func (c *Tracer) Run(w *interp.Wave, t *Wave, fuel int64, stopAtOrdered bool) (used int64, err error) {
 	for used < fuel && w.Status == interp.Running {
 		b, err := c.follow(t.last, w)
 		if err != nil {

@@ -1,0 +1,139 @@
+package timing_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/wavejit/wavejit/examples"
+	"github.com/wavejit/wavejit/runtime"
+)
+
+// both runs the same launches under sampled and under detailed timing.
+func both(t *testing.T, options runtime.Options, launches func(*rig) []runtime.Dispatch) (sampled, exact []runtime.Dispatch) {
+	sampled = launches(open(t, options))
+	options.Timing, options.Error = "detailed", 0
+	return sampled, launches(open(t, options))
+}
+
+func assertClose(t *testing.T, exact, sampled runtime.Dispatch, tolerance float64) {
+	t.Helper()
+	t.Logf("%s: %d (%d to %d) against %d", exact.Kernel, sampled.Cycles, sampled.CyclesLow, sampled.CyclesHigh, exact.Cycles)
+	assert.Equal(t, "sampled", sampled.Timing)
+	assert.Equal(t, exact.Instructions, sampled.Instructions)
+	assert.InEpsilon(t, exact.Cycles, sampled.Cycles, tolerance)
+}
+
+func assertCovers(t *testing.T, exact, sampled runtime.Dispatch) {
+	t.Helper()
+	assert.LessOrEqual(t, sampled.CyclesLow, exact.Cycles)
+	assert.GreaterOrEqual(t, sampled.CyclesHigh, exact.Cycles)
+}
+
+func TestASmallDispatchIsSimulatedWhole(t *testing.T) {
+	sampled, exact := both(t, runtime.Options{}, func(r *rig) []runtime.Dispatch {
+		return []runtime.Dispatch{r.run("increment", 100, 256, r.alloc(mib)), r.run("spill", 4, 256, r.alloc(mib), 64)}
+	})
+	for i, d := range sampled {
+		assert.Equal(t, []uint64{exact[i].Cycles, exact[i].Cycles, exact[i].Cycles, d.Instructions},
+			[]uint64{d.Cycles, d.CyclesLow, d.CyclesHigh, d.DetailedInstructions})
+	}
+}
+
+func TestSamplesFollowTheCachesFromColdToWarm(t *testing.T) {
+	const size = 16 * mib
+	for _, gpu := range []string{"mi300a", "r9nano"} {
+		sampled, exact := both(t, runtime.Options{GPU: gpu}, func(r *rig) (records []runtime.Dispatch) {
+			a, b, c := r.alloc(size), r.alloc(size), r.alloc(size)
+			for range 6 {
+				records = append(records, r.run("triad", size/16/256, 256, a, b, c))
+				a, b = b, a
+			}
+			return records
+		})
+		var simulated uint64
+		for i, d := range sampled {
+			assertClose(t, exact[i], d, 0.05)
+			assertCovers(t, exact[i], d)
+			assert.Equal(t, exact[i].Bottleneck, d.Bottleneck)
+			assert.InEpsilon(t, exact[i].Memory.L2.Bytes, d.Memory.L2.Bytes, 0.05)
+			simulated += d.DetailedInstructions
+		}
+		assert.Less(t, simulated, sampled[0].Instructions/2)
+	}
+}
+
+func TestAStragglerThatTheSampleMissesStillCounts(t *testing.T) {
+	for _, groups := range []int{400, 20_000} {
+		sampled, exact := both(t, runtime.Options{}, func(r *rig) []runtime.Dispatch {
+			return []runtime.Dispatch{r.run("straggle", groups, 256, r.alloc(groups*kib), 77, 4, 20_000)}
+		})
+		assertClose(t, exact[0], sampled[0], 0.35)
+		assertCovers(t, exact[0], sampled[0])
+	}
+}
+
+func TestAChangeOfPhaseIsNoticed(t *testing.T) {
+	sampled, exact := both(t, runtime.Options{GPU: "mi210"}, func(r *rig) (records []runtime.Dispatch) {
+		out := r.alloc(mib)
+		for _, rounds := range []int{2, 2, 2, 2, 2, 2, 2, 2, 40, 40, 2} {
+			records = append(records, r.run("straggle", 1000, 256, out, 0, rounds, rounds))
+		}
+		return records
+	})
+	for i, d := range sampled {
+		assertCovers(t, exact[i], d)
+	}
+	assertClose(t, exact[9], sampled[9], 0.05)
+}
+
+func TestANarrowerErrorSimulatesMore(t *testing.T) {
+	measure := func(target float64) runtime.Dispatch {
+		r := open(t, runtime.Options{Error: target})
+		return r.run("increment", 20_000, 256, r.alloc(20_000*kib))
+	}
+	wide, narrow := measure(0.05), measure(0.005)
+	assert.Greater(t, narrow.DetailedInstructions, 4*wide.DetailedInstructions)
+	assert.Less(t, narrow.CyclesHigh-narrow.CyclesLow, wide.CyclesHigh-wide.CyclesLow)
+
+	_, err := runtime.Open(runtime.Options{Timing: "detailed", Error: 0.01})
+	assert.ErrorIs(t, err, runtime.ErrInvalid)
+}
+
+func TestTheExamplesAreRightAndRepeatInEveryMode(t *testing.T) {
+	for _, name := range examples.Names() {
+		for mode, size := range map[string]examples.Size{"detailed": examples.Small, "sampled": examples.Medium} {
+			t.Run(fmt.Sprint(name, "/", mode), func(t *testing.T) {
+				cycles := func(threads int) (cycles []uint64) {
+					gpu, err := runtime.Open(runtime.Options{Timing: mode, Threads: threads})
+					require.NoError(t, err)
+					defer gpu.Close()
+					job, err := examples.Prepare(gpu, name, size)
+					require.NoError(t, err)
+					require.NoError(t, job.Run(t.Context(), func(d runtime.Dispatch) { cycles = append(cycles, d.Cycles, d.CyclesHigh) }))
+					require.NoError(t, job.Check())
+					return cycles
+				}
+				assert.Equal(t, cycles(1), cycles(3))
+			})
+		}
+	}
+}
+
+func BenchmarkDetailed(b *testing.B) {
+	for _, name := range examples.Names() {
+		b.Run(name, func(b *testing.B) {
+			gpu, err := runtime.Open(runtime.Options{Timing: "detailed"})
+			require.NoError(b, err)
+			defer gpu.Close()
+			job, err := examples.Prepare(gpu, name, examples.Medium)
+			require.NoError(b, err)
+			for b.Loop() {
+				require.NoError(b, job.Run(b.Context(), func(runtime.Dispatch) {}))
+			}
+			b.ReportMetric(float64(gpu.Total().Instructions)/b.Elapsed().Seconds()/1e6, "Minst/s")
+		})
+	}
+}
