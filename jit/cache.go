@@ -221,7 +221,7 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 			return nil
 		}
 		if options.History != nil {
-			v.declined = append(r.Declined, math.MaxInt)
+			v.declined = slices.Concat(r.Declined, []int{math.MaxInt})
 		}
 		if rival != nil && slices.Compare(v.declined, rival.declined) <= 0 {
 			return nil

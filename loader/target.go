@@ -75,10 +75,10 @@ func (t TargetID) RunsOn(gpu TargetID) bool {
 // features it asks for, or else those that GPUs have by default.
 func (t TargetID) preference(gpu TargetID) int {
 	rank := func(code, asked, usual Feature) int {
-		switch {
-		case code == Any:
+		switch code {
+		case Any:
 			return 1
-		case code == asked, code == usual:
+		case asked, usual:
 			return 2
 		}
 		return 0

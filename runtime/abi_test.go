@@ -157,7 +157,7 @@ func TestDynamicStack(t *testing.T) {
 		assert.Equal(t, sequence(128, func(id uint32) uint32 { n := id%16 + 100; return n * (n + 1) / 2 }), r.read(out))
 
 		_, err := r.Launch(t.Context(), kernel, line(64, 64, out, 100_000))
-		var fault *runtime.Fault
+		var fault *runtime.FaultError
 		assert.ErrorAs(t, err, &fault, "the stack overflows")
 	})
 }

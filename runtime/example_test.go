@@ -45,7 +45,7 @@ func ExampleFault() {
 	_, err := gpu.Launch(context.Background(), must(module.Kernel("saxpy")), runtime.Launch{
 		Grid: []int{1280}, Group: []int{256}, Args: []any{y, x, 2.0, 1025},
 	})
-	if fault, ok := errors.AsType[*runtime.Fault](err); ok {
+	if fault, ok := errors.AsType[*runtime.FaultError](err); ok {
 		fmt.Printf("%s: %s in lane %d: %s\n", fault.Kernel, fault.Kind, fault.Lane, fault.Detail)
 	}
 	// Output:

@@ -18,8 +18,8 @@ import (
 type (
 	// Options says what to emulate, and how. The zero value is the default GPU on the fastest engine.
 	Options = device.Options
-	// Fault is an error in a kernel, such as a stray address. The GPU stays usable.
-	Fault = device.Fault
+	// FaultError is an error in a kernel, such as a stray address. The GPU stays usable.
+	FaultError = device.FaultError
 
 	// Result is the record of a run, which encodes as the JSON that the commands write.
 	Result = record.Result

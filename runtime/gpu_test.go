@@ -22,7 +22,7 @@ func TestAFaultSaysWhereAndLeavesTheGPUUsable(t *testing.T) {
 	r := open(t, runtime.Options{})
 	kernel, out := r.compile(store, "-g"), r.words(10)
 	record, err := r.Launch(t.Context(), kernel, line(256, 128, out, 1024))
-	var fault *runtime.Fault
+	var fault *runtime.FaultError
 	require.ErrorAs(t, err, &fault)
 	assert.Equal(t, "k", fault.Kernel)
 	assert.Equal(t, interp.BadAddress, fault.Kind)

@@ -26,7 +26,7 @@ type Launch struct {
 // Local is the argument for a pointer to that many bytes of dynamic LDS.
 type Local int
 
-// Launch runs a kernel to its end. The error is a *Fault if the kernel went wrong, and the
+// Launch runs a kernel to its end. The error is a *FaultError if the kernel went wrong, and the
 // context's if that ended first; the record then counts what did run.
 func (g *GPU) Launch(ctx context.Context, k *Kernel, launch Launch) (Dispatch, error) {
 	if k == nil || k.gpu != g {

@@ -114,7 +114,7 @@ func TestAnEndlessKernelEnds(t *testing.T) {
 	t.Run("when its buffer is freed", func(t *testing.T) {
 		flags, result := open(t, runtime.Options{}).startWaiting(t.Context())
 		require.NoError(t, flags.Free())
-		var fault *runtime.Fault
+		var fault *runtime.FaultError
 		require.ErrorAs(t, <-result, &fault)
 	})
 	t.Run("when the GPU is closed", func(t *testing.T) {

@@ -170,7 +170,7 @@ func TestAWorkgroupThatPollsAnotherFinishesInEveryMode(t *testing.T) {
 func TestADeadlockNamesTheWaitingWaves(t *testing.T) {
 	r := detailed(t, "mi300a", "compute_units=1")
 	_, err := r.try("handshake", 20, 256, r.alloc(4), 19)
-	var fault *runtime.Fault
+	var fault *runtime.FaultError
 	require.ErrorAs(t, err, &fault)
 	assert.Equal(t, interp.Deadlock, fault.Kind)
 	assert.ErrorContains(t, err, "the 32 waves that can run only loop, and 12 workgroups have no room to start; workgroup (0,0,0) wave 0 waits")

@@ -194,7 +194,7 @@ func TestTraceOfARegion(t *testing.T) {
 		rows, err := csv.NewReader(strings.NewReader(readText(t, "trace.csv"))).ReadAll()
 		require.NoError(t, err)
 		assert.Equal(t, "process,dispatch,workgroup,wave,pc,exec,instruction,bytes,global,lds,scratch", strings.Join(rows[0], ","))
-		assert.EqualValues(t, test.waves*int(readRecord(t, "out.json").Total.Instructions)/6, len(rows)-1)
+		assert.Len(t, rows[1:], test.waves*int(readRecord(t, "out.json").Total.Instructions)/6)
 		assert.Equal(t, "s_endpgm", rows[len(rows)-1][6])
 	}
 	succeed(t, "run", path, "--roi=dispatch=1,groups=1", "--trace=trace.csv")

@@ -43,7 +43,7 @@ func newDisasmCommand() *cobra.Command {
 				target, err := isa.LookupTarget(o.Target.Processor)
 				if err != nil {
 					unsupported = err
-					return nil
+					return nil //nolint:nilerr // reported if the file holds nothing else
 				}
 				listed = true
 				fmt.Fprintf(w, "\n%s:\t%s\n", printable(args[0]), o.title())

@@ -78,7 +78,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		if status = exit.status; exit.err == nil {
 			err = nil
 		}
-	} else if _, ok := errors.AsType[*runtime.Fault](err); ok {
+	} else if _, ok := errors.AsType[*runtime.FaultError](err); ok {
 		status = statusWrong
 	} else if errors.Is(err, context.Canceled) {
 		status, err = statusInterrupted, errors.New("interrupted")

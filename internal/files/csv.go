@@ -28,7 +28,7 @@ func WriteCSV(path string, rows iter.Seq[[]string]) error {
 }
 
 func asText(cell string) string {
-	if cell == "" || !strings.Contains("=+-@\t\r", cell[:1]) {
+	if cell == "" || !strings.ContainsAny(cell[:1], "=+-@\t\r") {
 		return cell
 	}
 	if _, err := strconv.ParseFloat(cell, 64); err == nil {

@@ -66,7 +66,7 @@ func sumByKernel(record *runtime.Result) (kernels []*kernel, bySymbol map[string
 }
 
 func (k *kernel) add(d *runtime.Dispatch) {
-	k.Cost.Add(d.Cost)
+	k.Add(d.Cost)
 	k.Dispatches++
 	k.Low, k.High = k.Low+cmp.Or(d.CyclesLow, d.Cycles), k.High+cmp.Or(d.CyclesHigh, d.Cycles)
 	if d.Analysis == nil {
@@ -89,7 +89,7 @@ func newRun(path string, record *runtime.Result) *run {
 	const listedFailures = 10
 	r := &run{Name: path, GPU: record.GPU, Dispatches: uint64(len(record.Dispatches))}
 	for _, d := range record.Dispatches {
-		if r.Cost.Add(d.Cost); d.Error != "" && len(r.Failures) < listedFailures {
+		if r.Add(d.Cost); d.Error != "" && len(r.Failures) < listedFailures {
 			r.Failures = append(r.Failures, fmt.Sprintf("Dispatch %d: %s", d.Index, d.Error))
 		}
 	}

@@ -45,7 +45,7 @@ func (s *Sweep) RunLocally(ctx context.Context, worker Worker, points []int, job
 		})
 	}
 	running.Wait()
-	return errors.Join(append(errs, ctx.Err())...)
+	return errors.Join(errors.Join(errs...), ctx.Err())
 }
 
 // maxArraySize is within Slurm's default MaxArraySize.

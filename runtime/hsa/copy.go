@@ -97,7 +97,7 @@ func (r *Runtime) submit(t *transfer, after []uint64, completion uint64) status 
 }
 
 func (r *Runtime) linearCopy(dst, src, size uint64, to, from *agent) *transfer {
-	if size > 0 && !(r.exists(dst, size) && r.exists(src, size)) {
+	if size > 0 && (!r.exists(dst, size) || !r.exists(src, size)) {
 		return nil
 	}
 	t := &transfer{bytes: size, move: func() { move(dst, src, size) }}

@@ -21,7 +21,7 @@ type faultHandlers struct {
 
 // faultEvent has the layout of an hsa_amd_event_t for a memory fault.
 type faultEvent struct {
-	kind           uint32
+	_              uint32 // the kind, which is 0
 	agent, address uint64
 	reason         uint32
 }
@@ -41,7 +41,7 @@ func (r *Runtime) addFaultHandler(callback, data uint64) status {
 func (q *queue) fail(err error) {
 	r := q.runtime
 	guest.Warn("%v", err)
-	fault, _ := errors.AsType[*device.Fault](err)
+	fault, _ := errors.AsType[*device.FaultError](err)
 	switch {
 	case fault != nil && fault.Kind == interp.BadAddress:
 		if r.reportPageFault(q.agent, fault.Address) {
@@ -54,7 +54,7 @@ func (q *queue) fail(err error) {
 	r.host.Abort()
 }
 
-func statusOf(err error, fault *device.Fault) status {
+func statusOf(err error, fault *device.FaultError) status {
 	switch {
 	case errors.Is(err, errPacket):
 		return errInvalidPacket

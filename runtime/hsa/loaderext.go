@@ -45,10 +45,10 @@ func (r *Runtime) executableAt(address uint64, out ptr[uint64]) status {
 
 // segment has the layout of hsa_ven_amd_loader_segment_descriptor_t.
 type segment struct {
-	agent, executable                       uint64
-	storage                                 uint32
-	storageBase, storageSize, storageOffset uint64
-	base, size                              uint64
+	agent, executable           uint64
+	storage                     uint32
+	storageBase, storageSize, _ uint64
+	base, size                  uint64
 }
 
 // segments describes each loaded code object as one segment.

@@ -100,7 +100,8 @@ func (r *Runtime) regionInfo(handle uint64, which uint32, out attribute) status 
 
 // linkInfo has the layout of hsa_amd_memory_pool_link_info_t.
 type linkInfo struct {
-	latency, bandwidth             [2]uint32
+	_                              [2]uint32 // latency
+	bandwidth                      [2]uint32
 	atomics32, atomics64, coherent bool
 	kind, distance                 uint32
 }

@@ -24,7 +24,7 @@ func (e *Env) Add(a, b float64) float64 {
 		return sum
 	case e.Format != F64:
 		return roundToOdd(a, b, sum)
-	case e.Rounding == Nearest, sum == 0: // only an exact sum is zero
+	case e.Rounding == Nearest:
 		return sum
 	}
 	return e.ScaledFMA(a, 1, b, 0)

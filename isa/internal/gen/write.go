@@ -104,7 +104,7 @@ func (w *writer) item(it *table.Item) string {
 		}
 	}
 	if it.Kind == table.Register {
-		widths := strings.ReplaceAll(strings.Trim(fmt.Sprint(it.Widths), "[]"), " ", ",")
+		widths := strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", it.Widths), "[]"), " ", ",")
 		text += fmt.Sprintf(" width=%s accepts=%x", widths, it.Accepts)
 	}
 	if it.Halves != table.NoHalves {

@@ -131,7 +131,7 @@ func (m *machine) memory(o codegen.Operand) arg {
 }
 
 func (m *machine) Finish() ([]byte, error) {
-	for i := 0; i < len(m.cold); i++ { // cold code may add more
+	for i := 0; i < len(m.cold); i++ { //nolint:intrange // cold code may add more
 		m.cold[i]()
 	}
 	return m.assemble()

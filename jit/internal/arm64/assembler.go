@@ -117,7 +117,7 @@ func (a *assembler) add(dst, x greg, value int64) {
 }
 
 func (a *assembler) csel(dst, condition, yes, no greg) {
-	a.emit(a64.ACSEL, condition.arg(), yes, dst.arg()).SetFrom3(no.arg())
+	a.emit(a64.ACSEL, condition.arg(), yes, dst.arg()).RestArgs = []obj.Addr{no.arg()}
 }
 
 func (a *assembler) fence() {

@@ -237,7 +237,7 @@ func (m *machine) Move(dst, src codegen.Operand) {
 }
 
 func (m *machine) Finish() ([]byte, error) {
-	for i := 0; i < len(m.cold); i++ { // cold code may add more
+	for i := 0; i < len(m.cold); i++ { //nolint:intrange // cold code may add more
 		m.cold[i]()
 	}
 	return m.assemble()

@@ -167,8 +167,8 @@ func (a *allocator) vector(n *ir.Node) {
 		a.vectors.values[n.ID].home = a.guest(n)
 		return
 	}
-	args, pointer := append(a.operands[:0], make([]Operand, len(n.Args))...), pointerArg(n)
-	a.operands = args
+	a.operands = append(a.operands[:0], make([]Operand, len(n.Args))...)
+	args, pointer := a.operands, pointerArg(n)
 	for i, arg := range n.Args {
 		if reg := a.vectors.values[arg.ID].reg; i != pointer && reg.Place != Absent {
 			a.fileOf(arg).lock(reg.Reg)

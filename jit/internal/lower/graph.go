@@ -187,9 +187,10 @@ func interpretedEffects(in *isa.Inst) effects {
 	e := effects{reads: []register{scc, firstScalar + isa.VCC, firstScalar + isa.VCC + 1, firstScalar + isa.M0}}
 	for _, op := range operands(in) {
 		for i := range register(op.Dwords) {
-			if op.Kind == isa.Vector {
+			switch op.Kind {
+			case isa.Vector:
 				e.readsAll = append(e.readsAll, registerOf(op)+i)
-			} else if op.Kind == isa.Scalar {
+			case isa.Scalar:
 				e.reads = append(e.reads, registerOf(op)+i)
 			}
 		}

@@ -105,7 +105,7 @@ func (s *recording) accepts(p *point) bool {
 		return false
 	}
 	in := &p.inst().Inst
-	if in.Op == isa.SBarrierSignal && s.Graph.countsSignals || in.Op == isa.Atomic && isFloat(in.Mem.Type) && !s.Recorder.Host.FloatAtomics {
+	if in.Op == isa.SBarrierSignal && s.Graph.countsSignals || in.Op == isa.Atomic && isFloat(in.Mem.Type) && !s.Host.FloatAtomics {
 		return false
 	}
 	return modeAllows(in, s.mode) && (in.Mem.Space != isa.Buffer || bufferKindOf(s.target, s.wave, &in.Mem.Base).compiled)
@@ -145,7 +145,7 @@ func writesGlobal(in *isa.Inst) bool {
 
 // fencesAt reports whether a fence goes before the next instruction: see also ir.Host.Reorders.
 func (s *recording) fencesAt(in *isa.Inst) bool {
-	fence := needsFence(in) || s.Recorder.Host.Reorders && !s.ordered && writesGlobal(in)
+	fence := needsFence(in) || s.Host.Reorders && !s.ordered && writesGlobal(in)
 	waits := in.Op == isa.SWaitcnt && (in.Wait.VM == 0 || in.Wait.VS == 0)
 	s.ordered = fence || s.ordered && !waits
 	return fence
@@ -211,7 +211,7 @@ func liveAt(p *point) *liveSet {
 
 func (s *recording) endSegment(live *liveSet) {
 	s.commit(live)
-	counter := Counter{Offset: s.Recorder.Layout.Counter(), Stretches: s.stretches}
+	counter := Counter{Offset: s.Layout.Counter(), Stretches: s.stretches}
 	s.Emit(ir.Node{Op: ir.Count, Imm: uint64(counter.Offset)})
 	s.result.Counters, s.stretches, s.stored = append(s.result.Counters, counter), nil, false
 }

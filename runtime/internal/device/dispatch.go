@@ -27,7 +27,7 @@ const (
 const ldsGranule = 512
 
 // Dispatch runs the abi.Packet at an address that kernels can read, and whose kernel is k. The error
-// is a *Fault, the context's, or one of this package's kinds. A dispatch that began has a record,
+// is a *FaultError, the context's, or one of this package's kinds. A dispatch that began has a record,
 // even if it then failed.
 func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.Dispatch, error) {
 	began := time.Now()

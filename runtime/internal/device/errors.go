@@ -33,16 +33,16 @@ func Invalidf(format string, args ...any) error {
 	return WithKind(ErrInvalid, fmt.Errorf(format, args...))
 }
 
-// Fault is an error in a kernel. It ends the dispatch, and leaves the GPU usable. Its PC counts
+// FaultError is an error in a kernel. It ends the dispatch, and leaves the GPU usable. Its PC counts
 // from the start of the code object, as a disassembly does.
-type Fault struct {
+type FaultError struct {
 	Kernel string
 	interp.Fault
 	// Source is "file:line:column", with the calls that it was inlined at, if the kernel has line tables.
 	Source string
 }
 
-func (f *Fault) Error() string {
+func (f *FaultError) Error() string {
 	text := fmt.Sprintf("GPU fault in kernel %s: %s", loader.Demangle(f.Kernel), f.Fault.Error())
 	if f.Source != "" {
 		text += ", at " + f.Source
@@ -51,9 +51,9 @@ func (f *Fault) Error() string {
 }
 
 // explain adds to an engine's fault what only the runtime knows.
-func (k *Kernel) explain(cause *interp.Fault) *Fault {
+func (k *Kernel) explain(cause *interp.Fault) *FaultError {
 	m := k.Module
-	f := &Fault{Kernel: k.Info.Name, Fault: *cause}
+	f := &FaultError{Kernel: k.Info.Name, Fault: *cause}
 	if offset := f.PC - m.Base; offset < m.Object.ImageSize {
 		f.PC = offset
 		f.Source = strings.Join(m.sourceOf(offset), ", inlined at ")

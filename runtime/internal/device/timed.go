@@ -141,7 +141,7 @@ func (o *outcome) addTo(rec *record.Dispatch) {
 	if o.timing == timingDetailed {
 		rec.Timing = o.timing
 	}
-	rec.Analysis.Append(o.Analysis)
+	rec.Append(o.Analysis)
 }
 
 // runParts runs the parts of a dispatch in order. One whose workgroups wait, perhaps for a later

@@ -103,7 +103,7 @@ func (w *worker) finishResidents() error {
 func (w *worker) round() (least, most behaviour, err error) {
 	least, most = waiting, computing
 	kept := 0
-	for i := 0; i < w.resident; i++ {
+	for i := range w.resident {
 		if w.stop.Load() {
 			return least, most, nil
 		}

@@ -54,7 +54,7 @@ func (c *Camera) Take(required, optional []Region, roots []byte) Snapshot {
 	search.scan(roots)
 
 	next := Snapshot{}
-	for i := 0; i < len(search.found); i++ {
+	for i := 0; i < len(search.found); i++ { //nolint:intrange // each may lead to more
 		r := search.found[i]
 		next[r] = copyPages(r, c.last[r], func(data []byte, changed bool) {
 			if changed || everywhere {

@@ -175,7 +175,8 @@ func (g *Guess) line(level int, at int64, r *Request) (*entry, presence) {
 	}
 	g.Lookups++
 
-	found, seen := absent, state.seen
+	var found presence
+	seen := state.seen
 	luck := draw(r.Line, uint32(g.Lookups))
 	switch {
 	case seen && luck < retained(g.clock[level]-state.used, g.capacity[level]):

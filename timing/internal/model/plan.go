@@ -80,7 +80,7 @@ type recording struct {
 	spare bool // of use only if the whole dispatch gets recorded
 }
 
-func (d *Device) effort() float64 { return math.Pow(DefaultTarget/d.target, 2) }
+func (d *Device) effort() float64 { return DefaultTarget * DefaultTarget / (d.target * d.target) }
 
 // exhaustive reports whether the target is so narrow that a sample would be most of a dispatch.
 func (d *Device) exhaustive() bool { return sampledShare*d.effort() >= 0.5 }
