@@ -159,6 +159,16 @@ func judge(t *testing.T, tool llvmmc.Tool, cases []disagreement) {
 	}
 	codes, err := tool.Assemble(t.Context(), lines)
 	require.NoError(t, err)
+	if tool.Generation == int(GFX12) {
+		tool.True16 = true
+		withHalves, err := tool.Assemble(t.Context(), lines)
+		require.NoError(t, err)
+		for i := range codes {
+			if codes[i] == nil {
+				codes[i] = withHalves[i]
+			}
+		}
+	}
 	for i, c := range cases {
 		ours, theirs := codes[2*i], codes[2*i+1]
 		if theirs != nil && bytes.HasPrefix(c.code, theirs) || c.got != "" && c.op != Image && !sameInstruction(t, tool, c, ours) {

@@ -222,6 +222,9 @@ func cutsFloat(s sample) bool {
 func eachProcessor(t *testing.T, test func(b *bench)) {
 	eachHost(t, func(t *testing.T, h *host) {
 		for _, p := range processors {
+			if testing.Short() && p.name != "gfx950" && p.name != "gfx1201" {
+				continue
+			}
 			t.Run(p.String(), func(t *testing.T) {
 				t.Parallel()
 				test(newBench(t, h, p))

@@ -76,7 +76,7 @@ func Run(tb testing.TB, stdin, tool string, args ...string) []byte {
 	cmd := exec.CommandContext(tb.Context(), Tool(tb, tool), args...)
 	cmd.Stdin, cmd.Stderr = bytes.NewBufferString(stdin), &stderr
 	output, err := cmd.Output()
-	require.NoError(tb, err, "%s\n%s", cmd, &stderr)
+	require.NoError(tb, err, "%s\n%s%s", cmd, &stderr, output[max(0, len(output)-4096):])
 	return output
 }
 

@@ -1,8 +1,10 @@
 package hostcode
 
 import (
+	"encoding/binary"
 	"fmt"
 
+	"golang.org/x/arch/arm64/arm64asm"
 	"golang.org/x/arch/x86/x86asm"
 )
 
@@ -24,4 +26,12 @@ func decodeAMD64(code []byte, offset int) (text string, size int) {
 		return fmt.Sprintf(".byte %#02x", code[offset]), 1
 	}
 	return x86asm.IntelSyntax(in, uint64(offset), nil), in.Len
+}
+
+func decodeARM64(code []byte, offset int) (text string, size int) {
+	in, err := arm64asm.Decode(code[offset:])
+	if err != nil {
+		return fmt.Sprintf(".inst %#08x", binary.LittleEndian.Uint32(code[offset:])), 4
+	}
+	return arm64asm.GNUSyntax(in), 4
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/jit/internal/amd64"
+	"github.com/wavejit/wavejit/jit/internal/arm64"
 	"github.com/wavejit/wavejit/jit/internal/codegen"
 	"github.com/wavejit/wavejit/jit/internal/frame"
 	"github.com/wavejit/wavejit/jit/internal/ir"
@@ -32,6 +33,7 @@ type host struct {
 var hosts = map[string]host{
 	"avx512": {amd64.AVX512, decodeAMD64},
 	"avx2":   {amd64.AVX2, decodeAMD64},
+	"neon":   {arm64.NEON, decodeARM64},
 }
 
 // Hosts returns the names of all the back ends.

@@ -93,8 +93,13 @@ func (s stage) run(p *program, devices []*clDevice, optionText *byte, makeBinary
 
 func (b *build) load(d *clDevice, code []byte) error {
 	object, err := parseExecutable(code)
+	if err != nil {
+		return err
+	}
+	loaded, err := d.Load(object)
 	if err == nil {
-		b.module, err = d.Load(object)
+		b.module = &module{Module: loaded}
+		publish(b.module)
 	}
 	return err
 }

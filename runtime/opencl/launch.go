@@ -78,7 +78,7 @@ func chooseGroup(grid [3]uint32, limit uint32) (group [3]uint32) {
 }
 
 func (q *queue) launch(kind commandKind, k *kernel, l *device.Launch, after []*event, out *handle) {
-	uses := append(make([]object, 0, 1+len(k.buffers)), k)
+	uses := append(make([]object, 0, 1+len(k.buffers)), k.program.builds[q.device].module)
 	for _, b := range k.buffers {
 		if b != nil {
 			uses = append(uses, b)

@@ -79,12 +79,23 @@ type build struct {
 	status       buildStatus
 	options, log string
 	binary       programBinary
-	module       *device.Module
+	module       *module
 }
+
+// module is a build's code on its device. Launches hold it rather than their kernels, so that whether
+// a program may be built again does not depend on how far they have got.
+type module struct {
+	counted
+	*device.Module
+}
+
+func (*module) invalid() status { return invalidProgram }
+
+func (m *module) destroy() { m.Unload() }
 
 func (b *build) unload() {
 	if b.module != nil {
-		b.module.Unload()
+		release(b.module)
 		b.module = nil
 	}
 }

@@ -226,7 +226,11 @@ func (g *generator) floatOperation(t typ, operand func() value) value {
 	case choice < 5:
 		return g.intrinsic(t, "copysign.#", a, g.withoutNaN(operand()))
 	case choice < 7:
-		return g.intrinsic(t, choose(g.random, "floor.#", "ceil.#", "trunc.#", "rint.#", "round.#"), a)
+		name := choose(g.random, "floor.#", "ceil.#", "trunc.#", "rint.#", "round.#")
+		if g.old && name == "round.#" { // LLVM 15's code rounds -0.3 to +0
+			name = "rint.#"
+		}
+		return g.intrinsic(t, name, a)
 	case choice < 9: // adding zero settles the sign of a zero, which these leave open
 		for range 1 + g.random.IntN(2) {
 			a = g.intrinsic(t, choose(g.random, "minnum.#", "maxnum.#"), a, operand())

@@ -154,13 +154,18 @@ func (t Tool) knownToCrash(code []byte) bool {
 
 var (
 	encodingPattern = regexp.MustCompile(`; encoding: \[(.*)\]`)
+	markerPattern   = regexp.MustCompile(markerText + `.*`)
 	errorPattern    = regexp.MustCompile(`(?m)^<stdin>:(\d+):\d+: error`)
 )
 
 // Assemble encodes each line on its own. A line that is refused gives nil.
 func (t Tool) Assemble(ctx context.Context, lines []string) ([][]byte, error) {
 	var stderr bytes.Buffer
-	out, err := t.run(ctx, []byte(strings.Join(lines, "\n")+"\n"), &stderr, "-show-encoding")
+	var source bytes.Buffer
+	for _, line := range lines { // some are both refused and encoded, so only markers tell them apart
+		fmt.Fprintf(&source, "%s\n%s\n", line, markerText)
+	}
+	out, err := t.run(ctx, source.Bytes(), &stderr, "-show-encoding")
 	if err != nil {
 		return nil, err
 	}
@@ -168,20 +173,20 @@ func (t Tool) Assemble(ctx context.Context, lines []string) ([][]byte, error) {
 	for _, m := range errorPattern.FindAllStringSubmatch(stderr.String(), -1) {
 		refused[m[1]] = true
 	}
-	encodings := encodingPattern.FindAllStringSubmatch(out, -1)
-	if len(encodings)+len(refused) != len(lines) {
-		return nil, fmt.Errorf("%s answered %d of %d lines", Program, len(encodings)+len(refused), len(lines))
+	answers := markerPattern.Split(out, -1)
+	if len(answers)-1 != len(lines) {
+		return nil, fmt.Errorf("%s answered %d of %d lines", Program, len(answers)-1, len(lines))
 	}
 	codes := make([][]byte, len(lines))
 	for i := range lines {
-		if refused[strconv.Itoa(i+1)] {
+		encoding := encodingPattern.FindStringSubmatch(answers[i])
+		if encoding == nil || refused[strconv.Itoa(2*i+1)] {
 			continue
 		}
-		digits := strings.NewReplacer("0x", "", ",", "").Replace(encodings[0][1])
+		digits := strings.NewReplacer("0x", "", ",", "").Replace(encoding[1])
 		if code, err := hex.DecodeString(digits); err == nil { // a symbol leaves letters in the encoding
 			codes[i] = code
 		}
-		encodings = encodings[1:]
 	}
 	return codes, nil
 }

@@ -152,7 +152,7 @@ func (a *assembler) vectorMove(dst, src vreg) {
 
 // assemble returns the code. After it, a label's Pc is its offset.
 func (a *assembler) assemble() ([]byte, error) {
-	a.emit(obj.AUNDEF, obj.Addr{}, 0, obj.Addr{})
+	a.emit(a64.ABRK, obj.Addr{}, 0, obj.Addr{})
 	for p := a.first; p != nil && a.err == nil; p = p.Link {
 		if p.To.Type == obj.TYPE_BRANCH && p.To.Target().Link == nil {
 			a.fail("%v to a label that was never bound", p.As)
@@ -162,7 +162,7 @@ func (a *assembler) assemble() ([]byte, error) {
 	if a.err == nil {
 		architecture().Assemble(a.link, symbol, a.link.NewProg)
 	}
-	return symbol.P, a.err
+	return symbol.P[:min(len(symbol.P), int(a.last.Pc)+4)], a.err // without the padding
 }
 
 // either returns second if the condition holds, and else first.

@@ -191,6 +191,19 @@ static void build_errors_and_argument_info(void) {
 	EQUAL(CL_INVALID_OPERATION, clBuildProgram(good, 0, NULL, NULL, NULL, NULL));
 }
 
+static void rebuilding_under_a_queued_launch(void) {
+	cl_program program = build("kernel void k(global int *x) { *x = N; }", "-DN=7");
+	cl_kernel kernel = MAKE(clCreateKernel, program, "k");
+	cl_mem x = iota(1);
+	OK(clSetKernelArg(kernel, 0, sizeof x, &x));
+	cl_event gate = MAKE(clCreateUserEvent, context);
+	launch(queue, kernel, 1, gate);
+	OK(clReleaseKernel(kernel));
+	OK(clBuildProgram(program, 0, NULL, "-DN=8", NULL, NULL));
+	OK(clSetUserEventStatus(gate, CL_COMPLETE));
+	EQUAL(7, element(x, 0));
+}
+
 static void source_that_drivers_accept(void) {
 	const char *source = "\xef\xbb\xbf" "inline twice(int x) { return 2 * x; }\r\n"
 		"kernel void k(global float *x) { global int *p = x; long at = p; *p = twice(21); }";
@@ -311,5 +324,5 @@ const struct test_case cases[] = {
 	CASE(devices_have_no_count), CASE(objects_live_while_in_use), CASE(host_pointers_and_mapping), CASE(rectangles_and_fills),
 	CASE(launch_shapes), CASE(out_of_order_queue), CASE(callbacks_and_failures), CASE(compile_link_and_binaries),
 	CASE(build_errors_and_argument_info), CASE(misuse), CASE(memory_runs_out), CASE(many_threads), CASE(long_backlog),
-	CASE(source_that_drivers_accept), CASE(stored_binaries), {0},
+	CASE(source_that_drivers_accept), CASE(stored_binaries), CASE(rebuilding_under_a_queued_launch), {0},
 };
