@@ -312,10 +312,9 @@ func imageFormats(generation int) []format {
 		const shape = "0:3+6:1"
 		v := plain(3, source("base", "41:7")).with(list(shape, 64, 72, 80, 88)...).
 			seeded([]setting{set("22:4", 3)}, []setting{set("22:4", 15), set("4:1", 1)})
-		volume := []setting{set("22:4", 3), set("0:3", 2)} // with one address, LLVM wants the others zero
 		return []format{
 			newFormat("vimage", "110100", "14:8", each("6:1", v.with(vgpr("data", 32).sized("22:4+5:1+55:1")).with(list(shape, 56)...))...),
-			newFormat("vsample", "111001", "14:8", v.with(vgpr("data", 32).sized("22:4+5:1+3:1"), source("sampler", "55:7")).seeded(volume)),
+			newFormat("vsample", "111001", "14:8", v.with(vgpr("data", 32).sized("22:4+5:1+3:1"), source("sampler", "55:7"))),
 		}
 	}
 	shape := pick(generation, "", "", "3:3+62:1", "2:3+16:1")

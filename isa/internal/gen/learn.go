@@ -193,13 +193,30 @@ func (l *learner) findSlots() {
 
 // readBase makes the base an instruction in which each operand can be told from the others.
 func (l *learner) readBase() {
-	for _, s := range l.slots {
-		s.bits.Set(&l.base, s.code)
+	l.text = line{}
+	for slots := l.slots; ; {
+		base, kept := l.base, slots
+		for _, s := range kept {
+			s.bits.Set(&base, s.code)
+		}
+		l.ask(base, func(got line) {
+			if l.text.name == "" && got.name != "" {
+				l.base, l.slots, l.text = base, kept, got
+				l.findRegisters()
+			}
+		})
+		// The fields of addresses that an opcode never has must be zero.
+		last := -1
+		for i, s := range slots {
+			if s.role == table.RoleList {
+				last = i
+			}
+		}
+		if last < 0 || l.tool.Generation < 12 {
+			return
+		}
+		slots = slices.Delete(slices.Clone(slots), last, last+1)
 	}
-	l.ask(l.base, func(got line) {
-		l.text = got
-		l.findRegisters()
-	})
 }
 
 func (l *learner) fail(format string, args ...any) {

@@ -27,7 +27,7 @@ func (f *Form) Print(w *Words) string {
 		case text == "":
 		case it.Kind == Modifier:
 			out.WriteString(" " + text)
-		case it.Name == RoleList && !inList:
+		case it.Name == RoleList && !inList && f.listsSeveral(w):
 			out.WriteString(separator + "[" + text)
 			inList = true
 		default:
@@ -38,6 +38,17 @@ func (f *Form) Print(w *Words) string {
 		}
 	}
 	return out.String()
+}
+
+// listsSeveral reports whether there is more than one address, since one alone has no brackets.
+func (f *Form) listsSeveral(w *Words) bool {
+	count := 0
+	for _, it := range f.Items {
+		if it.Name == RoleList && f.Text(it, w) != "" {
+			count++
+		}
+	}
+	return count > 1
 }
 
 // Text returns one item as it is written, or "" if it is left out.
