@@ -67,7 +67,9 @@ func TestShrinkingL2BelowTheWorkingSetCostsMissesAndCycles(t *testing.T) {
 func TestComputeUnitsAndClockScaleArithmetic(t *testing.T) {
 	measure := func(overrides ...string) runtime.Dispatch {
 		r := detailed(t, "mi300a", overrides...)
-		return r.run("fma64", 48, 256, r.alloc(mib), 0.5, 30)
+		out := r.alloc(mib)
+		r.run("fma64", 48, 256, out, 0.5, 1) // fetches the code
+		return r.run("fma64", 48, 256, out, 0.5, 60)
 	}
 	base := measure("compute_units=12")
 	assert.InEpsilon(t, 2, busy(measure("compute_units=6"))/busy(base), 0.03)

@@ -110,7 +110,7 @@ type InstructionTime struct {
 
 func (m *Model) result(d *Dispatch, e model.Estimate, instructions uint64) Result {
 	run := e.Run
-	launch := m.launchCycles(d) + uint64(memory.Flush(m.gpu.spec, &run.Memory, e.Scale, run.Usage, e.Cycles))
+	launch := m.launchCycles(d) + uint64(memory.Flush(m.gpu.spec, &run.Memory, e.Scale, e.Cycles))
 	execution := uint64(max(1, math.Round(e.Cycles)))
 	r := Result{Cycles: launch + execution}
 	// Doubt is a factor, so a wide interval reaches further up than down.

@@ -42,7 +42,8 @@ type Use struct {
 type History struct {
 	capacity Volume
 	clock    Volume
-	recent   []visit // oldest first; a buffer appears once
+	recent   []visit  // oldest first; a buffer appears once
+	code     []uint32 // a line of each recent kernel, oldest first
 }
 
 type visit struct {
@@ -86,6 +87,15 @@ func (h *History) Record(uses []Use) {
 	}
 	if extra := len(h.recent) - mostVisits; extra > 0 {
 		h.recent = slices.Delete(h.recent, 0, extra)
+	}
+}
+
+// RecordCode notes that the page of a kernel's code has been translated.
+func (h *History) RecordCode(space *Space, entry uint64) {
+	b := space.Find(entry)
+	b.Past.Mapped = true
+	if line := space.Line(b, entry); !slices.Contains(h.code, line) {
+		h.code = append(h.code[max(0, len(h.code)+1-mostVisits):], line)
 	}
 }
 
@@ -147,14 +157,19 @@ func (h *History) Restore(s *System, space *Space, now int64) {
 			first = end
 		}
 	}
-	for _, v := range h.recent {
-		low, lines := v.extent(space)
+	translate := func(low, lines uint32) {
 		first, last := low>>s.pageShift, (low+lines-1)>>s.pageShift
 		for page := max(first, last-min(last, uint32(s.gpu.TLB.L2Entries))); page <= last; page++ {
 			for i := range s.dies {
 				s.dies[i].tlb.touch(page, now)
 			}
 		}
+	}
+	for _, line := range h.code {
+		translate(line, 1)
+	}
+	for _, v := range h.recent {
+		translate(v.extent(space))
 	}
 }
 

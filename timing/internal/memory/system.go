@@ -242,16 +242,21 @@ func (s *System) Usage(stats *Stats, cycles int64) Usage {
 // Flush returns the cycles that several dies add to a dispatch, by writing their L2 back after its
 // last wave. Those lines have already been charged to the level below, so they add no more than the
 // cycles for which it was idle. The dispatch's counts are scale times those of stats.
-func Flush(gpu *spec.GPU, stats *Stats, scale float64, usage Usage, cycles float64) float64 {
+func Flush(gpu *spec.GPU, stats *Stats, scale, cycles float64) float64 {
 	if gpu.ActiveDies() == 1 || stats.WriteBacks == 0 {
 		return 0
 	}
 	capacity, line := float64(gpu.L2.Size)*float64(gpu.ActiveDies()), float64(gpu.L1.Line)
 	written := float64(stats.WriteBacks)
 	dirty := min(written*scale*line, capacity*written/max(written, float64(stats.L2.Accesses-stats.L2.Hits)))
-	bandwidth := gpu.L3.Bandwidth
-	if gpu.L3.Size == 0 {
-		bandwidth = gpu.DRAM.Bandwidth * gpu.DRAM.WriteShare
+	moving := func(lines uint64, bandwidth float64) float64 {
+		return float64(lines) * scale * line / gpu.BytesPerCycle(bandwidth)
 	}
-	return min(dirty/gpu.BytesPerCycle(bandwidth), cycles*max(0, 1-max(usage.L3, usage.DRAM)))
+	bandwidth := gpu.DRAM.Bandwidth * gpu.DRAM.WriteShare
+	busy := moving(stats.DRAMReads, gpu.DRAM.Bandwidth*gpu.DRAM.ReadShare) + moving(stats.DRAMWrites, bandwidth)
+	if gpu.L3.Size > 0 {
+		bandwidth = gpu.L3.Bandwidth
+		busy = max(busy, moving(stats.L3.Accesses, bandwidth))
+	}
+	return min(dirty/gpu.BytesPerCycle(bandwidth), max(0, cycles-busy))
 }

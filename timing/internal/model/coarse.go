@@ -39,7 +39,8 @@ func (s *server) plan(now float64) {
 	for _, t := range s.tasks {
 		load += t.load
 	}
-	s.next = now + s.tasks[0].left*slowdown(load)
+	const turn = 1e-3 // processors whose workgroups end together take new ones by turns
+	s.next = now + turn + s.tasks[0].left*slowdown(load)
 }
 
 type servers []*server

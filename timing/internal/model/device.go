@@ -103,6 +103,14 @@ func (d *Device) codeCached(k *Kernel) bool {
 	return cached
 }
 
+// remember adds a dispatch to the history of the caches.
+func (d *Device) remember(k *Kernel, e Estimate) {
+	d.history.Record(e.uses)
+	if ops := k.code.Ops(); len(ops) > 0 {
+		d.history.RecordCode(d.space, ops[0].Inst.PC)
+	}
+}
+
 // Detailed executes and times a dispatch. After an error the estimate covers what was timed.
 func (d *Device) Detailed(ctx context.Context, work *Dispatch, live *sim.Live) (Estimate, error) {
 	d.mu.Lock()
@@ -116,7 +124,7 @@ func (d *Device) Detailed(ctx context.Context, work *Dispatch, live *sim.Live) (
 	}
 	defer live.Abandon()
 	e, err := d.runWhole(ctx, work, sim.Job{Live: live, CodeCached: d.codeCached(work.Kernel)})
-	d.history.Record(e.uses)
+	d.remember(work.Kernel, e)
 	return e, err
 }
 

@@ -31,7 +31,7 @@ func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
 	d.credit += d.effort() * (sampledShare*float64(s.tally.instructions) + launchCredit)
 	if s.reuse {
 		e, d.stale = s.reused(), true
-		d.history.Record(e.uses)
+		d.remember(s.work.Kernel, e)
 		return e, nil
 	}
 
@@ -56,7 +56,7 @@ func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
 	}
 	if err == nil {
 		s.learn(e, cost, len(s.chosen))
-		d.history.Record(e.uses)
+		d.remember(s.work.Kernel, e)
 	}
 	return e, err
 }
