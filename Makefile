@@ -13,7 +13,7 @@ LINT_VERSION := v2.12.2
 LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: all library wavejit tools lint cross test test-hip conformance install dist examples clean
-.PHONY: fuzz test-builds test-manual test-slurm
+.PHONY: fuzz test-builds test-manual test-race test-slurm
 
 all: wavejit library
 
@@ -67,6 +67,9 @@ test-builds: tools
 test-manual: tools
 	.ci/install apt linux-perf
 	CI=true go test -count 1 -timeout 1h ./cmd/wavejit -run Manual -long
+
+test-race: tools
+	CI=true go test -race -short -timeout 2h ./...
 
 test-slurm: tools
 	.ci/install apt munge slurm-client slurmctld slurmd

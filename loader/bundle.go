@@ -135,8 +135,8 @@ func (s *scanner) compressed(data []byte) (uint64, error) {
 	if total < headerSize || total > uint64(len(data)) {
 		return 0, malformed("the compressed bundle is truncated: it has %d of %d bytes", len(data), total)
 	}
-	if size > MaxDecompressedSize-s.decompressed {
-		return 0, malformed("the bundles expand to more than the limit of %d GiB", MaxDecompressedSize>>30)
+	if size > maxDecompressedSize-s.decompressed {
+		return 0, malformed("the bundles expand to more than the limit of %d GiB", maxDecompressedSize>>30)
 	}
 	s.decompressed += size
 

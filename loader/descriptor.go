@@ -2,7 +2,7 @@ package loader
 
 // The sizes of what a dispatch packet points to.
 const (
-	DescriptorSize       = 64
+	descriptorSize       = 64
 	LegacyDescriptorSize = 256 // the amd_kernel_code_t of version 2
 )
 
@@ -54,7 +54,7 @@ type Descriptor struct {
 // ParseDescriptor decodes a descriptor of either form for a processor such as gfx942. Pass
 // LegacyDescriptorSize bytes where that many can be read.
 func ParseDescriptor(raw []byte, processor string) (Descriptor, error) {
-	if len(raw) < DescriptorSize {
+	if len(raw) < descriptorSize {
 		return Descriptor{}, malformed("the kernel descriptor is truncated")
 	}
 	d := Descriptor{

@@ -17,9 +17,9 @@ import (
 // Limits on input. Anything larger is refused before it is allocated.
 const (
 	MaxFileSize         = 16 << 30 // of a container
-	MaxDecompressedSize = 8 << 30  // of all the compressed bundles in a container
-	MaxImageSize        = 64 << 30 // of a placed code object, zero-filled variables included
-	MaxMetadataDepth    = 32       // of nested maps and lists
+	maxDecompressedSize = 8 << 30  // of all the compressed bundles in a container
+	maxImageSize        = 64 << 30 // of a placed code object, zero-filled variables included
+	maxMetadataDepth    = 32       // of nested maps and lists
 	MaxKernargSize      = 1 << 20  // of one kernel's arguments
 )
 

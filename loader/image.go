@@ -87,8 +87,8 @@ func (o *Object) bytesAt(offset uint64) []byte {
 
 // cover extends the image over size bytes at offset.
 func (o *Object) cover(offset, size uint64) error {
-	if offset > MaxImageSize || size > MaxImageSize-offset {
-		return malformed("the image is larger than the limit of %d GiB", MaxImageSize>>30)
+	if offset > maxImageSize || size > maxImageSize-offset {
+		return malformed("the image is larger than the limit of %d GiB", maxImageSize>>30)
 	}
 	o.ImageSize = max(o.ImageSize, offset+size)
 	return nil

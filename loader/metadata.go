@@ -93,7 +93,7 @@ func (o *Object) readMetadata() (map[string]*kernelMetadata, error) {
 
 func decodeMetadata(note []byte) (metadata, error) {
 	var meta metadata
-	if err := checkNesting(msgpack.NewDecoder(bytes.NewReader(note)), MaxMetadataDepth); err != nil {
+	if err := checkNesting(msgpack.NewDecoder(bytes.NewReader(note)), maxMetadataDepth); err != nil {
 		return meta, err
 	}
 	decoder := msgpack.NewDecoder(bytes.NewReader(note))

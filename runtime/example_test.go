@@ -35,7 +35,7 @@ func Example() {
 	// 4 waves, timed: true
 }
 
-func ExampleFault() {
+func ExampleFaultError() {
 	gpu := must(runtime.Open(runtime.Options{}))
 	defer gpu.Close()
 

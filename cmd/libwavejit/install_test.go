@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,4 +38,33 @@ func TestArchiveWorksWhereverItIsUnpacked(t *testing.T) {
 	output, err = exec.Command(wavejit, "exec", program).CombinedOutput()
 	require.EqualError(t, err, "exit status 2")
 	assert.Contains(t, string(output), "make install")
+}
+
+func TestAnotherModuleRunsTheGoExample(t *testing.T) {
+	const module = "github.com/wavejit/wavejit"
+	root, repository, user := testenv.Root(), t.TempDir(), t.TempDir()
+	git := func(args ...string) {
+		testenv.Run(t, "", "git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com", "--git-dir", repository}, args...)...)
+	}
+	git("init", "--bare", "--initial-branch=main")
+	git("--work-tree", root, "-C", root, "add", ".")
+	git("--work-tree", root, "commit", "-m", "Release")
+
+	// Only this module comes from git. Its dependencies come from the cache, as from a proxy.
+	cache := strings.TrimSpace(string(testenv.Run(t, "", "go", "env", "GOMODCACHE")))
+	for name, value := range map[string]string{
+		"GOPRIVATE": module, "GOPROXY": "file://" + cache + "/cache/download", "GOSUMDB": "off",
+		"GOMODCACHE": t.TempDir(), "GOFLAGS": "-trimpath -mod=mod -modcacherw", "CGO_ENABLED": "0",
+		"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0": "https://" + module,
+	} {
+		t.Setenv(name, value)
+	}
+	for _, path := range []string{"runtime/example_test.go", "examples/kernels/saxpy.hsaco"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(user, filepath.Dir(path)), 0o700))
+		testenv.Run(t, "", "cp", filepath.Join(root, path), filepath.Join(user, path))
+	}
+	t.Chdir(user)
+	testenv.Run(t, "", "go", "mod", "init", "example.com/user")
+	testenv.Run(t, "", "go", "get", module+"@main")
+	assert.Contains(t, string(testenv.Run(t, "", "go", "test", "-v", "./runtime")), "--- PASS: Example (")
 }

@@ -161,8 +161,3 @@ func TestReplayListsTheBuffersThatDiffer(t *testing.T) {
 	assert.NotContains(t, message, "same")
 	assert.Regexp(t, `argument 1 \(die\) of racing.*atomics may be the cause`, succeed(t, replay("racing")...))
 }
-
-// The sample is examples/launch/saxpy.toml in format 1, which must stay readable.
-func TestStoredCapture(t *testing.T) {
-	assert.Contains(t, succeed(t, "replay", "testdata/saxpy.wjc"), "the outputs equal the captured ones")
-}

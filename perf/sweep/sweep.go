@@ -21,8 +21,8 @@ import (
 	"github.com/wavejit/wavejit/runtime"
 )
 
-// MaxPoints is the largest grid.
-const MaxPoints = 100_000
+// maxPoints is the largest grid.
+const maxPoints = 100_000
 
 // TableName is the name of the file that WriteTable writes.
 const TableName = "results.csv"
@@ -51,8 +51,8 @@ func New(folder, workload string, lists []string) (*Sweep, error) {
 			return nil, err
 		case slices.Contains(s.Keys, key):
 			return nil, fmt.Errorf("%s is varied twice", key)
-		case len(s.Points)*len(values) > MaxPoints:
-			return nil, fmt.Errorf("the sweep has more than the limit of %d points", MaxPoints)
+		case len(s.Points)*len(values) > maxPoints:
+			return nil, fmt.Errorf("the sweep has more than the limit of %d points", maxPoints)
 		}
 		var grown []Point
 		for _, p := range s.Points {
