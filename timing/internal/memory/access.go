@@ -109,7 +109,7 @@ func (p *Port) miss(now, at int64, r *Request) int64 {
 	if p.gl1 == nil {
 		return s.outer(p.die, now, at, r)
 	}
-	at = max(at, p.gl1.pipe.book(now-s.burst, s.service.gl1))
+	at = max(at, p.gl1.pipe.book(s.earliest(now), s.service.gl1))
 	if r.Kind != Read {
 		return s.outer(p.die, now, at, r) + s.latency.gl1
 	}
@@ -170,8 +170,12 @@ func (s *System) lookUp(c *cache, level int, at int64, r *Request) (*entry, pres
 // which gives the traffic of charging it at eviction without depending on what ran before.
 func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 	slice := &d.slices[spread(r.Line, uint32(len(d.slices)))]
-	at = max(at, slice.pipe.book(now-s.burst, s.service.l2))
+	at = max(at, slice.pipe.book(s.earliest(now), s.service.l2))
 	s.Stats.L2.Accesses++
+	if s.Guess != nil {
+		start, _ := s.crowd(&s.hotSlices[spread(r.Line, uint32(len(s.hotSlices)))], now, r, float64(s.service.oneSlice)/s.Guess.dies)
+		at = max(at, start)
+	}
 	if r.Kind == Atomic {
 		at = s.lock(now, at, r)
 	}
@@ -221,13 +225,16 @@ func (s *System) dropElsewhere(writer *die, line uint32) {
 func (s *System) lock(now, at int64, r *Request) int64 {
 	s.Stats.Atomics++
 	own := r.Rounds * s.service.atomic
-	held := own
+	lock := &s.lineLocks[spread(r.Line, uint32(len(s.lineLocks)))]
+	var start, held int64
 	if s.Guess != nil {
-		held = int64(float64(own) * s.Guess.sharers(r))
+		start, held = s.crowd(&lock.pipe, now, r, float64(max(own, s.service.oneChannel)))
+		lock.held += held
+		s.Stats.LongestLock = max(s.Stats.LongestLock, lock.held)
+	} else {
+		start = lock.book(now, own)
 	}
-	start := s.lineLocks[spread(r.Line, uint32(len(s.lineLocks)))].book(now, held)
-	// In a slice, half of the compute units that are not simulated come first.
-	end := max(at, start) + (own+held)/2>>tickBits
+	end := max(at, start) + own>>tickBits
 	s.Stats.AtomicWait += end - at
 	return end
 }
@@ -239,7 +246,7 @@ func (s *System) below(now, at int64, r *Request, paying bool) int64 {
 	if paying {
 		count = 1
 	}
-	book := func(p *pipe, service int64) { at = max(at, p.book(now-s.burst, service*int64(count))) }
+	book := func(p *pipe, service int64) { at = max(at, p.book(s.earliest(now), service*int64(count))) }
 	latency := int64(0)
 	if home := r.Buffer.Home; home == Host || home == Peer {
 		if home == Host {

@@ -1,6 +1,10 @@
 package memory
 
-import "github.com/wavejit/wavejit/timing/internal/spec"
+import (
+	"math"
+
+	"github.com/wavejit/wavejit/timing/internal/spec"
+)
 
 // Guess plays L2, L3 and the second-level TLB for a slice of a GPU. It sees only the slice's
 // accesses. What earlier dispatches left comes from a History, and what the other compute units
@@ -11,6 +15,9 @@ type Guess struct {
 	scale     Volume // workgroups that share a level, for each one in the sample
 	dies      float64
 	footprint Volume
+
+	// Ahead is the part of the workgroups that run faster than the slice's.
+	Ahead float64
 
 	buffers map[*Buffer]*bufferGuess
 	lines   map[uint32]*lineGuess
@@ -24,6 +31,7 @@ type Guess struct {
 type bufferGuess struct {
 	Use
 	warmth Volume
+	kept   Volume // the chance that a line lasts from one scattered access to the next
 }
 
 type lineGuess struct {
@@ -48,6 +56,7 @@ type Census struct {
 type bufferCount struct {
 	Use
 	lines, once, twice, touches float64
+	returns                     float64 // by gathers, to a line that their workgroup has touched
 }
 
 // NewCensus returns an empty census.
@@ -59,7 +68,7 @@ func NewCensus(space *Space) *Census {
 func (c *Census) NextGroup() { c.group++ }
 
 // Add counts an access by the current workgroup.
-func (c *Census) Add(b *Buffer, addr uint64, writes bool) {
+func (c *Census) Add(b *Buffer, addr uint64, writes, gather bool) {
 	count := c.buffers[b]
 	if count == nil {
 		count = &bufferCount{Use: Use{Buffer: b, Low: addr, High: addr}}
@@ -68,6 +77,9 @@ func (c *Census) Add(b *Buffer, addr uint64, writes bool) {
 	count.Low, count.High, count.Writes = min(count.Low, addr), max(count.High, addr), count.Writes || writes
 	line := c.line(c.space.Line(b, addr))
 	if line.latest == c.group {
+		if gather {
+			count.returns++
+		}
 		return
 	}
 	line.latest = c.group
@@ -109,6 +121,8 @@ func (c *Census) Uses(fraction float64, dies int) []Use {
 		lines := min(count.lines+unseen, c.space.Lines(count.Buffer))
 		use := count.Use
 		use.Sharers = max(1, count.once/fraction/max(count.once+lines-count.lines, 1))
+		use.Visits = (count.touches + count.returns) / fraction / lines
+		use.Twice = count.twice / max(count.once+count.twice, 1)
 		use.Lines = Volume{min(lines, count.touches/fraction/float64(dies)), lines}
 		use.PerGroup = count.touches / float64(c.group)
 		uses[i] = use
@@ -124,17 +138,51 @@ func (c *Census) Guess(gpu *spec.GPU, h *History, uses []Use, share float64) *Gu
 		footprint: total(uses), buffers: map[*Buffer]*bufferGuess{}, lines: c.lines, pages: map[uint32]*entry{},
 	}
 	g.tlbFits = g.footprint[levelL3]*float64(gpu.L1.Line) <= float64(gpu.TLB.Page)*float64(gpu.TLB.L2Entries)
+	lifetime := Volume{g.lifetimeAt(uses, levelL2), g.lifetimeAt(uses, levelL3)}
 	for i, use := range uses {
-		g.buffers[use.Buffer] = &bufferGuess{use, h.Warmth(uses, i)}
+		buffer := &bufferGuess{Use: use, warmth: h.Warmth(uses, i)}
+		for level := range levels {
+			buffer.kept[level] = -math.Expm1(-use.visits(level, dies) * lifetime[level])
+		}
+		g.buffers[use.Buffer] = buffer
 	}
 	return g
+}
+
+// visits returns how often a line of a level is touched. Each die sees only its own workgroups.
+func (u *Use) visits(level int, dies float64) float64 {
+	if level == levelL2 {
+		return max(1, u.Visits*u.Lines[levelL3]/dies/max(u.Lines[levelL2], 1))
+	}
+	return u.Visits
+}
+
+// lifetimeAt returns the part of a dispatch in which it touches as many lines as a level holds, if it
+// touches each at random times (Che's approximation).
+func (g *Guess) lifetimeAt(uses []Use, level int) float64 {
+	if g.footprint[level] <= g.capacity[level] {
+		return math.Inf(1)
+	}
+	low, high := 0.0, 8.0
+	for range 24 {
+		middle, lines := (low+high)/2, 0.0
+		for i := range uses {
+			lines -= uses[i].Lines[level] * math.Expm1(-uses[i].visits(level, g.dies)*middle)
+		}
+		if lines < g.capacity[level] {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return high
 }
 
 // known returns what the census knows of a request. Code was not counted: everyone shares it.
 func (g *Guess) known(r *Request) (*bufferGuess, *lineGuess) {
 	buffer, line := g.buffers[r.Buffer], g.lines[r.Line]
 	if buffer == nil {
-		buffer = &bufferGuess{Use: Use{Buffer: r.Buffer, Sharers: g.scale[levelL3]}}
+		buffer = &bufferGuess{Use: Use{Buffer: r.Buffer, Sharers: g.scale[levelL3]}, kept: Volume{1, 1}}
 		g.buffers[r.Buffer] = buffer
 	}
 	if line == nil {
@@ -154,7 +202,10 @@ func (g *Guess) sharersOf(buffer *bufferGuess, line *lineGuess) float64 {
 	if line.groups > 2 {
 		return max(buffer.Sharers, float64(line.groups)*g.scale[levelL3])
 	}
-	return buffer.Sharers * float64(line.groups)
+	if line.groups == 2 { // by chance, or because all do, if few of its neighbours were seen once
+		return 2 * max(buffer.Sharers, buffer.Twice*g.scale[levelL3])
+	}
+	return buffer.Sharers
 }
 
 // draw returns a number from 0 up to 1 that depends only on its arguments.
@@ -176,7 +227,7 @@ func (g *Guess) line(level int, at int64, r *Request) (*entry, presence) {
 	g.Lookups++
 
 	var found presence
-	seen := state.seen
+	seen, fetched := state.seen, 1/sharers
 	luck := draw(r.Line, uint32(g.Lookups))
 	switch {
 	case seen && luck < retained(g.clock[level]-state.used, g.capacity[level]):
@@ -185,9 +236,9 @@ func (g *Guess) line(level int, at int64, r *Request) (*entry, presence) {
 	case !seen && luck < buffer.warmth[level]:
 		found = present
 	default:
-		found = g.shared(level, buffer, sharers, r)
+		found, fetched = g.shared(level, buffer, sharers, r)
 	}
-	g.clock[level] += g.scale[level] / sharers
+	g.clock[level] += g.scale[level] * fetched
 	state.seen, state.used, state.stamp = true, g.clock[level], uint32(at)<<1
 	if found == present && buffer.Buffer.Past.Dirty && (level == levelL3 || g.dies == 1) ||
 		r.Kind >= Write && draw(r.Line, 1) > 1/sharers { // its write-back is another's to pay
@@ -196,21 +247,22 @@ func (g *Guess) line(level int, at int64, r *Request) (*entry, presence) {
 	return &state.entry, found
 }
 
-// shared decides whether one of the other sharers of a line has fetched it. Scattered accesses
-// come at any time, and hit if the buffer fits. Regular ones come from workgroups that run together.
-func (g *Guess) shared(level int, buffer *bufferGuess, sharers float64, r *Request) presence {
+// shared decides whether one of the other sharers of a line has fetched it, and gives the chance that
+// none has. Scattered accesses come at any time. Regular ones come from workgroups that run together.
+func (g *Guess) shared(level int, buffer *bufferGuess, sharers float64, r *Request) (presence, float64) {
 	chance, found := 1-1/sharers, coming
 	if r.Gather {
+		chance, found = chance*buffer.kept[level], present
+	} else if g.Ahead > 0 && draw(r.Line, 2) > math.Pow(1-g.Ahead, sharers-1) {
 		found = present
-		chance *= min(1, g.capacity[level]/max(buffer.Lines[level], 1))
 	}
 	if g.footprint[level] > g.capacity[level] {
 		g.Guessed += chance
 	}
-	if draw(r.Line, ^uint32(g.Lookups)) < chance {
-		return found
+	if draw(r.Line, ^uint32(g.Lookups)) >= chance {
+		found = absent
 	}
-	return absent
+	return found, 1 - chance
 }
 
 func (g *Guess) page(number uint32, at int64, r *Request) (*entry, bool) {

@@ -30,6 +30,8 @@ type Use struct {
 	Buffer  *Buffer
 	Lines   Volume  // the distinct ones
 	Sharers float64 // for a line that one workgroup of the sample touched, how many of all do
+	Twice   float64 // of the lines that one or two touched, the part that two did
+	Visits  float64 // to a line, at different times
 	Writes  bool
 
 	// The addresses that the sample spans, and the lines of one workgroup.

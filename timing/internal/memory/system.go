@@ -14,10 +14,6 @@ type Shape struct {
 	// Share is the part of the GPU's work, and so of its shared bandwidth, that a slice stands for.
 	// It is zero for the whole GPU.
 	Share float64
-
-	// Staggered says that the slice runs many rounds of workgroups, and so falls out of step with
-	// the compute units that it stands for.
-	Staggered bool
 }
 
 // Whole is the shape of all of gpu.
@@ -35,7 +31,8 @@ type Stats struct {
 	HostLines, PeerLines  uint64
 	Walks, Atomics        uint64
 
-	AtomicWait int64 // cycles that atomics waited for others on their line
+	AtomicWait  int64 // cycles that atomics waited for others on their line
+	LongestLock int64 // in a slice, the most ticks for which they held one
 }
 
 // Port is the first-level caches of one compute unit.
@@ -59,6 +56,11 @@ type die struct {
 	slices  []slice
 }
 
+type lineLock struct {
+	pipe
+	held int64 // ticks, in a slice
+}
+
 type slice struct {
 	pipe   pipe
 	misses slots
@@ -79,11 +81,14 @@ type System struct {
 
 	l3Pipes, dramPipes []pipe
 	linkPipes          [Fresh]pipe
-	lineLocks          []pipe // serialise atomics, by a hash of the line
+	lineLocks          []lineLock // serialise atomics, by a hash of the line
+
+	// Of a slice: L2's slices, as lines that many workgroups share load them.
+	hotSlices []pipe
+	drained   int64
 
 	manyDies  bool
-	pageShift int   // from a line to its page
-	burst     int64 // cycles of unused bandwidth that a slice may catch up on
+	pageShift int // from a line to its page
 	latency   latencies
 	service   services
 }
@@ -98,16 +103,14 @@ type latencies struct {
 type services struct {
 	l1, l1Fill, gl1, l2, l3, dramRead, dramWrite, atomic int64
 	link                                                 [Fresh]int64
+
+	// For a slice of a GPU: the real service of one slice of L2, and of the channel that an atomic needs.
+	oneSlice, oneChannel int64
 }
 
 const (
 	tlbWays   = 8
 	lineLocks = 1 << 12
-
-	// A slice may catch up on bandwidth that it left unused, which other compute units would have
-	// taken, and would now leave to it.
-	lockstepBurst  = 400
-	staggeredBurst = 10_000
 )
 
 // New returns a System with empty caches.
@@ -129,9 +132,6 @@ func New(gpu *spec.GPU, shape Shape) *System {
 		share, channels, slices, locks = shape.Share, 1, 1, lineLocks/16
 		slicesServed = share * float64(gpu.L2.Slices*gpu.ActiveDies())
 		arrayShare = share * float64((gpu.ComputeUnits+gpu.GL1.SharedBy-1)/gpu.GL1.SharedBy)
-		if s.burst = lockstepBurst; shape.Staggered {
-			s.burst = staggeredBurst
-		}
 	}
 	perLine := func(bandwidth float64, pipes int) int64 {
 		return ticks(line * float64(pipes) / (gpu.BytesPerCycle(bandwidth) * share))
@@ -146,7 +146,17 @@ func New(gpu *spec.GPU, shape Shape) *System {
 		dramWrite: perLine(gpu.DRAM.Bandwidth*gpu.DRAM.WriteShare, channels),
 		link:      [Fresh]int64{Peer: perLine(gpu.Peer.Bandwidth, 1), Host: perLine(gpu.Host.Bandwidth, 1)},
 	}
-	s.l3Pipes, s.dramPipes, s.lineLocks = make([]pipe, channels), make([]pipe, channels), make([]pipe, locks)
+	if shape.Share > 0 {
+		s.hotSlices, s.service.oneSlice = make([]pipe, gpu.L2.Slices), ticks(line/float64(gpu.L2.BytesPerCycle))
+		if s.manyDies {
+			below := s.service.l3
+			if gpu.L3.Size == 0 {
+				below = s.service.dramRead + s.service.dramWrite
+			}
+			s.service.oneChannel = int64(float64(below) * share * float64(gpu.DRAM.Channels))
+		}
+	}
+	s.l3Pipes, s.dramPipes, s.lineLocks = make([]pipe, channels), make([]pipe, channels), make([]lineLock, locks)
 
 	s.dies = make([]die, shape.Dies)
 	for i := range s.dies {
@@ -207,7 +217,7 @@ func (s *System) BeginDispatch(now int64) {
 		p.scache.clear()
 		p.tlb.clear()
 	}
-	if s.burst > 0 { // every compute unit starts at once, so there is nothing to catch up on
+	if s.Guess != nil { // every compute unit starts at once, so there is nothing to catch up on
 		begin := pipe(now << tickBits)
 		s.l3Pipes[0], s.dramPipes[0], s.dies[0].slices[0].pipe = begin, begin, begin
 		s.linkPipes[Host], s.linkPipes[Peer] = begin, begin
@@ -223,7 +233,13 @@ func (p *Port) Invalidate() {
 }
 
 // Usage is the part of some cycles for which each shared resource was busy.
-type Usage struct{ L2, L3, DRAM, Link float64 }
+type Usage struct {
+	L2, L3, DRAM, Link float64
+	Lock               float64 // of the line with most atomics; known in a slice only
+}
+
+// Most returns the use of the busiest.
+func (u Usage) Most() float64 { return max(u.L2, u.L3, u.DRAM, u.Link, u.Lock) }
 
 // Usage relates stats to the bandwidth that s had in that many cycles.
 func (s *System) Usage(stats *Stats, cycles int64) Usage {
@@ -232,6 +248,7 @@ func (s *System) Usage(stats *Stats, cycles int64) Usage {
 	}
 	channels := len(s.dramPipes)
 	return Usage{
+		Lock: min(1, busy(1, stats.LongestLock, 1)),
 		L2:   busy(stats.L2.Accesses, s.service.l2, len(s.dies)*len(s.dies[0].slices)),
 		L3:   busy(stats.L3.Accesses, s.service.l3, channels),
 		DRAM: busy(stats.DRAMReads, s.service.dramRead, channels) + busy(stats.DRAMWrites, s.service.dramWrite, channels),

@@ -12,7 +12,7 @@ import (
 
 // The parts of the interval, as fractions of the estimate. docs/accuracy.md shows how well they hold.
 const (
-	sliceDoubt    = 0.04 // a slice is not the whole GPU
+	sliceDoubt    = 0.05 // a slice is not the whole GPU
 	guessDoubt    = 0.3  // times the share of waiting that rests on guessed cache contents
 	scalingDoubt  = 0.3  // times the logarithm of a factor that only counts support
 	unseenDoubt   = 0.5  // times the share of work in code that the sample never ran
@@ -83,12 +83,9 @@ func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 	fraction := min(1, float64(sampled)/float64(max(s.tally.weight, 1)))
 	uses := census.Uses(fraction, d.gpu.ActiveDies())
 
-	machine := sim.NewMachine(d.gpu, memory.Shape{
-		Processors: s.processors, Dies: 1, Share: s.share,
-		Staggered: s.due > s.resident*s.processors,
-	}, d.space)
+	machine := sim.NewMachine(d.gpu, memory.Shape{Processors: s.processors, Dies: 1, Share: s.share}, d.space)
 	guess := census.Guess(d.gpu, d.history, uses, s.share)
-	machine.Memory.Guess = guess
+	guess.Ahead, machine.Memory.Guess = s.ahead, guess
 	job.End = uint64(len(job.Recorded))
 	run, err := machine.Run(ctx, job)
 	e := Estimate{Cycles: float64(run.Cycles), Run: run, Simulated: run.Instructions, Scale: 1 / fraction, uses: uses}
@@ -97,7 +94,7 @@ func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 	}
 
 	e.law = s.fit(run, len(weights))
-	balance, imbalance := s.balance(e.law, weights, longestWaves)
+	balance, imbalance := s.balance(e.law, run.Usage.Lock, weights, longestWaves)
 	e.Cycles = (e.Cycles + s.leftOut(run)) * balance * e.law.residue
 	tail := 0.0
 	if round := s.resident * s.processors; s.due > round {
@@ -136,13 +133,14 @@ func (s *Sample) survey(census *memory.Census, waves []trace.Wave) (weight, long
 				if weight += weightOf(op.Cost); !op.Accesses {
 					continue
 				}
-				n := trace.Header(data[0]).Lines()
+				header := trace.Header(data[0])
+				n := header.Lines()
 				for _, word := range data[1:][:n] {
 					if line := trace.Line(word); !line.Scratch() {
 						if b == nil || !b.Holds(line.Addr(), 1) {
 							b = space.Find(line.Addr())
 						}
-						census.Add(b, line.Addr(), op.Writes || op.Atomic)
+						census.Add(b, line.Addr(), op.Writes || op.Atomic, header.Gather())
 					}
 				}
 				data = data[1+n:]
@@ -169,7 +167,7 @@ func (s *Sample) leftOut(run *sim.Result) float64 {
 	// all compute units share leaves no gaps.
 	const nearlySaturated = 1.12
 	each := float64(run.Cycles) / float64(len(s.chosen))
-	shared := each * max(run.Usage.L2, run.Usage.L3, run.Usage.DRAM, run.Usage.Link, run.Busy[sim.Dispatcher])
+	shared := each * max(run.Usage.Most(), run.Busy[sim.Dispatcher])
 	if pace < nearlySaturated*shared {
 		pace = shared
 	}
@@ -179,7 +177,7 @@ func (s *Sample) leftOut(run *sim.Result) float64 {
 
 // balance returns how much longer the dispatch takes than the slice would for its due workgroups,
 // given the weight of every workgroup, and how much of that comes from uneven weights.
-func (s *Sample) balance(l law, weights, longestWaves []int64) (ratio, imbalance float64) {
+func (s *Sample) balance(l law, locked float64, weights, longestWaves []int64) (ratio, imbalance float64) {
 	gpu, groups := s.device.gpu, float64(s.work.groups())
 	span := func(weight float64) float64 { return evenSpan(l.at(weight), groups, gpu.Processors(), s.resident) }
 	mean := float64(s.tally.weight) / groups
@@ -200,7 +198,11 @@ func (s *Sample) balance(l law, weights, longestWaves []int64) (ratio, imbalance
 		due[i] = weights[i%len(weights)]
 	}
 	ratio = makespan(&l, s.lengths, gpu.Processors(), gpu.ActiveDies(), s.resident) / makespan(&l, due, s.processors, 1, s.resident)
-	return ratio, math.Abs(math.Log(ratio / even))
+	imbalance = math.Abs(math.Log(ratio / even))
+
+	// Those who queue for one line go faster as the others end, so it matters little who has the work.
+	spread := min(ratio, l.at(mean).demand/l.at(l.weight).demand)
+	return ratio + locked*(spread-ratio), imbalance
 }
 
 // regress returns the least-squares slope of y on x, or zero if there is too little to go by.

@@ -40,7 +40,7 @@ func (l *law) at(weight float64) need {
 // busiest returns the use of the resource that was used most, and the instructions that use it.
 func busiest(run *sim.Result) (use float64, class cost.Class) {
 	local := slices.Max(run.Busy[:sim.Dispatcher])
-	if shared := max(run.Usage.L2, run.Usage.L3, run.Usage.DRAM, run.Usage.Link); shared > local {
+	if shared := run.Usage.Most(); shared > local {
 		return min(1, shared), cost.VectorMemory
 	}
 	classes := [sim.Dispatcher]cost.Class{cost.Vector, cost.Scalar, cost.Matrix, cost.LDS, cost.VectorMemory}

@@ -20,6 +20,7 @@ const (
 	launchCredit = 10      // for each dispatch
 	sampleCost   = 1000    // of setting a sample up
 	mostDebt     = 300_000
+	tinyDispatch = 60_000 // is recorded whole even on credit, if it has few workgroups
 
 	// A recording ends at shortSample if its workgroups are more than sampledShare of the
 	// dispatch, and otherwise at longSample.
@@ -29,6 +30,7 @@ const (
 
 const (
 	smallWaves     = 1024 // a dispatch of no more is first tried whole
+	fewGroups      = 16
 	warmingWaves   = 1 << 16
 	mostProcessors = 8
 	mostRounds     = 5 // of resident workgroups in a slice
@@ -70,6 +72,7 @@ type slice struct {
 	due        int     // the workgroups that those processors would get, which may be more
 	share      float64 // of the GPU
 	resident   int     // workgroups on a processor
+	ahead      float64 // the part of all workgroups whose processors have fewer, and so run faster
 }
 
 // recording is the trace of one workgroup.
@@ -135,6 +138,8 @@ func (s *Sample) wholeBudget(perGroup float64) float64 {
 		return longSample
 	case d.exhaustive() && waves <= warmingWaves:
 		return 4 * longSample
+	case groups <= fewGroups && d.credit < tinyDispatch && d.credit > -mostDebt*d.effort(): // one is no sample of them
+		return tinyDispatch
 	case perGroup == 0 && waves <= smallWaves*d.effort() && d.credit > 0:
 		return min(d.credit, longSample)
 	case perGroup > 0 && waves <= warmingWaves && perGroup*groups <= min(d.credit/2, longSample):
@@ -151,6 +156,9 @@ func (s *Sample) chooseSlice(perGroup float64) slice {
 	dies := float64(d.gpu.ActiveDies())
 	busiest := int(math.Ceil(math.Ceil(groups/dies) / math.Floor(all/dies)))
 
+	if lighter := all*float64(busiest) - groups; busiest <= c.resident {
+		c.ahead = min(lighter, all) * float64(busiest-1) / groups
+	}
 	each := busiest
 	if most := mostRounds * c.resident; each > most+c.resident { // leave out whole rounds
 		each = most + (each-1)%c.resident + 1

@@ -14,12 +14,9 @@ func (w *wave) header() trace.Header {
 	return trace.Header(w.trace.Data[w.data-1])
 }
 
-// gatherLines is the lines for each beat of data above which an access counts as scattered.
-const gatherLines = 2
-
 // lines turns the lines of w's next access into requests.
 func (r *run) lines(w *wave, op *trace.Op, h trace.Header) []memory.Request {
-	request := memory.Request{Gather: int64(h.Lines()) > gatherLines*h.Beats()}
+	request := memory.Request{Gather: h.Gather()}
 	switch {
 	case op.Atomic:
 		request.Kind = memory.Atomic

@@ -118,7 +118,7 @@ func (r *run) begin(job Job) {
 
 func (r *run) finish(start int64) *Result {
 	r.Clock = max(r.Clock, r.now)
-	r.Cycles = max(1, r.now-start)
+	r.Cycles = max(1, r.now-start, r.Machine.Memory.Drained()-start)
 	for i := range r.processors {
 		if r.processors[i].used {
 			r.Processors++

@@ -22,7 +22,11 @@ func (c *Tracer) appendAccess(data []uint64, op *Op, w *interp.Wave) []uint64 {
 		if op.Atomic {
 			c.countRounds(data[at+1:], access)
 		}
-		header = uint64(len(data)-at-1) | c.beats(access)<<16
+		const sparseness = 4
+		lines, bytes := len(data)-at-1, bits.OnesCount64(access.Global)*max(access.Bytes, 4)
+		if header = uint64(lines) | c.beats(access)<<16; lines > 2 && lines*int(c.GPU.L1.Line) > sparseness*bytes {
+			header |= gatherBit
+		}
 	}
 	if access.LDS != 0 && op.Class != cost.ScalarMemory {
 		cycles, conflicts := c.banks.cycles(access, c.GPU.LDS.Banks, op.Atomic)

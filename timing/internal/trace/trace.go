@@ -23,7 +23,12 @@ func (t *Wave) Reset(w *interp.Wave) {
 type Header uint64
 
 // Lines counts the cache lines that follow.
-func (h Header) Lines() int { return int(uint16(h)) }
+func (h Header) Lines() int { return int(uint16(h) &^ gatherBit) }
+
+// Gather reports whether the lanes use little of the lines that they touch.
+func (h Header) Gather() bool { return h&gatherBit != 0 }
+
+const gatherBit = 1 << 15
 
 // Beats counts the cycles that the data take between L1 and the registers.
 func (h Header) Beats() int64 { return int64(uint16(h >> 16)) }
