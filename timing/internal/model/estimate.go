@@ -191,7 +191,7 @@ func (s *Sample) balance(l law, locked float64, weights, longestWaves []int64) (
 	// A workgroup lasts as long as its longest wave.
 	if !slices.ContainsFunc(s.chosen, func(number uint64) bool { return s.records[number].cut }) {
 		waves := float64(s.work.Needs.Waves())
-		l.slope.alone *= min(max(1, waves*regress(weights, longestWaves)), waves)
+		l.slope.alone *= min(max(1, waves*spreadRatio(weights, longestWaves)), waves)
 	}
 	due := make([]int64, s.due)
 	for i := range due {
@@ -205,28 +205,20 @@ func (s *Sample) balance(l law, locked float64, weights, longestWaves []int64) (
 	return ratio + locked*(spread-ratio), imbalance
 }
 
-// regress returns the least-squares slope of y on x, or zero if there is too little to go by.
-func regress(x, y []int64) float64 {
+// spreadRatio returns the standard deviation of y over that of x, or zero if there is too little to
+// go by. As a slope it keeps the extremes of y, which least squares would flatten.
+func spreadRatio(x, y []int64) float64 {
 	const fewest = 4
-	var n, meanX, meanY, xx, xy float64
-	for i := range x {
-		n++
-		dx := float64(x[i]) - meanX
-		meanX, meanY = meanX+dx/n, meanY+(float64(y[i])-meanY)/n
-		xx, xy = xx+dx*(float64(x[i])-meanX), xy+dx*(float64(y[i])-meanY)
-	}
-	if n < fewest || xx == 0 {
+	_, ofX := meanAndSpread(x)
+	_, ofY := meanAndSpread(y)
+	if len(x) < fewest || ofX == 0 {
 		return 0
 	}
-	return xy / xx
+	return ofY / ofX
 }
 
 // unevenness is the standard error of the sample's mean weight, relative to it.
 func unevenness(weights []int64) float64 {
-	values := make([]float64, len(weights))
-	for i, weight := range weights {
-		values[i] = float64(weight)
-	}
-	mean, spread := meanAndSpread(values)
-	return spread / max(mean, 1) / math.Sqrt(float64(len(values)))
+	mean, spread := meanAndSpread(weights)
+	return spread / max(mean, 1) / math.Sqrt(float64(len(weights)))
 }

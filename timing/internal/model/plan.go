@@ -33,8 +33,8 @@ const (
 	fewGroups      = 16
 	warmingWaves   = 1 << 16
 	mostProcessors = 8
-	mostRounds     = 5 // of resident workgroups in a slice
-	talliedRounds  = 8 // beyond which a tail is too short to matter
+	mostRounds     = 5  // of resident workgroups in a slice
+	talliedRounds  = 16 // beyond which a tail is too short to matter
 )
 
 // Sample follows one dispatch through fast-forward.

@@ -181,13 +181,13 @@ func (s *Sample) reused() Estimate {
 }
 
 // meanAndSpread returns the mean and the standard deviation.
-func meanAndSpread(values []float64) (mean, spread float64) {
+func meanAndSpread[T int64 | float64](values []T) (mean, spread float64) {
 	n := float64(len(values))
 	for _, v := range values {
-		mean += v / n
+		mean += float64(v) / n
 	}
 	for _, v := range values {
-		spread += (v - mean) * (v - mean) / max(n-1, 1)
+		spread += (float64(v) - mean) * (float64(v) - mean) / max(n-1, 1)
 	}
 	return mean, math.Sqrt(spread)
 }
