@@ -205,7 +205,14 @@ func (g *generator) global() {
 	w, scale := g.width()
 	offset := fmt.Sprint(" offset:", 16*g.IntN(200))
 	g.line("v_and_b32 v16, %d, %s", indexMask, g.one(g.index(), g.index(), g.any()))
-	switch g.IntN(5) {
+	switch g.IntN(7) {
+	case 5: // elements that overlap, or are not aligned
+		g.line("v_mul_u32_u24 v16, %d, v16", 1+g.IntN(13))
+		g.line("global_load_%s %s, v16, s[0:1] offset:%d", w.load, g.data((w.bytes+3)/4), g.IntN(200))
+		return
+	case 6:
+		g.neighbours(w, scale)
+		return
 	case 0:
 		g.line("v_lshlrev_b32 v16, %d, v16", scale)
 		g.access("global", w, "v16", ", s[0:1]"+offset)
@@ -233,6 +240,24 @@ func (g *generator) global() {
 		g.access("flat", w, "v[16:17]", offset)
 	default:
 		g.access("global", w, "v[16:17]", ", off"+offset)
+	}
+}
+
+// neighbours accesses elements near the index in v16, which is first moved near a limit of the
+// planner's, or of its type. The pointer is moved back to match.
+func (g *generator) neighbours(w width, scale int) {
+	origins := []int64{0, 1<<30 - 100, -1<<30 - 100, 1<<31 - 8192, -1 << 31, 1<<31 - 100, 1<<32 - 8192}
+	which := g.IntN(len(origins))
+	origin := origins[which]
+	signed := origin < 0 || which < 4 && g.IntN(2) == 0
+	back := uint64(-origin << scale)
+	g.line("s_add_u32 s16, s0, %#x\ns_addc_u32 s17, s1, %#x", uint32(back), uint32(back>>32))
+	g.line("s_and_b32 s18, %s, 63\ns_add_i32 s18, s18, %#x\nv_add_u32 v18, s18, v16", g.parameter(), uint32(origin+8))
+	for range 1 + g.IntN(3) {
+		g.line("v_add_u32 v16, %d, v18\n%s", g.IntN(40)-8, map[bool]string{true: "v_ashrrev_i32 v17, 31, v16", false: "v_mov_b32 v17, 0"}[signed])
+		g.line("v_lshlrev_b64 v[16:17], %d, v[16:17]", scale)
+		g.line("v_mov_b32 v19, s17\nv_add_co_u32 v16, vcc, s16, v16\nv_addc_co_u32 v17, vcc, v19, v17, vcc")
+		g.access("global", w, "v[16:17]", ", off")
 	}
 }
 

@@ -9,9 +9,9 @@ func (p *Planner) combine(n *ir.Node, x, y *shape) *shape {
 	case op == ir.Join:
 		return p.join(x, y)
 	case x.span == 0 && y.span == 0:
-		return uniform(p.b.Do(op, x.base, y.base), why)
+		return uniform(p.linear(op, x.base, y.base), why)
 	case op == ir.Add, op == ir.Sub:
-		return p.newShape(p.b.Do(op, x.base, y.base), why, func(lane int) uint64 {
+		return p.newShape(p.linear(op, x.base, y.base), why, func(lane int) uint64 {
 			return ir.Eval(op, n.Width(), x.offsets[lane], y.offsets[lane])
 		})
 	case op.Bitwise():
@@ -31,9 +31,37 @@ func (p *Planner) combine(n *ir.Node, x, y *shape) *shape {
 		}
 		return s
 	}
-	return p.newShape(p.b.DoInt(n.Op, x.base, y.base.Seen), why, func(lane int) uint64 {
+	return p.newShape(p.linear(n.Op, x.base, p.b.Like(y.base, y.base.Seen)), why, func(lane int) uint64 {
 		return ir.Eval(n.Op, n.Width(), x.offsets[lane], y.base.Seen)
 	})
+}
+
+// linear is Do, but keeps a constant term outermost, so that accesses to neighbouring elements share
+// their arithmetic, their pointer and their bounds check.
+func (p *Planner) linear(op ir.Op, x, y *ir.Node) *ir.Node {
+	if op == ir.Mul && x.Op == ir.Const {
+		x, y = y, x
+	}
+	xRest, xTerm := p.splitTerm(x)
+	yRest, yTerm := y, y.Imm
+	switch {
+	case op == ir.Add, op == ir.Sub:
+		yRest, yTerm = p.splitTerm(y)
+	case op != ir.Mul && op != ir.Shl || y.Op != ir.Const:
+		return p.b.Do(op, x, y)
+	}
+	return p.b.DoInt(ir.Add, p.b.Do(op, xRest, yRest), ir.Eval(op, x.Width(), xTerm, yTerm))
+}
+
+func (p *Planner) splitTerm(n *ir.Node) (rest *ir.Node, term uint64) {
+	switch {
+	case n.Op == ir.Const:
+		return p.b.Like(n, 0), n.Imm
+	case n.Op == ir.Add && n.Args[1].Op == ir.Const:
+		return n.Args[0], n.Args[1].Imm
+	default:
+		return n, 0
+	}
 }
 
 // pin requires, on behalf of n, that some scalars have the values that they were seen with.
@@ -65,6 +93,12 @@ func (p *Planner) ordered(why *premises, s *shape, signed bool) bool {
 }
 
 func (p *Planner) join(low, high *shape) *shape {
+	if high.span == 0 && high.base.Is(0) {
+		if s := p.extendSmall(low, false); s != nil {
+			s.shapes = append(s.shapes, high)
+			return s
+		}
+	}
 	why := given(low, high)
 	if !p.ordered(&why, low, false) {
 		return nil
@@ -76,11 +110,34 @@ func (p *Planner) join(low, high *shape) *shape {
 
 // signExtend is join for a value whose high half is the sign of its low one, with fewer guards.
 func (p *Planner) signExtend(low *shape) *shape {
+	if s := p.extendSmall(low, true); s != nil {
+		return s
+	}
 	why := given(low)
 	if !p.ordered(&why, low, true) {
 		return nil
 	}
 	return &shape{base: p.b.SignExt(low.base), offsets: low.offsets, span: low.span, premises: why}
+}
+
+// extendSmall widens an index that is far from wrapping, with its constant term left outside. One
+// guard then serves all its neighbours.
+func (p *Planner) extendSmall(s *shape, signed bool) *shape {
+	const quarter = 1 << 30
+	b, why := p.b, given(s)
+	rest, bits := p.splitTerm(s.base)
+	term := ir.Signed(bits, 32)
+	if s.span >= quarter/2 || term >= quarter/2 || term <= -quarter/2 || term < 0 && !signed {
+		return nil
+	}
+	shifted := rest
+	if signed {
+		shifted = b.DoInt(ir.Add, rest, quarter)
+	}
+	if !why.require(b.TestInt(ir.LeU, shifted, 2*quarter-1)) {
+		return nil
+	}
+	return &shape{base: b.DoInt(ir.Add, b.Extend(rest, signed), uint64(term)), offsets: s.offsets, span: s.span, premises: why}
 }
 
 // carryFree requires that adding the offsets to the bits of s.base that are in low, a run from bit

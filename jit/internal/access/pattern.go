@@ -105,23 +105,28 @@ func (t *pattern) needed() []int64 {
 	var all []int64
 	for _, offset := range t.inSlice {
 		for dword := range t.dwords {
-			all = append(all, offset&^3+int64(dword*t.memory.Stride))
+			first := offset&^3 + int64(dword*t.memory.Stride)
+			if all = append(all, first); t.straddles(offset) {
+				all = append(all, first+4)
+			}
 		}
 	}
 	slices.Sort(all)
 	return all
 }
 
+// straddles reports whether the bytes at an offset lie in two dwords.
+func (t *pattern) straddles(offset int64) bool { return offset&3+int64(t.memory.Bytes) > 4 }
+
+// distinct reports whether each dword of the access has a whole dword of memory to itself.
 func (t *pattern) distinct() bool {
-	return len(slices.Compact(t.needed())) == len(t.inSlice)*t.dwords
+	return !slices.ContainsFunc(t.inSlice, t.straddles) && len(slices.Compact(t.needed())) == len(t.inSlice)*t.dwords
 }
 
 // cover chooses the chunks, and reports whether they are few enough.
 func (t *pattern) cover(width int) bool {
-	for _, offset := range t.inSlice {
-		if offset%int64(t.memory.Bytes) != 0 {
-			return false
-		}
+	if t.memory.Stride != 4 && slices.ContainsFunc(t.inSlice, t.straddles) {
+		return false
 	}
 	needed, size := t.needed(), int64(4*width)
 	last := max(needed[len(needed)-1]+4-size, 0)
@@ -174,7 +179,7 @@ func (t *pattern) load(b *ir.Builder, active *ir.Node) []*ir.Node {
 			chunks[i] = t.vector(b, offset, 4)
 		}
 		for i := range values {
-			values[i] = t.narrow(b, t.pickFrom(b, chunks, t.chunks, int64(i*t.memory.Stride)))
+			values[i] = t.extract(b, chunks, int64(i*t.memory.Stride))
 		}
 	}
 	return values
@@ -203,13 +208,19 @@ func (t *pattern) pickFrom(b *ir.Builder, chunks []*ir.Node, starts []int64, off
 	})
 }
 
-// narrow extracts each lane's bytes from the dword that holds them.
-func (t *pattern) narrow(b *ir.Builder, dword *ir.Node) *ir.Node {
-	if t.memory.Bytes == 4 {
-		return dword
+// extract takes each lane's bytes from the one or two dwords of the chunks that hold them.
+func (t *pattern) extract(b *ir.Builder, chunks []*ir.Node, offset int64) *ir.Node {
+	value, straddling := t.pickFrom(b, chunks, t.chunks, offset), slices.ContainsFunc(t.inSlice, t.straddles)
+	if t.memory.Bytes == 4 && !straddling {
+		return value
 	}
-	shift := b.LaneRow(func(lane int) uint32 { return uint32(t.inSlice[lane%b.Host.Width] & 3 * 8) })
-	return b.Field(b.Do(ir.Shr, dword, shift), 0, uint64(8*t.memory.Bytes), t.memory.Signed)
+	skipped := func(lane int) uint32 { return uint32(t.inSlice[lane%b.Host.Width] & 3 * 8) }
+	value = b.Do(ir.Shr, value, b.LaneRow(skipped))
+	if straddling { // in two shifts, since one cannot move all the bits out
+		next := b.DoInt(ir.Shl, t.pickFrom(b, chunks, t.chunks, offset+4), 1)
+		value = b.Do(ir.Or, value, b.Do(ir.Shl, next, b.LaneRow(func(lane int) uint32 { return 31 - skipped(lane) })))
+	}
+	return b.Field(value, 0, uint64(8*t.memory.Bytes), t.memory.Signed)
 }
 
 // unzipAll turns vectors of records into one vector for each field.

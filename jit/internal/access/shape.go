@@ -150,11 +150,22 @@ func (p *Planner) shapeOf(n *ir.Node, depth int) *shape {
 }
 
 func (p *Planner) derive(n *ir.Node, depth int) *shape {
-	if n.Whole != nil {
-		if s := p.halfShape(n, depth); s != nil {
+	if n.Whole == nil {
+		return p.fromArgs(n, depth)
+	}
+	// A low half needs no guards on the high one, which compilers often leave undefined.
+	if whole := p.shapes[n.Whole]; n == n.Whole.Low && (whole == nil || !whole.relied) {
+		if s := p.fromArgs(n, depth); s != nil {
 			return s
 		}
 	}
+	if s := p.halfShape(n, depth); s != nil {
+		return s
+	}
+	return p.fromArgs(n, depth)
+}
+
+func (p *Planner) fromArgs(n *ir.Node, depth int) *shape {
 	switch {
 	case n.Op == ir.WaveRow:
 		return p.rowShape(n)

@@ -24,7 +24,7 @@ func (s *scheduler) unroll(st step) step {
 	if len(st.pass) >= interleavedNodes && waitsOnItself(st.pass) {
 		vectors, masks := s.pressure(st.pass)
 		for next := 2; next <= min(slices, maxWays) && s.fits(next*vectors, next*masks) && (next <= st.stride || steady(st.pass, next)); next *= 2 {
-			if st.lanes != nil && len(st.pass) < 2*next*interleavedNodes {
+			if st.lanes != nil && (st.lanes.Op == ir.Const || len(st.pass) < 2*next*interleavedNodes) {
 				break // more is saved by skipping single slices
 			}
 			st.ways = next

@@ -84,7 +84,9 @@ func (s *recording) branch(p *point, cond node) *point {
 	s.endSegment(&live)
 	s.Branch(unexpected, s.jump(other))
 	next := s.Graph.at(expected)
-	if !s.continuesAt(next) {
+	// The other way will get a trace too, so a long one would soon be compiled many times over.
+	const longTrace = 128
+	if !s.continuesAt(next) || s.result.Length >= longTrace {
 		s.leave(s.jump(expected))
 		return nil
 	}

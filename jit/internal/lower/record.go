@@ -54,6 +54,7 @@ type Counter struct {
 const (
 	assumeBranch = 1<<32 + iota
 	assumeFullExec
+	assumePartialExec
 	assumeTarget
 	assumeOperand
 )
@@ -250,15 +251,20 @@ func (s *recording) bet(what uint64, outcome bool) bool {
 }
 
 // betOnExec assumes that EXEC is full if it was. At the start of a trace it also assumes the
-// opposite, so that full waves get a version of their own.
+// opposite, so that full waves get a version of their own, as do the waves of groups
+// that fill only their first lanes.
 func (s *recording) betOnExec(start bool) {
 	exec := s.exec()
 	if exec.Op == ir.Const || exec.Late || s.History == nil {
 		return
 	}
 	full := exec.Seen == exec.Ones()
-	switch {
+	const partialValues = 2
+	switch firstLanes := exec.Seen&(exec.Seen+1) == 0; {
+	case start && !full && firstLanes && s.plan.Assume(access.Assumption{PC: s.PC, What: assumePartialExec}, exec.Seen, partialValues):
+		s.assumeExec(s.pin(exec).Imm)
 	case start && !full:
+		s.plan.Declined++
 		s.Guard(s.TestInt(ir.Ne, exec, exec.Ones()))
 	case start || s.bet(assumeFullExec, full) && full:
 		s.assumeExec(s.pin(exec).Imm)

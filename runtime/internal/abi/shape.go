@@ -1,6 +1,10 @@
 package abi
 
-import "github.com/wavejit/wavejit/interp"
+import (
+	"math"
+
+	"github.com/wavejit/wavejit/interp"
+)
 
 // maxShapes bounds the shapes that a Plan remembers. Every grid may bring a new partial one.
 const maxShapes = 64
@@ -40,9 +44,17 @@ func newShape(key shapeKey) *shape {
 		s.rows = 1
 	}
 	s.ids = make([]interp.Row, len(s.exec)*s.rows)
-	for item := range items {
+	// Hardware leaves the ids of idle lanes undefined. Counting on in them keeps addresses regular.
+	if key.size[2] == 1 {
+		if height = math.MaxInt; key.size[1] == 1 {
+			width = math.MaxInt
+		}
+	}
+	for item := range len(s.exec) * lanes {
 		wave, lane := item/lanes, item%lanes
-		s.exec[wave] |= 1 << lane
+		if item < items {
+			s.exec[wave] |= 1 << lane
+		}
 		id := [3]int{item % width, item / width % height, item / width / height}
 		for dim, value := range id[:key.dims] {
 			if key.packed {
