@@ -37,7 +37,7 @@ func gpus(usual ...string) []string {
 
 // piglitSlice is what `make test` runs of the program files: a little of each kind.
 var piglitSlice = regexp.MustCompile(`/(calls|global-offset|local-memory|mad-mix|program-scope-arrays|i32-stack-array|` +
-	`atomic_int64_cmpxchg-global-return|scalar-arithmetic-long|builtin-float-sin-1.0.generated|vstore-half-global)\.cl$`)
+	`atomic_int64_cmpxchg-global-return|scalar-arithmetic-long|builtin-(float-sin|int-abs_diff|long-abs_diff)-1.0.generated|vstore-half-global)\.cl$`)
 
 // piglitExceptions are the tests that fail through no fault of ours, each with the only parts of it
 // that may fail. docs/conformance.md has the evidence.

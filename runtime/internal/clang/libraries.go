@@ -74,7 +74,22 @@ func (t target) controls(language Language, options []string) (string, error) {
 	// Before GFX9 single-precision denormals are slow, and clang flushes them by default.
 	define("daz_opt", "i8", bit[isa < 9000 || has("-cl-denorms-are-zero", "-fgpu-flush-denormals-to-zero")])
 	define("correctly_rounded_sqrt32", "i8", bit[language == HIP || has("-cl-fp32-correctly-rounded-divide-sqrt")])
+	ir.WriteString(absDiff("i32", "ii") + absDiff("i64", "ll"))
 	return ir.String(), nil
+}
+
+// absDiff replaces the device libraries' abs_diff of two signed numbers. Theirs overflows a signed
+// subtraction, which newer clangs optimise into a wrong result.
+func absDiff(kind, mangled string) string {
+	return strings.NewReplacer("T", kind, "ARGS", mangled).Replace(`
+define hidden T @_Z8abs_diffARGS(T %x, T %y) alwaysinline {
+  %less = icmp slt T %x, %y
+  %up = sub T %y, %x
+  %down = sub T %x, %y
+  %distance = select i1 %less, T %up, T %down
+  ret T %distance
+}
+`)
 }
 
 // useLibraries links what the job needs of the device libraries, before it is optimised, so that
@@ -87,15 +102,6 @@ func (j *job) useLibraries(ctx context.Context, t target, language Language, opt
 	if err != nil {
 		return err
 	}
-	names := []string{"opencl.bc", "ocml.bc", "ockl.bc"}
-	if language == HIP {
-		names[0] = "hip.bc"
-	}
-	for _, name := range names {
-		path := filepath.Join(folder, name)
-		j.tools = append(j.tools, path)
-		j.frontEnd("-mlink-builtin-bitcode", path)
-	}
 	ir, err := t.controls(language, options)
 	if err != nil {
 		return err
@@ -105,6 +111,18 @@ func (j *job) useLibraries(ctx context.Context, t target, language Language, opt
 	if err != nil {
 		return err
 	}
-	j.frontEnd("-mlink-builtin-bitcode", j.addFile("controls.bc", controls.Code))
+	// The first file to define a name gives it, and only for the uses that come before.
+	ours := j.addFile("controls.bc", controls.Code)
+	j.frontEnd("-mlink-builtin-bitcode", ours)
+	names := []string{"opencl.bc", "ocml.bc", "ockl.bc"}
+	if language == HIP {
+		names[0] = "hip.bc"
+	}
+	for _, name := range names {
+		path := filepath.Join(folder, name)
+		j.tools = append(j.tools, path)
+		j.frontEnd("-mlink-builtin-bitcode", path)
+	}
+	j.frontEnd("-mlink-builtin-bitcode", ours)
 	return nil
 }
