@@ -18,7 +18,7 @@ const (
 // aesCounter encrypts with AES-128 in counter mode, with a table in LDS. The counter starts at the
 // standard's plaintext and the message with a zero block, so the result starts with its ciphertext.
 func aesCounter(j *Job) {
-	blocks, repeats := pick(j, 2000, 1_000_100, 1_000_100), pick(j, 1, 2, 5)
+	blocks, repeats := pick(j, 2000, 1_000_100, 1_000_100), pick(j, 1, 5, 5)
 	message := generate(aes.BlockSize*blocks, func() byte { return byte(j.random.Uint32()) })
 	clear(message[:aes.BlockSize])
 

@@ -11,8 +11,12 @@ func sgemm(j *Job) {
 	m, n, k := shape[0], shape[1], shape[2]
 	const alpha, beta = 1.5, -0.5
 	a, b, c := j.uniform(m*k, -1, 1), j.uniform(k*n, -1, 1), j.uniform(m*n, -1, 1)
-	product := inout(j, c)
-	j.launch("sgemm", []int{n / 4, m / 4}, []int{16, 16}, product, input(j, a), input(j, b), n, k, alpha, beta)
+	product, left, right := inout(j, c), input(j, a), input(j, b)
+	ofProduct, ofOld := 0.0, 1.0 // the weights that the launches add up to
+	for range pick(j, 1, 24, 1) {
+		j.launch("sgemm", []int{n / 4, m / 4}, []int{16, 16}, product, left, right, n, k, alpha, beta)
+		ofProduct, ofOld = alpha+beta*ofProduct, beta*ofOld
+	}
 
 	rows, columns := make([]float64, m*k), make([]float64, n*k)
 	for i, value := range a {
@@ -26,7 +30,7 @@ func sgemm(j *Job) {
 		row, column, old := i/n, i%n, float64(c[i])
 		// k roundings add up like a random walk, and the norms bound every partial sum.
 		bound := alpha*rowNorms[row]*columnNorms[column] + math.Abs(old)
-		return alpha*dot(rows[row*k:][:k], columns[column*k:][:k]) + beta*old, math.Sqrt(float64(k)) * epsilon * bound
+		return ofProduct*dot(rows[row*k:][:k], columns[column*k:][:k]) + ofOld*old, math.Sqrt(float64(k)) * epsilon * bound
 	})
 }
 
@@ -85,7 +89,7 @@ func nbody(j *Job) {
 // reduce sums an array in passes, each a tree in LDS.
 func reduce(j *Job) {
 	const chunk = 1024 // values that one group sums
-	n, repeats := pick(j, 70_000, 8_000_100, 16_000_100), pick(j, 1, 2, 6)
+	n, repeats := pick(j, 70_000, 8_000_100, 16_000_100), pick(j, 1, 24, 6)
 	// Small integers of mean zero, which float32 adds exactly in any order.
 	level := generate(n, func() float32 { return float32(j.random.IntN(201) - 100) })
 	for source := input(j, level); len(level) > 1; {
@@ -126,7 +130,7 @@ func mandelbrot(j *Job) {
 
 // saxpy adds a multiple of one vector to another, repeatedly.
 func saxpy(j *Job) {
-	n, steps := pick(j, 50_000, 4_000_100, 8_000_100), pick(j, 2, 16, 64)
+	n, steps := pick(j, 50_000, 4_000_100, 8_000_100), pick(j, 2, 64, 64)
 	const a = 0.75
 	x, y := j.uniform(n, -1, 1), j.uniform(n, -1, 1)
 	sums := inout(j, y)
