@@ -6,7 +6,10 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "_cgo_export.h"
 #include "startup.h"
@@ -50,9 +53,16 @@ int hipHostUnregister(void *memory) {
 	return hip ? hip(memory) : unknown_error;
 }
 
+// A forked child must not reach HIP's destructors, which wait for threads that it does not have.
+static void exit_at_once(int status, void *unused) {
+	fflush(NULL);
+	_exit(status);
+}
+
 // The compiler has each module call this when it is unloaded.
 void __hipUnregisterFatBinary(void *module) {
 	void (*hip)(void *) = in_hip(__func__);
+	if (wavejit_hsa_called && wavejit_forked() && inside_exit() && !on_exit(exit_at_once, NULL)) return;
 	if (hsa_is_live() && inside_exit()) wavejitBeforeExit();
 	if (hip) hip(module);
 }

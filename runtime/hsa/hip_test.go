@@ -136,6 +136,7 @@ func testEndings(t *testing.T, program string) {
 	assert.NotEmpty(t, o.own())
 
 	assert.Len(t, succeed(t, "", program, "fork").own(), 2)
+	succeed(t, "", program, "printf", "fork") // HIP has started a thread to serve it
 }
 
 func TestExamples(t *testing.T) {
