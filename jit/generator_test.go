@@ -206,8 +206,8 @@ func (g *generator) global() {
 	offset := fmt.Sprint(" offset:", 16*g.IntN(200))
 	g.line("v_and_b32 v16, %d, %s", indexMask, g.one(g.index(), g.index(), g.any()))
 	switch g.IntN(7) {
-	case 5: // elements that overlap, or are not aligned
-		g.line("v_mul_u32_u24 v16, %d, v16", 1+g.IntN(13))
+	case 5: // elements that overlap, have gaps, or are not aligned
+		g.line("v_and_b32 v16, 0x3ff, v16\nv_mul_u32_u24 v16, %d, v16", (1+g.IntN(13))<<(3*g.IntN(2)))
 		g.line("global_load_%s %s, v16, s[0:1] offset:%d", w.load, g.data((w.bytes+3)/4), g.IntN(200))
 		return
 	case 6:

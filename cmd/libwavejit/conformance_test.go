@@ -144,9 +144,10 @@ func TestCLBlast(t *testing.T) {
 	}
 }
 
+// clpeak sizes its kernels by the compute units, and a whole GPU would take it hours.
 func TestClpeak(t *testing.T) {
 	onlyInWholeRun(t)
-	output := runClient(t, "--gpu", "r9nano", testenv.Tool(t, "clpeak"), "--use-event-timer")
+	output := runClient(t, "--set", "compute_units=2", testenv.Tool(t, "clpeak"), "--use-event-timer")
 	assert.Contains(t, output, "Kernel launch latency")
 	assert.NotContains(t, output, "skipped")
 }

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/wavejit/wavejit/jit/internal/frame"
@@ -28,6 +27,7 @@ const (
 	contiguous             // each dword of the access is a plain vector
 	records                // two or four dwords for each lane, with no gaps
 	windowed               // a few vectors hold everything
+	spaced                 // a load of two to four dwords for each lane, anywhere
 )
 
 // maxChunks is the most vectors that it pays to move instead of gathering one.
@@ -87,6 +87,8 @@ func newPattern(b *ir.Builder, o *offsets, m *ir.Memory, dwords int, load bool) 
 		t.kind = records
 	case (load || m.Bytes == 4 && t.distinct()) && t.cover(b.Host.Width):
 		t.kind = windowed
+	case load && dwords > 1 && m.Stride == 4 && len(t.chunks) <= b.Host.Width && !slices.ContainsFunc(t.inSlice, t.straddles):
+		t.kind = spaced
 	}
 	return t
 }
@@ -143,157 +145,11 @@ func (t *pattern) overread(b *ir.Builder, span uint64) int64 {
 	switch t.kind {
 	case scattered:
 		return int64(span) + 4
-	case windowed:
+	case windowed, spaced:
 		return slices.Max(t.memory.Slices) + t.chunks[len(t.chunks)-1] + int64(4*b.Host.Width)
 	default:
 		return 0
 	}
-}
-
-func (t *pattern) vector(b *ir.Builder, offset int64, bytes int) *ir.Node {
-	m := t.memory
-	m.Broadcast, m.Bytes = t.kind == broadcast, bytes
-	return b.Emit(ir.Node{
-		Op: ir.Load, Type: ir.V32, Imm: uint64(t.displacement + offset), Args: []*ir.Node{t.pointer},
-		Memory: &m, Zeros: loadedZeros(&m),
-	})
-}
-
-func (t *pattern) load(b *ir.Builder, active *ir.Node) []*ir.Node {
-	values := make([]*ir.Node, t.dwords)
-	switch t.kind {
-	case scattered:
-		return results(b, t.byLane(b, ir.Gather, active, nil), t.dwords)
-	case broadcast, contiguous:
-		for i := range values {
-			values[i] = t.vector(b, int64(i*t.memory.Stride), t.memory.Bytes)
-		}
-	case records:
-		for i := range values {
-			values[i] = t.vector(b, int64(4*b.Host.Width*i), 4)
-		}
-		values = unzipAll(b, values)
-	case windowed:
-		chunks := make([]*ir.Node, len(t.chunks))
-		for i, offset := range t.chunks {
-			chunks[i] = t.vector(b, offset, 4)
-		}
-		for i := range values {
-			values[i] = t.extract(b, chunks, int64(i*t.memory.Stride))
-		}
-	}
-	return values
-}
-
-// pickFrom gives each lane its dword at that offset, if one of the chunks holds it.
-func (t *pattern) pickFrom(b *ir.Builder, chunks []*ir.Node, starts []int64, offset int64) *ir.Node {
-	width := b.Host.Width
-	index := func(starts []int64, lane int) int {
-		for i, start := range starts {
-			if at := t.inSlice[lane] + offset - start; at >= 0 && at < int64(4*width) {
-				return i*width + int(at/4)
-			}
-		}
-		return -1
-	}
-	if len(chunks) <= 2 {
-		return b.Permute(chunks[0], chunks[len(chunks)-1], func(lane int) int { return index(starts, lane) })
-	}
-	first, rest := t.pickFrom(b, chunks[:2], starts[:2], offset), t.pickFrom(b, chunks[2:], starts[2:], offset)
-	return b.Permute(first, rest, func(lane int) int {
-		if index(starts[:2], lane) >= 0 {
-			return lane
-		}
-		return width + lane
-	})
-}
-
-// extract takes each lane's bytes from the one or two dwords of the chunks that hold them.
-func (t *pattern) extract(b *ir.Builder, chunks []*ir.Node, offset int64) *ir.Node {
-	value, straddling := t.pickFrom(b, chunks, t.chunks, offset), slices.ContainsFunc(t.inSlice, t.straddles)
-	if t.memory.Bytes == 4 && !straddling {
-		return value
-	}
-	skipped := func(lane int) uint32 { return uint32(t.inSlice[lane%b.Host.Width] & 3 * 8) }
-	value = b.Do(ir.Shr, value, b.LaneRow(skipped))
-	if straddling { // in two shifts, since one cannot move all the bits out
-		next := b.DoInt(ir.Shl, t.pickFrom(b, chunks, t.chunks, offset+4), 1)
-		value = b.Do(ir.Or, value, b.Do(ir.Shl, next, b.LaneRow(func(lane int) uint32 { return 31 - skipped(lane) })))
-	}
-	return b.Field(value, 0, uint64(8*t.memory.Bytes), t.memory.Signed)
-}
-
-// unzipAll turns vectors of records into one vector for each field.
-func unzipAll(b *ir.Builder, vectors []*ir.Node) []*ir.Node {
-	half := len(vectors) / 2
-	for range bits.Len(uint(half)) {
-		next := make([]*ir.Node, len(vectors))
-		for i := range half {
-			next[i], next[half+i] = b.Unzip(vectors[2*i], vectors[2*i+1])
-		}
-		vectors = next
-	}
-	return vectors
-}
-
-// zipAll undoes unzipAll.
-func zipAll(b *ir.Builder, vectors []*ir.Node) []*ir.Node {
-	half := len(vectors) / 2
-	for range bits.Len(uint(half)) {
-		next := make([]*ir.Node, len(vectors))
-		for i := range half {
-			next[2*i], next[2*i+1] = b.Zip(vectors[i], vectors[half+i])
-		}
-		vectors = next
-	}
-	return vectors
-}
-
-func (t *pattern) store(b *ir.Builder, active *ir.Node, data []*ir.Node) {
-	put := func(offset int64, lanes, value *ir.Node) {
-		if !lanes.Is(0) {
-			args := []*ir.Node{t.pointer, maskOf(b, lanes), value}
-			b.Emit(ir.Node{Op: ir.Store, Imm: uint64(t.displacement + offset), Args: args, Memory: &t.memory})
-		}
-	}
-	width := b.Host.Width
-	switch t.kind {
-	case contiguous:
-		for i, value := range data {
-			put(int64(i*t.memory.Stride), active, value)
-		}
-	case records:
-		for i, value := range zipAll(b, data) {
-			put(int64(4*width*i), permuteLanes(b, active, func(at int) int { return (width*i + at) / t.dwords }), value)
-		}
-	case windowed:
-		for i, value := range data {
-			for _, start := range t.chunks {
-				source := func(at int) int { return slices.Index(t.inSlice, start+int64(4*at-i*t.memory.Stride)) }
-				put(start, permuteLanes(b, active, source), b.Permute(value, value, source))
-			}
-		}
-	default:
-		t.memory.Sparse = t.strided(0) || active.Op == ir.Const && bits.OnesCount64(active.Imm) <= b.Lanes/8
-		t.byLane(b, ir.Scatter, active, data)
-	}
-}
-
-// permuteLanes rearranges a set of lanes within each slice. A lane with a negative source is out.
-func permuteLanes(b *ir.Builder, lanes *ir.Node, source func(lane int) int) *ir.Node {
-	var fed, constant uint64
-	for lane := range b.Lanes {
-		at := lane % b.Host.Width
-		if from := source(at); from >= 0 {
-			fed |= 1 << lane
-			constant |= lanes.Imm >> (lane - at + from) & 1 << lane
-		}
-	}
-	if lanes.Op == ir.Const {
-		return b.LaneBits(constant)
-	}
-	flags := b.Blend(lanes, b.Int(1), b.Int(0))
-	return b.Do(ir.And, b.CompareInt(ir.Ne, b.Permute(flags, flags, source), 0), b.LaneBits(fed))
 }
 
 func (t *pattern) byLane(b *ir.Builder, op ir.Op, active *ir.Node, data []*ir.Node) *ir.Node {
