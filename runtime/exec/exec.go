@@ -120,6 +120,7 @@ func (s *Session) Environ() []string {
 		// Unlike a search path, this also wins over the DT_RPATH of a HIP runtime.
 		{"LD_PRELOAD", join(os.Getenv("LD_PRELOAD"), s.preload)},
 		{"ASAN_OPTIONS", join("verify_asan_link_order=0", os.Getenv("ASAN_OPTIONS"))},
+		{"GPU_ENABLE_COOP_GROUPS", cmp.Or(os.Getenv("GPU_ENABLE_COOP_GROUPS"), "1")},
 	}
 	env := os.Environ()
 	for _, variable := range set {

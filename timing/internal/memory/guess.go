@@ -18,6 +18,7 @@ type Guess struct {
 
 	// Ahead is the part of the workgroups that run faster than the slice's.
 	Ahead float64
+	began int64
 
 	buffers map[*Buffer]*bufferGuess
 	lines   map[uint32]*lineGuess
@@ -236,7 +237,7 @@ func (g *Guess) line(level int, at int64, r *Request) (*entry, presence) {
 	case !seen && luck < buffer.warmth[level]:
 		found = present
 	default:
-		found, fetched = g.shared(level, buffer, sharers, r)
+		found, fetched = g.shared(level, buffer, sharers, r, at)
 	}
 	g.clock[level] += g.scale[level] * fetched
 	state.seen, state.used, state.stamp = true, g.clock[level], uint32(at)<<1
@@ -249,11 +250,12 @@ func (g *Guess) line(level int, at int64, r *Request) (*entry, presence) {
 
 // shared decides whether one of the other sharers of a line has fetched it, and gives the chance that
 // none has. Scattered accesses come at any time. Regular ones come from workgroups that run together.
-func (g *Guess) shared(level int, buffer *bufferGuess, sharers float64, r *Request) (presence, float64) {
+func (g *Guess) shared(level int, buffer *bufferGuess, sharers float64, r *Request, at int64) (presence, float64) {
+	const gainingLead = 4000 // cycles, until faster workgroups are a miss ahead
 	chance, found := 1-1/sharers, coming
 	if r.Gather {
 		chance, found = chance*buffer.kept[level], present
-	} else if g.Ahead > 0 && draw(r.Line, 2) > math.Pow(1-g.Ahead, sharers-1) {
+	} else if g.Ahead > 0 && at > g.began+gainingLead && draw(r.Line, 2) > math.Pow(1-g.Ahead, sharers-1) {
 		found = present
 	}
 	if g.footprint[level] > g.capacity[level] {

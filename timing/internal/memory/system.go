@@ -218,6 +218,7 @@ func (s *System) BeginDispatch(now int64) {
 		p.tlb.clear()
 	}
 	if s.Guess != nil { // every compute unit starts at once, so there is nothing to catch up on
+		s.Guess.began = now
 		begin := pipe(now << tickBits)
 		s.l3Pipes[0], s.dramPipes[0], s.dies[0].slices[0].pipe = begin, begin, begin
 		s.linkPipes[Host], s.linkPipes[Peer] = begin, begin

@@ -106,7 +106,24 @@ FEATURE(malloc) {
 
 // Each round, every group takes the values of the next one.
 __global__ void rotate(int *values, int rounds) {
+#if defined(__GFX12__) && !defined(__OPTIMIZE__)
+  // The device libraries' barrier has a branch for older GPUs, which only the optimiser removes.
+  struct {
+    __device__ void sync() {
+      static __device__ unsigned arrived;
+      __syncthreads();
+      if (threadIdx.x == 0) {
+        __threadfence();
+        unsigned all = (atomicAdd(&arrived, 1) / gridDim.x + 1) * gridDim.x;
+        while (atomicAdd(&arrived, 0) < all) {}
+        __threadfence();
+      }
+      __syncthreads();
+    }
+  } grid;
+#else
   auto grid = cooperative_groups::this_grid();
+#endif
   for (int round = 0; round < rounds; round++) {
     int next = values[(item() + blockDim.x) % (gridDim.x * blockDim.x)];
     grid.sync();
