@@ -6,7 +6,7 @@ package memory
 // what it left unused, which other compute units would have taken, and would now leave to it. All
 // start in step, so at first that is little.
 func (s *System) earliest(now int64) int64 {
-	const inStep, apart, drifting = 400, 10_000, 100_000 // cycles
+	const inStep, apart, drifting = 200, 10_000, 200_000 // cycles
 	if s.Guess == nil {
 		return now
 	}

@@ -40,6 +40,9 @@ func (l *law) at(weight float64) need {
 // busiest returns the use of the resource that was used most, and the instructions that use it.
 func busiest(run *sim.Result) (use float64, class cost.Class) {
 	local := slices.Max(run.Busy[:sim.Dispatcher])
+	if placing := run.Busy[sim.Dispatcher]; placing > max(local, run.Usage.Most()) {
+		return min(1, placing), cost.Classes // none
+	}
 	if shared := run.Usage.Most(); shared > local {
 		return min(1, shared), cost.VectorMemory
 	}
