@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,15 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wavejit/wavejit/examples"
+	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/perf/bench"
 	"github.com/wavejit/wavejit/timing"
 )
 
 func newBenchCommand() *cobra.Command {
 	var (
-		o      bench.Options
-		output runFlags // of which only --json applies
-		format string
+		o        bench.Options
+		jsonPath string
+		format   string
 	)
 	cmd := &cobra.Command{
 		Use:   "bench [NAME...]",
@@ -29,7 +31,7 @@ func newBenchCommand() *cobra.Command {
 		ValidArgs: examples.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Workloads = args
-			return runBench(cmd, o, format, &output)
+			return runBench(cmd, o, format, jsonPath)
 		},
 	}
 	flags := cmd.Flags()
@@ -43,11 +45,11 @@ func newBenchCommand() *cobra.Command {
 	flags.DurationVar(&o.Time, "time", 300*time.Millisecond, "repeat a workload until the sample has taken this `DURATION`")
 	flags.StringVar(&format, "format", "table", "print in this `FORMAT`: table, or go for benchstat")
 	addPerfMapFlag(cmd, &o.PerfMap)
-	flags.StringVar(&output.json, "json", "", "write the results to `FILE`")
+	flags.StringVar(&jsonPath, "json", "", "write the results to `FILE`")
 	return cmd
 }
 
-func runBench(cmd *cobra.Command, o bench.Options, format string, output *runFlags) error {
+func runBench(cmd *cobra.Command, o bench.Options, format, jsonPath string) error {
 	header, row := (*bench.Report).TableHeader, bench.Case.TableRow
 	switch {
 	case format == "go":
@@ -58,8 +60,10 @@ func runBench(cmd *cobra.Command, o bench.Options, format string, output *runFla
 	if o.Count < 1 {
 		return fmt.Errorf("--count must be at least 1, not %d", o.Count)
 	}
-	if err := output.checkOutputs(); err != nil {
-		return err
+	if jsonPath != "" {
+		if err := files.CheckWritable(jsonPath); err != nil {
+			return err
+		}
 	}
 	var unwritten error
 	report, err := bench.Run(cmd.Context(), o, func(r *bench.Report, c bench.Case) {
@@ -68,14 +72,18 @@ func runBench(cmd *cobra.Command, o bench.Options, format string, output *runFla
 			text = header(r) + text
 		}
 		if unwritten == nil {
-			_, unwritten = io.WriteString(summaryWriter(cmd, output), text)
+			_, unwritten = io.WriteString(summaryWriter(cmd, jsonPath), text)
 		}
 	})
 	if errors.Is(err, bench.ErrWrongResult) {
 		err = &exitError{statusWrong, err}
 	}
-	if report == nil || len(report.Cases) == 0 {
-		return err
+	if report == nil || len(report.Cases) == 0 || jsonPath == "" {
+		return errors.Join(err, unwritten)
 	}
-	return errors.Join(err, unwritten, output.writeRecord(report))
+	return errors.Join(err, unwritten, files.Write(jsonPath, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(report)
+	}))
 }

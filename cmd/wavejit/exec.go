@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +18,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/exec"
@@ -123,6 +121,7 @@ func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFl
 	failed := 0
 	gpus, err := session.Dispatches(func(d runtime.Dispatch) error {
 		all.add(d)
+		flags.record.add(d)
 		if d.Error != "" {
 			failed++
 		}
@@ -144,12 +143,7 @@ func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFl
 		printRow(w, "failed", "%s", plural(failed, "dispatch", "dispatches"))
 	}
 	printKernelTable(w, kernels)
-	if flags.json == "" {
-		return nil
-	}
-	result := runtime.NewResult(gpus)
-	result.Total = all.Cost
-	return files.Write(flags.json, func(w io.Writer) error { return streamRecord(w, result, session) })
+	return flags.record.write(gpus)
 }
 
 func printKernelTable(w io.Writer, kernels map[string]*tally) {
@@ -175,30 +169,4 @@ func printKernelTable(w io.Writer, kernels map[string]*tally) {
 	if len(names) > shown {
 		fmt.Fprintf(w, "  and %s, which --json lists\n", plural(len(names)-shown, "more kernel", "more kernels"))
 	}
-}
-
-// streamRecord writes result with the session's dispatches, one to a line, however many they are.
-func streamRecord(w io.Writer, result *runtime.Result, session *exec.Session) error {
-	const list = `"dispatches": [`
-	frame, err := json.MarshalIndent(result, "", "  ")
-	if err != nil {
-		return err
-	}
-	head, tail, _ := strings.Cut(string(frame), list)
-	if _, err := io.WriteString(w, head+list); err != nil {
-		return err
-	}
-	separator := ""
-	if _, err := session.Dispatches(func(d runtime.Dispatch) error {
-		line, err := json.Marshal(d)
-		if err == nil {
-			_, err = fmt.Fprintf(w, "%s\n    %s", separator, line)
-		}
-		separator = ","
-		return err
-	}); err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(w, "\n  %s\n", tail)
-	return err
 }

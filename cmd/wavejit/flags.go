@@ -1,13 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/capture"
 	"github.com/wavejit/wavejit/timing"
@@ -20,6 +18,7 @@ type runFlags struct {
 	capture string
 	trace   string
 
+	record   *recordWriter
 	recorder *capture.Recorder
 	tracer   *capture.Tracer
 }
@@ -64,18 +63,12 @@ func addPerfMapFlag(cmd *cobra.Command, wanted *bool) {
 	cmd.Flags().BoolVar(wanted, "perf-map", false, "name the JIT's code for Linux's perf, in /tmp/perf-PID.map")
 }
 
-// checkOutputs fails at once if the results would have nowhere to go.
-func (f *runFlags) checkOutputs() error {
-	if f.json == "" {
-		return nil
+// begin checks the outputs and starts any record, capture or trace, before the options are used. If it
+// succeeds, end must follow.
+func (f *runFlags) begin() (err error) {
+	if f.json != "" {
+		f.record, err = newRecordWriter(f.json)
 	}
-	return files.CheckWritable(f.json)
-}
-
-// begin checks the outputs and starts any capture or trace, before the options are used. If it succeeds, end
-// must follow.
-func (f *runFlags) begin() error {
-	err := f.checkOutputs()
 	if f.capture != "" && err == nil {
 		f.recorder, err = capture.Record(f.capture, &f.options)
 	}
@@ -89,6 +82,9 @@ func (f *runFlags) begin() error {
 }
 
 func (f *runFlags) end() {
+	if f.record != nil {
+		_ = f.record.spool.Close() // It has no name left.
+	}
 	if f.recorder != nil {
 		_ = f.recorder.Close() // It only removes temporary files.
 	}
@@ -119,16 +115,4 @@ func (f *runFlags) writeTrace(summary io.Writer) error {
 		printRow(summary, "traced", "%s in %s", plural(rows, "instruction", "instructions"), f.trace)
 	}
 	return err
-}
-
-// writeRecord does what --json asks.
-func (f *runFlags) writeRecord(result any) error {
-	if f.json == "" {
-		return nil
-	}
-	return files.Write(f.json, func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(result)
-	})
 }

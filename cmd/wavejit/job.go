@@ -65,7 +65,6 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 	}
 	defer j.close() //nolint:errcheck // The process is about to end.
 
-	result := runtime.NewResult(j.gpu.Name)
 	var (
 		all      summary
 		finished atomic.Int64
@@ -81,9 +80,7 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 	err = j.run(cmd.Context(), func(d runtime.Dispatch) {
 		finished.Add(1)
 		all.add(d)
-		if flags.json != "" {
-			result.Add(d)
-		}
+		flags.record.add(d)
 	})
 	stop()
 	if finished.Load() == 0 && err != nil {
@@ -96,16 +93,16 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 			err = errors.Join(err, j.save())
 		}
 	}
-	w := summaryWriter(cmd, flags)
+	w := summaryWriter(cmd, flags.json, flags.trace, flags.capture)
 	all.print(w, j.name, j.gpu, j.options)
 	printRow(w, "result", "%s", verdict)
-	err = errors.Join(err, flags.writeRecord(result), flags.writeCapture(w), flags.writeTrace(w))
+	err = errors.Join(err, flags.record.write(j.gpu.Name), flags.writeCapture(w), flags.writeTrace(w))
 	return errors.Join(all.findings.report(cmd.ErrOrStderr()), err)
 }
 
 // summaryWriter leaves standard output to a file that goes there.
-func summaryWriter(cmd *cobra.Command, flags *runFlags) io.Writer {
-	if slices.Contains([]string{flags.json, flags.trace, flags.capture}, "/dev/stdout") {
+func summaryWriter(cmd *cobra.Command, files ...string) io.Writer {
+	if slices.Contains(files, "/dev/stdout") {
 		return cmd.ErrOrStderr()
 	}
 	return cmd.OutOrStdout()
