@@ -32,7 +32,7 @@ make() {
 }
 go() {
 	case $1 in
-	test) (cd "$CHECKOUT" && GOFLAGS= command go "$@" -run '^$' -bench '^$') ;;
+	test) (cd "$CHECKOUT" && command go "$@" -run '^$' -bench '^$') ;;
 	*) command go "$@" ;;
 	esac
 }
