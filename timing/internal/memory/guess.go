@@ -193,10 +193,10 @@ func (g *Guess) known(r *Request) (*bufferGuess, *lineGuess) {
 	return buffer, line
 }
 
-// sharers returns how many workgroups of the whole dispatch touch a line, for each of the sample.
+// sharers returns how many of the requests that r stands for are for the same line.
 func (g *Guess) sharers(r *Request) float64 {
 	buffer, line := g.known(r)
-	return g.sharersOf(buffer, line) / float64(line.groups)
+	return min(g.sharersOf(buffer, line)/float64(line.groups), g.scale[levelL3])
 }
 
 func (g *Guess) sharersOf(buffer *bufferGuess, line *lineGuess) float64 {
