@@ -202,7 +202,8 @@ func (s *Sample) balance(l law, locked float64, weights, longestWaves []int64) (
 
 	// Those who queue for one line go faster as the others end, so it matters little who has the work.
 	spread := min(ratio, l.at(mean).demand/l.at(l.weight).demand)
-	return ratio + locked*(spread-ratio), imbalance
+	const queueing, saturated = 0.6, 0.85
+	return ratio + min(1, max(0, locked-queueing)/(saturated-queueing))*(spread-ratio), imbalance
 }
 
 // spreadRatio returns the standard deviation of y over that of x, or zero if there is too little to
