@@ -100,8 +100,7 @@ func (r *Runtime) regionInfo(handle uint64, which uint32, out attribute) status 
 
 // linkInfo has the layout of hsa_amd_memory_pool_link_info_t.
 type linkInfo struct {
-	_                              [2]uint32 // latency
-	bandwidth                      [2]uint32
+	_, _                           [2]uint32 // latency and bandwidth
 	atomics32, atomics64, coherent bool
 	kind, distance                 uint32
 }
