@@ -2,7 +2,10 @@ package main
 
 import (
 	"io"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -66,6 +69,8 @@ func addPerfMapFlag(cmd *cobra.Command, wanted *bool) {
 // begin checks the outputs and starts any record, capture or trace, before the options are used. If it
 // succeeds, end must follow.
 func (f *runFlags) begin() (err error) {
+	// A reader that leaves early, as head does, must not end the command before its files are written.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if f.json != "" {
 		f.record, err = newRecordWriter(f.json)
 	}
