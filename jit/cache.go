@@ -48,7 +48,7 @@ type policy struct {
 
 var defaultPolicy = policy{
 	traceLength: 2048, boldVersions: 4, maxVersions: 16, maxBytes: 32 << 20,
-	freeCredit: 8192, compileCost: 16, warmMisses: 4, longestTurn: 1 << 15,
+	freeCredit: 65536, compileCost: 16, warmMisses: 3, longestTurn: 1 << 15,
 	firstReview: 1 << 14, doubtedHits: 256, maxDoubts: 6,
 }
 
