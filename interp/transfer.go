@@ -9,6 +9,9 @@ import (
 // This file moves data between rows and the checked addresses of an Access. A naturally aligned
 // dword or pair of dwords moves in one host access, so that another thread never sees it torn.
 
+// pointer is exempt from the checks of -race, which refuse an address in the Go heap, where LDS lies.
+//
+//go:nocheckptr
 func pointer[T any](addr uint64) *T { return (*T)(unsafe.Add(nil, addr)) }
 
 func dwords(bytes int) int { return (bytes + 3) / 4 }
