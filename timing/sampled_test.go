@@ -102,6 +102,33 @@ func TestANarrowerErrorSimulatesMore(t *testing.T) {
 	assert.ErrorIs(t, err, runtime.ErrInvalid)
 }
 
+func TestADenseSampleKeepsTheDiesApart(t *testing.T) {
+	const groups = 20_000
+	sampled, exact := both(t, runtime.Options{Error: 0.003}, func(r *rig) []runtime.Dispatch {
+		out, in := r.alloc((groups+3)*kib), r.alloc((groups+3)*kib)
+		return []runtime.Dispatch{r.run("overlap", groups, 256, out, in), r.run("overlap", groups, 256, in, out)}
+	})
+	for i, d := range sampled {
+		assertClose(t, exact[i], d, 0.05)
+		assert.InEpsilon(t, exact[i].Memory.L2.Misses, d.Memory.L2.Misses, 0.1)
+	}
+}
+
+func TestARepeatedDispatchIsSampledEverMoreRarely(t *testing.T) {
+	const groups = 16_000
+	r := open(t, runtime.Options{})
+	a, b := r.alloc((groups+3)*kib), r.alloc((groups+3)*kib)
+	var all, simulated uint64
+	for i := range 1000 {
+		if d := r.run("overlap", groups, 256, a, b); i >= 200 {
+			all, simulated = all+d.Instructions, simulated+d.DetailedInstructions
+		}
+		a, b = b, a
+	}
+	assert.Positive(t, simulated)
+	assert.Less(t, simulated, all/2000)
+}
+
 func TestTheExamplesAreRightAndRepeatInEveryMode(t *testing.T) {
 	for _, name := range examples.Names() {
 		for mode, size := range map[string]examples.Size{"detailed": examples.Small, "sampled": examples.Medium} {

@@ -28,6 +28,13 @@ kernel void triad(global double2 *a, global const double2 *b, global const doubl
 
 kernel void increment(global uint *data) { data[get_global_id(0)] += 1; }
 
+// Neighbouring workgroups, which run on different dies, read the same lines.
+kernel void overlap(global float *out, global const float *in)
+{
+    size_t i = get_global_id(0);
+    out[i] = in[i] + in[i + 256] + in[i + 512] + in[i + 768];
+}
+
 // Every workgroup reads its own words, passes times over.
 kernel void reread(global float *out, global const float *in, int words, int passes)
 {

@@ -17,6 +17,7 @@ type Request struct {
 	Line   uint32 // physical
 	Kind   Kind
 	Gather bool  // one of many scattered lines of its instruction
+	Die    uint8 // in a slice, where its workgroup would run on the whole GPU
 	Rounds int64 // of an Atomic
 }
 

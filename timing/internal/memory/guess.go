@@ -36,7 +36,8 @@ type bufferGuess struct {
 }
 
 type lineGuess struct {
-	groups, latest int32 // of the sample that touch it
+	groups, latest int32  // of the sample that touch it
+	dies           uint64 // a bit for each whose L2 has been asked for it
 	level          [levels]struct {
 		entry
 		seen bool
@@ -222,6 +223,9 @@ func (g *Guess) line(level int, at int64, r *Request) (*entry, presence) {
 	sharers := g.sharersOf(buffer, line)
 	if level == levelL2 {
 		sharers = max(1, sharers/g.dies)
+		if own := uint64(1) << r.Die; line.dies&own == 0 && sharers < 2 { // another die's copy is of no use
+			line.dies, state.seen = line.dies|own, false
+		}
 	} else { // only one request of each die gets here
 		sharers = min(sharers, g.dies)
 	}

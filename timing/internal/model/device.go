@@ -26,6 +26,7 @@ type Device struct {
 	whole   *sim.Machine // made on first use
 	stale   bool         // whole's caches have missed a dispatch
 	credit  float64      // instructions that sampling may spend in detail
+	ran     float64      // instructions under sampling
 	fetched int          // bytes of code, summed over dispatches
 	latest  *Kernel
 }

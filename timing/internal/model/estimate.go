@@ -28,7 +28,7 @@ func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.enter(&s.work)
-	d.credit += d.effort() * (sampledShare*float64(s.tally.instructions) + launchCredit)
+	d.earn(float64(s.tally.instructions))
 	if s.reuse {
 		e, d.stale = s.reused(), true
 		d.remember(s.work.Kernel, e)
@@ -47,7 +47,7 @@ func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
 	}
 	d.credit -= cost
 	job := sim.Job{Code: s.work.Kernel.code, Kernel: s.work.Needs, CodeCached: s.cached, Recorded: recorded}
-	if s.whole.Load() && (!d.stale || s.beforeRegion || d.exhaustive()) {
+	if s.whole.Load() && (!d.stale || cost > worthRestoring || s.beforeRegion || d.exhaustive()) {
 		e, err = d.runWhole(ctx, &s.work, job)
 		e.law = s.fit(e.Run, len(recorded))
 	} else {
@@ -75,8 +75,10 @@ func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 	d := s.device
 	weights, longestWaves := make([]int64, len(job.Recorded)), make([]int64, len(job.Recorded))
 	census := memory.NewCensus(d.space)
+	job.Homes = make([]uint8, len(job.Recorded))
 	var sampled int64
 	for i, waves := range job.Recorded {
+		job.Homes[i] = uint8(s.chosen[i] % uint64(d.gpu.ActiveDies()))
 		weights[i], longestWaves[i] = s.survey(census, waves)
 		sampled += weights[i]
 	}

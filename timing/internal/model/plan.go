@@ -22,6 +22,12 @@ const (
 	mostDebt     = 300_000
 	tinyDispatch = 60_000 // is recorded whole even on credit, if it has few workgroups
 
+	// Past longRun, credit comes ever more slowly, down to leastPace of the usual.
+	longRun   = 1e9
+	leastPace = 0.2
+
+	worthRestoring = 200_000 // a whole recording that costs more pays for refilling the real caches
+
 	// A recording ends at shortSample if its workgroups are more than sampledShare of the
 	// dispatch, and otherwise at longSample.
 	shortSample = 200_000
@@ -85,6 +91,14 @@ type recording struct {
 
 func (d *Device) effort() float64 { return DefaultTarget * DefaultTarget / (d.target * d.target) }
 
+// earn credits a dispatch of that many instructions. The errors of a long run's many samples cancel,
+// so it needs a smaller share.
+func (d *Device) earn(instructions float64) {
+	d.ran += instructions
+	pace := max(leastPace, longRun/max(d.ran, longRun))
+	d.credit += d.effort() * pace * (sampledShare*instructions + launchCredit)
+}
+
 // exhaustive reports whether the target is so narrow that a sample would be most of a dispatch.
 func (d *Device) exhaustive() bool { return sampledShare*d.effort() >= 0.5 }
 
@@ -142,6 +156,8 @@ func (s *Sample) wholeBudget(perGroup float64) float64 {
 		return tinyDispatch
 	case perGroup == 0 && waves <= smallWaves*d.effort() && d.credit > 0:
 		return min(d.credit, longSample)
+	case s.profile != nil && perGroup*groups > shortSample*d.effort(): // it would be one sample among others
+		return 0
 	case perGroup > 0 && waves <= warmingWaves && perGroup*groups <= min(d.credit/2, longSample):
 		return min(d.credit, 2*longSample)
 	}

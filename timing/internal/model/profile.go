@@ -142,7 +142,7 @@ func (s *Sample) learn(e Estimate, cost float64, recorded int) {
 	if math.Abs(ratio-1) > 10*sameWeight {
 		p.cycles = nil
 	}
-	if mean, _ := meanAndSpread(p.cycles); math.Abs(e.Cycles-mean) <= s.device.target*e.Cycles {
+	if p.expects(e.Cycles, s.device.target) {
 		p.gap = min(2*p.gap+1, longestGap)
 	} else {
 		p.gap /= 2
@@ -151,6 +151,17 @@ func (s *Sample) learn(e Estimate, cost float64, recorded int) {
 	p.latest, p.weight, p.cost, p.costPerGroup = e, s.tally.weight, cost, (cost-sampleCost)/float64(recorded)
 	p.arguments, p.argsHash, p.warmth = s.arguments, s.argsHash, s.warmthOf(e.uses)
 	p.samples, p.reuses, p.moved = p.samples+1, 0, false
+}
+
+// expects reports whether a new sample agrees with the others: to within the target, or to within
+// their own scatter once there are enough of them to fix their mean.
+func (p *profile) expects(cycles, target float64) bool {
+	mean, spread := meanAndSpread(p.cycles)
+	tolerance := target * cycles
+	if n := len(p.cycles); n >= keptSamples/2 && 2*spread/math.Sqrt(float64(n)) <= tolerance {
+		tolerance = max(tolerance, 3*spread)
+	}
+	return math.Abs(cycles-mean) <= tolerance
 }
 
 // reused scales what is known of other dispatches by the exact counts of this one.

@@ -17,6 +17,9 @@ func (w *wave) header() trace.Header {
 // lines turns the lines of w's next access into requests.
 func (r *run) lines(w *wave, op *trace.Op, h trace.Header) []memory.Request {
 	request := memory.Request{Gather: h.Gather()}
+	if r.Homes != nil {
+		request.Die = r.Homes[w.group.index]
+	}
 	switch {
 	case op.Atomic:
 		request.Kind = memory.Atomic

@@ -42,6 +42,9 @@ type Job struct {
 	// Either Recorded has the waves of each workgroup, or Live runs them.
 	Recorded [][]trace.Wave
 	Live     *Live
+
+	// Homes has, for a slice, the die on which the whole GPU would run each workgroup.
+	Homes []uint8
 }
 
 // run is a job under way.
