@@ -19,7 +19,6 @@ const (
 	MaxFileSize         = 16 << 30 // of a container
 	maxDecompressedSize = 8 << 30  // of all the compressed bundles in a container
 	maxImageSize        = 64 << 30 // of a placed code object, zero-filled variables included
-	maxMetadataDepth    = 32       // of nested maps and lists
 	MaxKernargSize      = 1 << 20  // of one kernel's arguments
 )
 

@@ -3,12 +3,12 @@ package loader
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"strconv"
 	"strings"
 
 	"github.com/vmihailenco/msgpack/v5"
-	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/wavejit/wavejit/internal/packed"
 )
 
 // PrintfFormat is the format of one OpenCL printf call. The kernel writes ID and then the arguments
@@ -93,37 +93,13 @@ func (o *Object) readMetadata() (map[string]*kernelMetadata, error) {
 
 func decodeMetadata(note []byte) (metadata, error) {
 	var meta metadata
-	if err := checkNesting(msgpack.NewDecoder(bytes.NewReader(note)), maxMetadataDepth); err != nil {
+	if err := packed.Check(note); err != nil {
 		return meta, err
 	}
 	decoder := msgpack.NewDecoder(bytes.NewReader(note))
 	decoder.UseLooseInterfaceDecoding(true)
 	err := decoder.Decode(&meta)
 	return meta, err
-}
-
-// checkNesting walks one value, which also proves that its lists are as long as they claim.
-func checkNesting(decoder *msgpack.Decoder, depth int) error {
-	code, err := decoder.PeekCode()
-	if err != nil {
-		return err
-	}
-	var children int
-	switch {
-	case depth == 0:
-		return errors.New("it is nested too deeply")
-	case msgpcode.IsFixedArray(code), code == msgpcode.Array16, code == msgpcode.Array32:
-		children, err = decoder.DecodeArrayLen()
-	case msgpcode.IsFixedMap(code), code == msgpcode.Map16, code == msgpcode.Map32:
-		children, err = decoder.DecodeMapLen()
-		children *= 2
-	default:
-		err = decoder.Skip()
-	}
-	for ; err == nil && children > 0; children-- {
-		err = checkNesting(decoder, depth-1)
-	}
-	return err
 }
 
 // printfEscapes undoes what the compiler does to a format string.

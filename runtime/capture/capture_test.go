@@ -72,6 +72,10 @@ func replay(ctx context.Context, path string) (replayed []Replayed, err error) {
 	return replayed, err
 }
 
+func onHost(s *device.System) func(uint64) (uint64, error) {
+	return func(size uint64) (uint64, error) { return s.AllocBuffer(size, &device.Buffer{}) }
+}
+
 func node(t testing.TB, alloc func(uint64) (uint64, error), size, next, value uint64) uint64 {
 	addr, err := alloc(size)
 	require.NoError(t, err)
@@ -90,13 +94,13 @@ func TestPointersThroughEveryKindOfMemory(t *testing.T) {
 			s.MapHost(uint64(uintptr(own))+24, size)
 			return uint64(uintptr(own)) + 24, nil
 		}
-		last := node(t, s.AllocHost, 16, 0, 1000)
+		last := node(t, onHost(s), 16, 0, 1000)
 		head := node(t, s.Devices[0].Alloc, 3<<20, node(t, lend, 5000, last, 100), 0)
 		launch(head)
 		assert.EqualValues(t, 1101, binary.LittleEndian.Uint64(interp.HostBytes(head+8, 8)))
 
 		require.NoError(t, s.Free(last))
-		require.Equal(t, last, node(t, s.AllocHost, 32, 0, 2000), "another buffer takes the old one's place")
+		require.Equal(t, last, node(t, onHost(s), 32, 0, 2000), "another buffer takes the old one's place")
 		launch(head)
 	})
 	_, err = replay(t.Context(), path)
@@ -114,7 +118,7 @@ func TestPointersThroughEveryKindOfMemory(t *testing.T) {
 func TestOnlyDistinctReachablePagesAreStored(t *testing.T) {
 	const megabyte = 1 << 20
 	path := capturing(t, runtime.Options{Timing: "off", ROI: []string{"dispatch=20-29"}}, func(s *device.System, launch func(uint64)) {
-		for i, alloc := range []func(uint64) (uint64, error){s.Devices[0].Alloc, s.Devices[0].Alloc, s.AllocHost} {
+		for i, alloc := range []func(uint64) (uint64, error){s.Devices[0].Alloc, s.Devices[0].Alloc, onHost(s)} {
 			_, _ = rand.NewChaCha8([32]byte{byte(i / 2)}).Read(interp.HostBytes(node(t, alloc, megabyte, 0, 0), megabyte))
 		}
 		head := node(t, s.Devices[0].Alloc, 64*megabyte, 0, 0)
@@ -135,7 +139,7 @@ func TestOnlyDistinctReachablePagesAreStored(t *testing.T) {
 // FuzzReplay changes the entry of a dispatch, and gives the file a true checksum.
 func FuzzReplay(f *testing.F) {
 	path := capturing(f, runtime.Options{Timing: "off"}, func(s *device.System, launch func(uint64)) {
-		launch(node(f, s.Devices[0].Alloc, 16, node(f, s.AllocHost, 16, 0, 1), 0))
+		launch(node(f, s.Devices[0].Alloc, 16, node(f, onHost(s), 16, 0, 1), 0))
 	})
 	data, err := os.ReadFile(path)
 	require.NoError(f, err)
@@ -148,6 +152,7 @@ func FuzzReplay(f *testing.F) {
 	require.NoError(f, eachEntry(source, func(e snapshot.Entry) error { entries = append(entries, e); return nil }))
 	plain, err := msgpack.Marshal(entries[len(entries)-1])
 	require.NoError(f, err)
+	f.Add([]byte("\x81\xa8dispatch\x81\xa5after\x81\xa5added\xdd\xff\xff\xff\xff")) // four billion regions
 	random := rand.New(rand.NewPCG(7, 8))
 	for range 300 {
 		damaged := slices.Clone(plain)

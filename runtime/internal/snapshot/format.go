@@ -15,6 +15,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/wavejit/wavejit/internal/packed"
 )
 
 // PageSize is the unit in which memory is compared and stored. A region's last page may be shorter.
@@ -40,6 +42,7 @@ type Process struct {
 	Set         []string `msgpack:"set"`
 	Devices     int      `msgpack:"devices"`
 	ROI         []string `msgpack:"roi"`
+	Marks       bool     `msgpack:"marks"` // the program marks regions of its own
 	Arena       uint64   `msgpack:"arena"` // the address of its start
 }
 
@@ -49,7 +52,7 @@ type Dispatch struct {
 	Device int `msgpack:"device"`
 	// Warmup marks one that is kept only for what it leaves in the caches. It has no After.
 	Warmup bool `msgpack:"warmup"`
-	// CallsHost marks one that asked the host for a service, and so cannot run without it.
+	// CallsHost marks one that needed the host or another dispatch, and so cannot run alone.
 	CallsHost bool `msgpack:"calls_host"`
 
 	Code    int       `msgpack:"code"`
@@ -148,7 +151,10 @@ func ReadEntry(r io.Reader, value any) error {
 	}
 	decoder := msgpack.NewDecoder(bytes.NewReader(plain))
 	decoder.DisallowUnknownFields(true)
-	if err := decoder.Decode(value); err != nil {
+	if err = packed.Check(plain); err == nil {
+		err = decoder.Decode(value)
+	}
+	if err != nil {
 		return errors.New(err.Error()) // An early end here is not the end of the stream.
 	}
 	return nil
