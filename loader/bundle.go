@@ -21,6 +21,12 @@ func isBundle(data []byte) bool {
 	return bytes.HasPrefix(data, []byte(bundleMagic)) || bytes.HasPrefix(data, []byte(compressedMagic))
 }
 
+// startsBundle is isBundle for a search through padding, which after a bundle of format 1 includes its
+// compressed bytes. Those hold the short magic number by chance, but not a small format and method too.
+func startsBundle(data []byte) bool {
+	return isBundle(data) && (len(data) < 8 || data[0] == bundleMagic[0] || data[5]|data[7] == 0 && data[4]|data[6] < 16)
+}
+
 // scanner collects the code objects of a container.
 type scanner struct {
 	entries      []Entry
@@ -70,7 +76,7 @@ func (s *scanner) bundles(data []byte) error {
 			return err
 		}
 		s.bundle++
-		for data = data[size:]; !isBundle(data); data = data[1:] {
+		for data = data[size:]; !startsBundle(data); data = data[1:] {
 			if len(data) == 0 {
 				return nil
 			}

@@ -98,6 +98,13 @@ func TestCompressedBundles(t *testing.T) {
 	}
 }
 
+func TestAStrayMagicNumberStartsNoBundle(t *testing.T) {
+	data := firstFormat(t, bundle(t, nil, "gfx942"))
+	got, err := selectTargets(t, append(data, "CCOB, then other bytes, as chance would have them"...), "gfx942")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"one gfx942"}, got)
+}
+
 func TestSharedLibraryWithSeveralBundles(t *testing.T) {
 	link := []string{"-shared"}
 	for _, options := range [][]string{
