@@ -56,6 +56,9 @@ func scalarLoad(in *Inst, w *Wave) error {
 	if k := len(moved) - 1; k%2 == 0 {
 		moved[k] = *pointer[uint32](a.Addr[0] + 4*uint64(k))
 	}
+	if odd := a.size(0) % 4; odd != 0 && len(moved) > 0 { // it was cut short within a dword
+		moved[len(moved)-1] &= 1<<(8*odd) - 1
+	}
 	return nil
 }
 

@@ -83,6 +83,10 @@ func (r *route) read(a *Access, rows []Row) {
 	case 2:
 		gather[uint16](*r, a, &rows[0], 0)
 	default:
+		if len(rows) == 4 && r.stride == 4 {
+			gatherQuads(*r, a, rows)
+			return
+		}
 		k := 0
 		for ; k+1 < len(rows) && r.stride == 4; k += 2 {
 			gatherPairs(*r, a, &rows[k], &rows[k+1], k)
@@ -121,6 +125,21 @@ func gatherPairs(r route, a *Access, lo, hi *Row, k int) {
 	}
 }
 
+// moveWhole is one vector move each way, so that no other thread sees half of it.
+//
+//go:noinline
+func moveWhole(to, from *Words) { *to = *from }
+
+func gatherQuads(r route, a *Access, rows []Row) {
+	var words Words
+	for lane := range lanesOf(r.lanes) {
+		moveWhole(&words, pointer[Words](r.base+a.Addr[lane]))
+		for k, word := range words {
+			rows[k][lane] = word
+		}
+	}
+}
+
 // write stores rows. Where lanes collide, the highest wins.
 func (a *Access) write(g *Group, rows []Row, shift int32) {
 	regular, irregular := a.routes(g, shift)
@@ -149,6 +168,10 @@ func (r *route) write(a *Access, rows []Row) {
 	default:
 		for lane := range lanesOf(r.lanes) {
 			addr, k := r.base+a.Addr[lane], 0
+			if len(rows) == 4 && r.stride == 4 {
+				moveWhole(pointer[Words](addr), &Words{rows[0][lane], rows[1][lane], rows[2][lane], rows[3][lane]})
+				continue
+			}
 			for ; k+1 < len(rows) && r.stride == 4; k += 2 {
 				*pointer[uint64](addr + 4*uint64(k)) = join(rows[k+1][lane], rows[k][lane])
 			}

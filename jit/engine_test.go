@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -106,6 +108,7 @@ func TestAnEndlessLoopRunsOutOfFuel(t *testing.T) {
 		"loop: s_barrier\ns_branch loop",
 		"loop: s_sleep 1\ns_branch loop",
 		"s_getpc_b64 s[2:3]\ns_setpc_b64 s[2:3]",
+		"s_getpc_b64 s[2:3]\ns_barrier\ns_setpc_b64 s[2:3]",
 	} {
 		eachHost(t, func(t *testing.T, h *host) {
 			r := newRig(t, h, 3, source)
@@ -116,6 +119,47 @@ func TestAnEndlessLoopRunsOutOfFuel(t *testing.T) {
 			}
 		})
 	}
+}
+
+// An atomic load of 8 or 16 bytes is a coherent one, and an atomic store may be a plain one.
+func TestWideAccessesAreIndivisible(t *testing.T) {
+	eachHost(t, func(t *testing.T, h *host) {
+		for _, c := range []struct{ dwords, stride, lanes int }{{2, 0, 1}, {2, 8, 1}, {2, 8, 64}, {2, 16, 64}, {4, 16, 1}, {4, 48, 64}} {
+			if c.dwords == 4 && h.backend.Host.Reorders {
+				continue
+			}
+			last := 3 + c.dwords
+			start := fmt.Sprintf("v_mul_u32_u24 v1, %d, v0\nv_cmpx_gt_u32 vcc, %d, v0\n", c.stride, c.lanes)
+			writer := newRig(t, h, 1, start+fmt.Sprintf(`
+				loop: v_not_b32 v4, v4
+				v_mov_b32 v5, v4
+				v_mov_b32 v6, v4
+				v_mov_b32 v7, v4
+				global_store_dwordx%d v1, v[4:%d], s[0:1]
+				s_branch loop`, c.dwords, last))
+			reader := newRig(t, h, 1, start+fmt.Sprintf(`
+				loop: global_load_dwordx%d v[4:%d], v1, s[0:1] sc1
+				v_cmp_ne_u32 vcc, v4, v%[2]d
+				s_cbranch_vccz loop
+				s_endpgm`, c.dwords, last))
+			reader.group.Memory, reader.at = writer.group.Memory, writer.at
+			reader.restart()
+
+			var stop atomic.Bool
+			var writing sync.WaitGroup
+			writing.Go(func() {
+				for !stop.Load() {
+					_, err := writer.engine.Run(writer.group, 10_000)
+					assert.NoError(t, err)
+				}
+			})
+			torn, err := reader.engine.Run(reader.group, 200_000)
+			stop.Store(true)
+			writing.Wait()
+			require.NoError(t, err)
+			assert.False(t, torn, "%+v", c)
+		}
+	})
 }
 
 func TestAWaveMaySpinOnALaterOne(t *testing.T) {

@@ -28,6 +28,9 @@ func (t *pattern) store(b *ir.Builder, active *ir.Node, data []*ir.Node) {
 		}
 	}
 	width := b.Host.Width
+	if t.memory.Indivisible(t.dwords) && !t.storesWhole(b, active) {
+		t.kind = scattered
+	}
 	switch t.kind {
 	case contiguous:
 		for i, value := range data {
@@ -48,6 +51,12 @@ func (t *pattern) store(b *ir.Builder, active *ir.Node, data []*ir.Node) {
 		t.memory.Sparse = t.strided(0) || active.Op == ir.Const && bits.OnesCount64(active.Imm) <= b.Lanes/8
 		t.byLane(b, ir.Scatter, active, data)
 	}
+}
+
+// storesWhole reports whether the pattern's vector stores write a lane's dwords in one step. Those
+// of NEON, and the masked ones of AVX2, may go dword by dword.
+func (t *pattern) storesWhole(b *ir.Builder, active *ir.Node) bool {
+	return t.kind == records && !b.Host.Reorders && (b.Host.Predicates || active.Full())
 }
 
 // permuteLanes rearranges a set of lanes within each slice. A lane with a negative source is out.

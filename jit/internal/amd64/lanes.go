@@ -99,8 +99,17 @@ func (m *machine) eachLane(args []codegen.Operand, brief bool, body func(address
 
 func (m *machine) scatterByLane(n *ir.Node, args []codegen.Operand) {
 	store := [...]obj.As{1: x86.AMOVB, 2: x86.AMOVW, 4: x86.AMOVL}[n.Memory.Bytes]
+	dwords := len(args[ir.ArgData:])
 	m.eachLane(args, !n.Memory.Sparse, func(address arg, data func(int) arg) {
-		for dword := range args[ir.ArgData:] {
+		if whole := m.floats[0]; n.Memory.Indivisible(dwords) {
+			m.op(x86.AVMOVD, whole, data(0))
+			for dword := 1; dword < dwords; dword++ {
+				m.op(x86.AVPINSRD, whole, whole, data(dword), imm(int64(dword)))
+			}
+			m.op(sized(dwords == 4, x86.AVMOVQ, x86.AVMOVUPS), address, whole)
+			return
+		}
+		for dword := range dwords {
 			m.op(x86.AMOVL, rax, data(dword))
 			m.op(store, address.plus(int32(dword*n.Memory.Stride)), rax)
 		}

@@ -181,12 +181,27 @@ func (m *machine) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
 
 func (m *machine) scatter(mem *ir.Memory, args []codegen.Operand) {
 	m.passData(args)
+	dwords := len(args[ir.ArgData:])
 	m.eachAddress(args, func(lane int) {
-		for dword := range args[ir.ArgData:] {
+		if mem.Indivisible(dwords) {
+			for dword := 0; dword < dwords; dword += 2 {
+				m.takePair(x1, dword, lane)
+				m.write(8, address{rLane, int64(4 * dword)}, x1)
+			}
+			return
+		}
+		for dword := range dwords {
 			m.read(4, x0, callData(dword, lane))
 			m.write(mem.Bytes, address{rLane, int64(dword * mem.Stride)}, x0)
 		}
 	})
+}
+
+// takePair joins two of a lane's dwords from the frame's Call. It uses x0.
+func (m *machine) takePair(dst greg, dword, lane int) {
+	m.read(4, dst, callData(dword, lane))
+	m.read(4, x0, callData(dword+1, lane))
+	m.op(a64.AORR, dst, dst, x0.shifted(a64.SHIFT_LL, 32))
 }
 
 // atomicOps gives the operation that each atomic applies, on unsigned and on signed numbers.
@@ -204,10 +219,10 @@ const (
 func (m *machine) atomic(mem *ir.Memory, dsts, args []codegen.Operand) {
 	wide := mem.Type == isa.U64 || mem.Type == isa.I64
 	take := func(dst greg, datum, lane int) {
-		m.read(4, dst, callData(datum*sizeOf(wide)/4, lane))
 		if wide {
-			m.read(4, x0, callData(2*datum+1, lane))
-			m.op(a64.AORR, dst, dst, x0.shifted(a64.SHIFT_LL, 32))
+			m.takePair(dst, 2*datum, lane)
+		} else {
+			m.read(4, dst, callData(datum, lane))
 		}
 	}
 	m.passData(args)

@@ -158,6 +158,12 @@ type Host struct {
 	Reorders bool
 }
 
+// Indivisible reports whether another thread must see all or none of a lane's store of so many dwords.
+// A GPU's atomic store of 8 or 16 bytes is a plain one.
+func (m *Memory) Indivisible(dwords int) bool {
+	return m.Spaces&Global != 0 && m.Stride == 4 && (dwords == 2 || dwords == 4)
+}
+
 // Scalar reports whether n is a scalar.
 func (n *Node) Scalar() bool { return n.Type == S32 || n.Type == S64 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
-// This file alone knows of EXEC, modifiers, SDWA, DPP, packing and denormal modes, so that a
-// meaning sees only values.
+// This file applies EXEC, modifiers, SDWA, DPP, packing and denormal modes, so that the meaning of
+// a lanewise operation sees only values.
 
 // rules holds how each operation is translated, or nil if only the interpreter runs it.
 var rules [isa.NumOps]func(*translator)

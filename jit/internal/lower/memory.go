@@ -105,6 +105,10 @@ func load(t *translator) {
 		scalarLoad(t)
 		return
 	}
+	if isCoherentLoad(&in.Inst) && in.Mem.Bytes > 4 { // it may be atomic, and traces load dword by dword
+		t.refused = true
+		return
+	}
 	var values []node
 	for _, r := range t.requests() {
 		for _, value := range t.plan.Load(&r) {

@@ -155,8 +155,11 @@ func (s *recording) fencesAt(in *isa.Inst) bool {
 // needsFence reports whether the instruction must see the effects of earlier stores, as a
 // sequentially consistent load must.
 func needsFence(in *isa.Inst) bool {
-	return in.Op == isa.CacheInvalidate || in.Op == isa.CacheWriteback ||
-		in.Op == isa.Load && in.Mem.Coherent && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
+	return in.Op == isa.CacheInvalidate || in.Op == isa.CacheWriteback || isCoherentLoad(in)
+}
+
+func isCoherentLoad(in *isa.Inst) bool {
+	return in.Op == isa.Load && in.Mem.Coherent && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
 }
 
 // needsEarlyScalars reports whether an access has to wait for a new segment: because its scalar
@@ -199,8 +202,9 @@ func (s *recording) goOn(pc uint64) *point {
 	return nil
 }
 
+// continuesAt keeps a barrier out of a trace that may have looped, since its exit burns no fuel.
 func (s *recording) continuesAt(p *point) bool {
-	return s.accepts(p) && !p.loopHead && s.result.Length < s.Length
+	return s.accepts(p) && !p.loopHead && s.result.Length < s.Length && (!s.looped || p.inst().Op.Flow() != isa.FlowBarrier)
 }
 
 func liveAt(p *point) *liveSet {
