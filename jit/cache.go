@@ -171,6 +171,8 @@ func (c *Cache) young() bool {
 	return c.compiled < c.policy.freeCredit
 }
 
+var errInstall = errors.New("installing host code")
+
 // copies holds the waves that recording uses up.
 var copies = sync.Pool{New: func() any { return new(interp.Wave) }}
 
@@ -178,7 +180,8 @@ var copies = sync.Pool{New: func() any { return new(interp.Wave) }}
 // rival, which may be nil. The caller holds the lock.
 //
 // If that fails, the cache compiles no more, since its graph may be half built. The interpreter
-// gives the same results, and the statistics show what it ran.
+// gives the same results, and the statistics show what it ran. Only a refusal by the system, which
+// the user can mend, is returned.
 func (c *Cache) compile(g *generation, e *entry, w *interp.Wave, rival *version) (err error) {
 	if c.failed {
 		return nil
@@ -187,7 +190,9 @@ func (c *Cache) compile(g *generation, e *entry, w *interp.Wave, rival *version)
 	if !c.policy.strict {
 		defer func() {
 			if c.failed = recover() != nil || err != nil; c.failed {
-				err = nil
+				if !errors.Is(err, errInstall) {
+					err = nil
+				}
 				c.credit.Store(math.MinInt64)
 			}
 		}()
@@ -232,11 +237,11 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 		if errors.Is(err, codegen.ErrTooLarge) && options.Length > 1 {
 			continue
 		}
-		if err == nil {
-			v.code, err = c.install(g, e, code)
-		}
 		if err != nil {
 			return fmt.Errorf("compiling the code at %#x: %w", e.pc, err)
+		}
+		if v.code, err = c.install(g, e, code); err != nil {
+			return fmt.Errorf("%w: %w", errInstall, err)
 		}
 		v.counter = r.Counters[0].Offset
 		g.counters, e.versions = append(g.counters, r.Counters...), append(e.versions, v)
