@@ -50,7 +50,7 @@ func (a *Analysis) Append(later *Analysis) {
 	}
 	rates, counts := later.rates(), later.counts()
 	for i, rate := range a.rates() {
-		*rate = thousandths((*rate*before + *rates[i]*after) / (before + after))
+		*rate = (*rate*before + *rates[i]*after) / (before + after) // rounding would freeze a long sum
 	}
 	for i, count := range a.counts() {
 		*count += *counts[i]

@@ -89,6 +89,9 @@ type Occupancy struct {
 
 // Occupancy works out how many waves with these needs share a SIMD.
 func (g *GPU) Occupancy(r Resources) Occupancy {
+	if r.WaveSize != 32 && r.WaveSize != 64 || r.GroupSize < 1 {
+		return Occupancy{0, g.spec.CU.WaveSlots, "shape"}
+	}
 	o := g.spec.Occupancy(spec.Kernel(r))
 	waves := o.Groups * spec.Kernel(r).Waves()
 	return Occupancy{float64(waves) / float64(g.spec.ProcessorSIMDs()), g.spec.CU.WaveSlots, o.Limiter}

@@ -68,7 +68,7 @@ func (d *Dispatch) internal() *model.Dispatch {
 // Guest lends the detailed model the workgroups of a dispatch.
 type Guest interface {
 	// Start returns a workgroup at its first instruction, and Finish takes it back. The model sets
-	// its Hooks, but for Message, and its Workspace.
+	// its Hooks, but for Message and Sync, and its Workspace.
 	Start(number uint64) (*interp.Group, error)
 	Finish(*interp.Group)
 

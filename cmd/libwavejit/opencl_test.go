@@ -181,6 +181,7 @@ func testDescriptionFile(t *testing.T, program string) {
 	require.NoError(t, os.WriteFile("my gpu.toml", testenv.Run(t, "", wavejit, "gpus", "mi25"), 0o600))
 	r := execWants(t, 0, "--gpu", "my gpu.toml", "sh", "-c", `cd / && "$0" faults`, program)
 	assert.Equal(t, "mi25", r.result(t).GPU)
+	assert.Equal(t, "mine", execWants(t, 0, "--set", "name=mine", program, "faults").result(t).GPU)
 }
 
 func TestExecOfOtherPrograms(t *testing.T) {

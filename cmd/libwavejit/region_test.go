@@ -3,6 +3,7 @@
 package main
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,4 +23,12 @@ func TestAProgramMarksRegionsThroughTheHeader(t *testing.T) {
 	}
 	require.Equal(t, []string{"off", "detailed", "detailed", "off"}, modes)
 	assert.Equal(t, dispatches[2].Cycles, dispatches[1].Cycles, "the caches are warm")
+
+	capture := filepath.Join(t.TempDir(), "marked.wjc")
+	r := execWants(t, 0, "--timing", "off", "--capture", capture, program)
+	testenv.Run(t, "", testenv.Installed(t), "replay", capture, "--json", r.json)
+	replayed := r.result(t).Dispatches
+	require.Len(t, replayed, 2)
+	assert.Equal(t, "detailed", replayed[0].Timing)
+	assert.InEpsilon(t, dispatches[1].Cycles, replayed[0].Cycles, 0.01)
 }

@@ -1,43 +1,16 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/timing"
 )
-
-// percentage is a flag such as 2%, held as a fraction. A bare number is a fraction already.
-type percentage float64
-
-func (p *percentage) Type() string { return "percentage" }
-
-func (p *percentage) String() string {
-	if *p == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%g%%", 100**p)
-}
-
-func (p *percentage) Set(text string) error {
-	digits, isPercent := strings.CutSuffix(strings.TrimSpace(text), "%")
-	value, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-	if isPercent {
-		value /= 100
-	}
-	if err != nil || !(value > 0 && value < 1) {
-		return errors.New("it must lie between 0% and 100%, as 2% does")
-	}
-	*p = percentage(value)
-	return nil
-}
 
 // analysis sums up the timing of dispatches.
 type analysis struct {

@@ -21,7 +21,6 @@ import (
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/exec"
-	"github.com/wavejit/wavejit/timing"
 )
 
 func newExecCommand() *cobra.Command {
@@ -119,7 +118,7 @@ func inForeground() bool {
 
 func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFlags, all *summary) error {
 	failed := 0
-	gpus, err := session.Dispatches(func(d runtime.Dispatch) error {
+	gpus, target, err := session.Dispatches(func(d runtime.Dispatch) error {
 		all.add(d)
 		flags.record.add(d)
 		if d.Error != "" {
@@ -130,15 +129,9 @@ func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFl
 	if err != nil {
 		return err
 	}
-	first, _, _ := strings.Cut(gpus, ",")
-	gpu, err := timing.Load(cmp.Or(flags.options.GPU, first), flags.options.Set...)
-	if err != nil {
-		return err
-	}
-	gpu.Name = gpus
 	kernels := all.kernels
 	all.kernels = nil // they get a table of their own
-	all.print(w, "wavejit: "+name, gpu, session.Options)
+	all.print(w, "wavejit: "+name, gpus, target, session.Options)
 	if failed > 0 {
 		printRow(w, "failed", "%s", plural(failed, "dispatch", "dispatches"))
 	}

@@ -1,43 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
 
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 )
-
-// checkFlag is --check, with or without a value.
-type checkFlag struct{ options *runtime.Options }
-
-func (f checkFlag) Type() string { return "WHAT" }
-
-func (f checkFlag) String() string {
-	switch {
-	case f.options.CheckWaits:
-		return "waits"
-	case f.options.Check:
-		return "memory"
-	}
-	return ""
-}
-
-func (f checkFlag) Set(text string) error {
-	on, err := strconv.ParseBool(text)
-	switch text = strings.ToLower(text); {
-	case err == nil:
-		f.options.Check, f.options.CheckWaits = on, false
-	case text == "memory" || text == "waits":
-		f.options.Check, f.options.CheckWaits = true, f.options.CheckWaits || text == "waits"
-	default:
-		return errors.New("write --check, or --check=waits")
-	}
-	return nil
-}
 
 // findings folds the errors that checking found: one of a kind for each source line of a kernel.
 type findings struct {

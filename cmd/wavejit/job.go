@@ -94,7 +94,7 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 		}
 	}
 	w := summaryWriter(cmd, flags.json, flags.trace, flags.capture)
-	all.print(w, j.name, j.gpu, j.options)
+	all.print(w, j.name, j.gpu.Name, j.gpu.Target, j.options)
 	printRow(w, "result", "%s", verdict)
 	err = errors.Join(err, flags.record.write(j.gpu.Name), flags.writeCapture(w), flags.writeTrace(w))
 	return errors.Join(all.findings.report(cmd.ErrOrStderr()), err)

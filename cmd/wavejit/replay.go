@@ -98,7 +98,7 @@ func (c *comparison) verdict() (string, error) {
 		verdict = c.racing.String() + "; the order of atomics may be the cause, and all else is equal"
 	}
 	if c.skipped > 0 {
-		verdict += fmt.Sprintf("; %s not run, for calling the host program", plural(c.skipped, "dispatch was", "dispatches were"))
+		verdict += fmt.Sprintf("; %s not run, for needing the host program or another kernel", plural(c.skipped, "dispatch was", "dispatches were"))
 	}
 	if c.unexplained.dispatches > 0 {
 		return verdict, errors.New(c.unexplained.String())

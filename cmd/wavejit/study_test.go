@@ -70,6 +70,20 @@ func TestSweepResumesAfterAKill(t *testing.T) {
 	assert.Contains(t, string(testenv.Run(t, "", wavejit, args("killed")...)), ", 0 from an earlier run")
 }
 
+func TestSweepSeesAChangeToABaseDescription(t *testing.T) {
+	wavejit := testenv.Installed(t)
+	t.Chdir(t.TempDir())
+	testenv.WriteFile(t, ".", "gpu.toml", `base = "base.toml"`)
+	sweep := func(base string) string {
+		testenv.WriteFile(t, ".", "base.toml", "base = 'mi25'\n"+base)
+		return string(testenv.Run(t, "", wavejit, "sweep", "saxpy", "--size=small", "--check=false", "--gpu=gpu.toml", "--vary=compute_units=8", "--out=out"))
+	}
+	sweep("clock_mhz = 1000")
+	assert.Contains(t, sweep("clock_mhz = 1000"), ", 1 from an earlier run")
+	assert.Contains(t, sweep("clock_mhz = 2000"), ", 0 from an earlier run")
+	assert.Contains(t, refuse(t, statusUsage, "sweep", "saxpy", "--gpu=mi25", "--vary=gpu=mi50", "--out=out"), "not both")
+}
+
 func TestSweepThroughSlurm(t *testing.T) {
 	if os.Getenv("WAVEJIT_TEST_SLURM") == "" {
 		t.Skip("`make test-slurm` starts the cluster that this needs")
@@ -160,4 +174,14 @@ func TestReplayListsTheBuffersThatDiffer(t *testing.T) {
 	assert.Contains(t, message, "argument 1 (die) of plain, first in dispatch 0 by 2 of 32 bytes")
 	assert.NotContains(t, message, "same")
 	assert.Regexp(t, `argument 1 \(die\) of racing.*atomics may be the cause`, succeed(t, replay("racing")...))
+}
+
+func TestAKernelThatPrintsRunsAndReplays(t *testing.T) {
+	testenv.Tool(t, "clang-22")
+	t.Chdir(t.TempDir())
+	testenv.WriteFile(t, ".", "k.cl", `kernel void k(global int *status) { *status = 7 + printf("%d\n", *status); }`)
+	succeed(t, "run", "--capture=k.wjc", launchIn(t, ".", `code = "k.cl"
+		buffers.status = { type = "i32", count = 1, expect = [7] }
+		launch = { kernel = "k", grid = 1, group = 1, args = "status" }`))
+	assert.Contains(t, succeed(t, "replay", "k.wjc"), "the outputs equal the captured ones")
 }

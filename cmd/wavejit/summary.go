@@ -11,7 +11,6 @@ import (
 	"github.com/wavejit/wavejit/internal/units"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
-	"github.com/wavejit/wavejit/timing"
 )
 
 // summary adds up dispatches for people to read. Its size does not grow with their number.
@@ -54,8 +53,8 @@ func (s *summary) add(d runtime.Dispatch) {
 }
 
 // print takes the options in force, with their defaults filled in.
-func (s *summary) print(w io.Writer, name string, gpu *timing.GPU, options runtime.Options) {
-	fmt.Fprintf(w, "%s on %s (%s): %s, %s\n", printable(name), printable(gpu.Name), gpu.Target,
+func (s *summary) print(w io.Writer, name, gpu, target string, options runtime.Options) {
+	fmt.Fprintf(w, "%s on %s (%s): %s, %s\n", printable(name), printable(gpu), target,
 		plural(s.dispatches, "dispatch", "dispatches"), plural(s.waves, "wave", "waves"))
 	defer s.printMissedRegions(w, options.ROI)
 	if s.Instructions == 0 {

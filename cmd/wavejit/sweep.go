@@ -82,9 +82,12 @@ func (c *sweepCommand) lead() error {
 	if err != nil {
 		return err
 	}
-	s, err := sweep.New(c.out, workload, c.vary)
+	s, err := c.grid(workload)
 	if err != nil {
 		return err
+	}
+	if c.flags.options.GPU != "" && slices.Contains(s.Keys, "gpu") {
+		return errors.New("give --gpu, or --vary gpu, but not both")
 	}
 	if err := c.checkSomePointOpens(s); err != nil {
 		return err
@@ -138,7 +141,7 @@ func (c *sweepCommand) runPoints(s *sweep.Sweep, workload string, pending []int)
 	return s.RunLocally(c.Context(), worker, pending, c.jobs)
 }
 
-// digest sums up all that decides the results, so that those of other inputs are never reused.
+// digest sums up all but the GPU that decides the results, so that those of other inputs are never reused.
 func (c *sweepCommand) digest() (string, error) {
 	if err := c.size.checkFor(c.Command, c.input); err != nil {
 		return "", err
@@ -169,24 +172,29 @@ func (c *sweepCommand) digest() (string, error) {
 	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }
 
-// inputFiles checks the input, and lists the files that it and the GPUs' descriptions come from.
-func (c *sweepCommand) inputFiles() (paths []string, err error) {
-	s, err := sweep.New(c.out, "", c.vary)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range s.Points {
-		gpu := c.optionsAt(s, p).GPU
-		if info, err := os.Stat(gpu); err == nil && info.Mode().IsRegular() && !slices.Contains(paths, gpu) {
-			paths = append(paths, gpu)
+// grid names each point for the workload and for its GPU's whole description, base files included.
+func (c *sweepCommand) grid(workload string) (*sweep.Sweep, error) {
+	digests := map[string]string{}
+	return sweep.New(c.out, c.vary, func(s *sweep.Sweep, p sweep.Point) string {
+		name := c.optionsAt(s, p).GPU
+		if _, known := digests[name]; !known {
+			digests[name] = workload
+			if gpu, err := timing.Load(name); err == nil { // otherwise the point will fail
+				digests[name] += fmt.Sprintf("%x", sha256.Sum256([]byte(gpu.TOML())))
+			}
 		}
-	}
+		return digests[name]
+	})
+}
+
+// inputFiles checks the input, and lists the files that it comes from.
+func (c *sweepCommand) inputFiles() ([]string, error) {
 	if isExample(c.input) {
-		return paths, nil
+		return nil, nil
 	}
 	captured, err := capture.Open(c.input)
 	if err == nil {
-		return append(paths, c.input), captured.Close()
+		return []string{c.input}, captured.Close()
 	} else if !errors.Is(err, capture.ErrNotCapture) {
 		return nil, err
 	}
@@ -194,7 +202,7 @@ func (c *sweepCommand) inputFiles() (paths []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(paths, file.Inputs()...), nil
+	return file.Inputs(), nil
 }
 
 func (c *sweepCommand) optionsAt(s *sweep.Sweep, p sweep.Point) runtime.Options {
@@ -240,7 +248,7 @@ func (c *sweepCommand) work(shard string) error {
 	if _, err := fmt.Sscanf(shard, "%d/%d", &first, &step); err != nil || first < 0 || step < 1 {
 		return fmt.Errorf("%q is not a shard", shard)
 	}
-	s, err := sweep.New(c.out, c.worker, c.vary)
+	s, err := c.grid(c.worker)
 	for i := first; err == nil && i < len(s.Points); i += step {
 		p := s.Points[i]
 		if p.Done() {

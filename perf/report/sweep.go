@@ -38,7 +38,7 @@ func readSweep(folder string) (*sweepPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))).ReadAll()
+	rows, err := csv.NewReader(bytes.NewReader(files.Text(text))).ReadAll()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/wavejit/wavejit/internal/files"
+	"github.com/wavejit/wavejit/perf/internal/records"
 	"github.com/wavejit/wavejit/runtime"
 )
 
@@ -40,9 +41,9 @@ type Point struct {
 	stem   string   // of the paths of its files
 }
 
-// New makes the grid of some KEY=A,B,... lists. workload must differ whenever anything but those
-// keys would change the results.
-func New(folder, workload string, lists []string) (*Sweep, error) {
+// New makes the grid of some KEY=A,B,... lists. What workload returns for a point must differ
+// whenever anything but its values would change its result.
+func New(folder string, lists []string, workload func(*Sweep, Point) string) (*Sweep, error) {
 	s := &Sweep{Folder: folder, Points: []Point{{}}}
 	for _, list := range lists {
 		key, values, err := parseList(list)
@@ -63,7 +64,7 @@ func New(folder, workload string, lists []string) (*Sweep, error) {
 		s.Keys, s.Points = append(s.Keys, key), grown
 	}
 	for i, p := range s.Points {
-		digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", workload, s.Keys, p.Values))
+		digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", workload(s, p), s.Keys, p.Values))
 		s.Points[i].stem = filepath.Join(folder, fmt.Sprintf("point-%x", digest[:8]))
 	}
 	return s, nil
@@ -145,19 +146,15 @@ func (s *Sweep) WriteTable() (failures []string, err error) {
 }
 
 func (p Point) cells() ([]string, error) {
-	data, err := os.ReadFile(p.recordPath())
-	if errors.Is(err, fs.ErrNotExist) {
+	if !p.Done() {
 		if cause, err := os.ReadFile(p.errorPath()); err == nil {
 			return nil, errors.New(strings.TrimSpace(string(cause)))
 		}
 		return nil, errors.New("it did not finish")
 	}
-	var result runtime.Result
-	if err == nil {
-		err = json.Unmarshal(data, &result)
-	}
+	result, err := records.Read(p.recordPath())
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be read; remove it to run the point again: %w", filepath.Base(p.recordPath()), err)
+		return nil, fmt.Errorf("%w; remove it to run the point again", err)
 	}
 	total := result.Total
 	cycles, seconds := strconv.FormatUint(total.Cycles, 10), strconv.FormatFloat(total.Seconds, 'g', 10, 64)

@@ -75,10 +75,11 @@ func (f *File) Replay(ctx context.Context, options runtime.Options, done func(Re
 
 func (s *stream) open(options runtime.Options) (*device.System, error) {
 	options.Devices = max(options.Devices, s.Process.Devices)
+	asCaptured := options.Timing == "" && len(options.ROI) == 0
 	switch {
-	case options.Timing == "" && len(options.ROI) == 0:
+	case asCaptured && !s.Process.Marks:
 		options.ROI = s.Process.ROI
-	case options.Timing == "detailed" && s.Warmups && len(s.Process.ROI) > 0:
+	case asCaptured, options.Timing == "detailed" && s.Warmups && (len(s.Process.ROI) > 0 || s.Process.Marks):
 		// The warm-ups need only be followed, as they were when captured.
 		options.Timing, options.ROI = "", slices.Clone(options.ROI)
 		for _, run := range s.Runs {

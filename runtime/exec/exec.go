@@ -52,7 +52,7 @@ type Session struct {
 	// Options has the defaults filled in.
 	Options runtime.Options
 
-	gpu     string
+	gpu     *timing.GPU
 	dir     string
 	preload string
 	encoded string
@@ -64,7 +64,7 @@ func NewSession(library string, options runtime.Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Options: system.Options, gpu: system.GPU.Name}
+	s := &Session{Options: system.Options, gpu: system.GPU}
 	if err := system.Close(); err != nil {
 		return nil, err
 	}
@@ -135,21 +135,23 @@ func (s *Session) Environ() []string {
 
 // Dispatches visits the records so far, also those of processes that crashed, without holding them
 // in memory. Processes are numbered from 0, in the order of their first dispatches. It returns the
-// name of their GPU, or the names, with commas, if they chose different ones to fit their code.
-func (s *Session) Dispatches(visit func(runtime.Dispatch) error) (gpu string, err error) {
+// name of their GPU, or the names, with commas, if they chose different ones to fit their code,
+// and the target of the last one opened.
+func (s *Session) Dispatches(visit func(runtime.Dispatch) error) (gpu, target string, err error) {
 	var names []string
 	for entry, err := range guest.Records(s.path("journals")) {
 		if err == nil {
 			err = visit(entry.Dispatch)
 		}
 		if err != nil {
-			return "", err
+			return "", "", err
 		}
 		if !slices.Contains(names, entry.GPU) {
 			names = append(names, entry.GPU)
 		}
 	}
-	return cmp.Or(strings.Join(names, ","), guest.Choice(s.path("journals")), s.gpu), nil
+	gpu, target = guest.Choice(s.path("journals"))
+	return cmp.Or(strings.Join(names, ","), gpu, s.gpu.Name), cmp.Or(target, s.gpu.Target), nil
 }
 
 // Close discards the records.

@@ -57,6 +57,10 @@ func TestHIPFeatures(t *testing.T) {
 				t.Run("faults"+engine, func(t *testing.T) { testFaults(t, program, engine) })
 			}
 			t.Run("events", func(t *testing.T) { testEvents(t, program) })
+			t.Run("kernels that wait", func(t *testing.T) {
+				succeed(t, "--timing detailed --set compute_units=8", program, "cooperative")
+				succeed(t, "--capture both.wjc", program, "concurrency")
+			})
 			t.Run("endings", func(t *testing.T) { testEndings(t, program) })
 			t.Run("another GPU", func(t *testing.T) {
 				o := execute(t, "--gpu mi50", program, "lds")

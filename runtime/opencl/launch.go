@@ -84,15 +84,9 @@ func (q *queue) launch(kind commandKind, k *kernel, l *device.Launch, after []*e
 			uses = append(uses, b)
 		}
 	}
-	formats := l.Kernel.Module.Object.Printf
-	if len(formats) > 0 {
-		l.PrintfBuffer = q.printf.open()
-	}
 	q.enqueue(command{kind: kind, uses: uses, after: after, work: func() status {
 		_, err := q.gpu.Launch(context.Background(), l)
-		if len(formats) > 0 {
-			q.printf.flush(formats)
-		}
+		printAll(l.Kernel.Module.Object.Printf, q.gpu.TakePrinted())
 		if err != nil {
 			q.report(err)
 			return outOfResources

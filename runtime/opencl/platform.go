@@ -179,7 +179,7 @@ func getDeviceInfo(d *clDevice, name uint32, size uint64, to address, sizeOut *u
 		0x1046: uint64(0),                      // PARTITION_TYPE
 		0x1047: uint32(1),                      // REFERENCE_COUNT
 		0x1048: truth(true),                    // PREFERRED_INTEROP_USER_SYNC
-		0x1049: uint64(printfBufferSize),       // PRINTF_BUFFER_SIZE
+		0x1049: uint64(device.PrintfSize),      // PRINTF_BUFFER_SIZE
 	}
 	// PREFERRED_ and NATIVE_VECTOR_WIDTH_CHAR, SHORT, INT, LONG, FLOAT, DOUBLE, then _HALF.
 	for i, width := range []uint32{4, 2, 1, 1, 1, 1} {

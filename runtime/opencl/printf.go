@@ -14,42 +14,13 @@ import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/clang"
+	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
 )
 
-const (
-	printfBufferSize = 64 << 20 // its pages cost nothing until a kernel fills them
-	printfHeaderSize = 8        // the bytes in use, and the room, as 32 bits each
-)
-
-// printfBuffer is where a kernel leaves, for each printf call, its format's ID and its arguments.
-type printfBuffer struct{ addr address }
-
-func (p *printfBuffer) open() address {
-	if p.addr == 0 {
-		addr, err := thePlatform.system.Space.AllocInternal(printfHeaderSize + printfBufferSize)
-		check(err == nil, outOfResources)
-		p.addr = addr
-		p.reset()
-	}
-	return p.addr
-}
-
-func (p *printfBuffer) reset() {
-	binary.LittleEndian.PutUint64(interp.HostBytes(p.addr, printfHeaderSize), printfBufferSize<<32)
-}
-
-func (p *printfBuffer) free() {
-	if p.addr != 0 {
-		_, _ = thePlatform.system.Space.Free(p.addr) // cannot fail: only this frees it
-	}
-}
-
-// flush prints what a kernel has left, and empties the buffer.
-func (p *printfBuffer) flush(formats []loader.PrintfFormat) {
-	used := min(binary.LittleEndian.Uint32(interp.HostBytes(p.addr, printfHeaderSize)), printfBufferSize)
-	defer p.reset()
-	if used == 0 {
+// printAll prints a kernel's printf calls, each of which has left its format's ID and its arguments.
+func printAll(formats []loader.PrintfFormat, printed []byte) {
+	if len(printed) == 0 {
 		return
 	}
 	calls := map[uint32]*printfCall{}
@@ -59,7 +30,7 @@ func (p *printfBuffer) flush(formats []loader.PrintfFormat) {
 		largest = max(largest, calls[format.ID].size)
 	}
 	var text []byte
-	for data := interp.HostBytes(p.addr+printfHeaderSize, uint64(used)); len(data) >= 4; {
+	for data := printed; len(data) >= 4; {
 		call := calls[binary.LittleEndian.Uint32(data)]
 		if call == nil || call.size > len(data) {
 			guest.Warn("a kernel's printf output is incomplete: it faulted, or overwrote the buffer")
@@ -68,8 +39,9 @@ func (p *printfBuffer) flush(formats []loader.PrintfFormat) {
 		text, data = call.format(text, data[4:]), data[call.size:]
 	}
 	host.Print(text)
-	if int(used)+largest+printfHeaderSize > printfBufferSize {
-		guest.Warn("a kernel filled the printf buffer of %d MiB, and any further output was dropped", printfBufferSize>>20)
+	const slack = 8 // the device libraries leave that much unused
+	if len(printed)+largest+slack > device.PrintfSize {
+		guest.Warn("a kernel filled the printf buffer of %d MiB, and any further output was dropped", device.PrintfSize>>20)
 	}
 }
 

@@ -24,7 +24,6 @@ type queue struct {
 	context    *clContext
 	device     *clDevice
 	properties uint64
-	printf     printfBuffer
 
 	// These belong to whoever is running a command.
 	gpu         *device.Queue
@@ -44,7 +43,6 @@ type queue struct {
 func (*queue) invalid() status { return invalidCommandQueue }
 
 func (q *queue) destroy() {
-	q.printf.free()
 	q.gpu.Close()
 	drop(q.context)
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/wavejit/wavejit/internal/files"
 )
 
 // keepFor is how long an entry outlives its last use.
@@ -48,7 +50,6 @@ func loadCached(key string) (out Output, ok bool) {
 	return out, true
 }
 
-// storeCached renames a complete file into place, so that other processes never see a part of one.
 func storeCached(key string, out Output) error {
 	dir, err := CacheDir()
 	if err != nil {
@@ -60,15 +61,10 @@ func storeCached(key string, out Output) error {
 	if strings.HasPrefix(key, "00") { // one store in 256
 		prune(dir)
 	}
-	file, err := os.CreateTemp(dir, "partial-")
-	if err != nil {
-		return err
-	}
-	zip := gzip.NewWriter(file)
-	if err := errors.Join(gob.NewEncoder(zip).Encode(out), zip.Close(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return os.Rename(file.Name(), filepath.Join(dir, key))
+	return files.Write(filepath.Join(dir, key), func(w io.Writer) error {
+		zip := gzip.NewWriter(w)
+		return errors.Join(gob.NewEncoder(zip).Encode(out), zip.Close())
+	})
 }
 
 func prune(dir string) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/interp"
@@ -23,6 +24,7 @@ const warmups = 8
 // capturer writes this process's part of a capture. Captured dispatches take turns.
 type capturer struct {
 	mu      sync.Mutex
+	holder  atomic.Pointer[turn]
 	file    *os.File
 	writer  *snapshot.Writer
 	reader  *memory.Reader
@@ -30,6 +32,24 @@ type capturer struct {
 	serials map[memory.Allocation]int
 	serial  int
 	recent  []shot // the latest dispatches outside the regions
+}
+
+// turn is that of the dispatch that is being captured.
+type turn struct {
+	kernel *Kernel
+	helped atomic.Bool // by the host or another dispatch
+}
+
+// await locks mu, unless the dispatch that holds it seems to wait for the caller's.
+func (c *capturer) await() (locked bool) {
+	const patience = 2 * time.Second
+	for began := time.Now(); !c.mu.TryLock(); time.Sleep(100 * time.Microsecond) {
+		if t := c.holder.Load(); t != nil && t.kernel.code.Waits() && (t.helped.Load() || time.Since(began) > patience) {
+			t.helped.Store(true)
+			return false
+		}
+	}
+	return true
 }
 
 // shot is a dispatch that has not been written yet.
@@ -46,11 +66,10 @@ func (q *Queue) captured(k *Kernel, packet uint64, rec *record.Dispatch, run fun
 		return run()
 	}
 	inside, near := s.interestIn(k, rec, q.plan.GroupCount())
-	if !inside && !near {
+	c := &s.capture
+	if !inside && !near || !c.await() {
 		return run()
 	}
-	c := &s.capture
-	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := abi.At[abi.Packet](packet)
 	taken := shot{code: k.Module.Object.Bytes(), Dispatch: snapshot.Dispatch{
@@ -66,15 +85,16 @@ func (q *Queue) captured(k *Kernel, packet uint64, rec *record.Dispatch, run fun
 	}
 	taken.before = c.snapshot(s, k, p.Kernarg, taken.Kernarg)
 
-	var interrupted atomic.Bool
-	host := q.Interrupt
+	own, host := &turn{kernel: k}, q.Interrupt
+	c.holder.Store(own)
 	q.Interrupt = func() {
-		if interrupted.Store(true); host != nil {
+		if own.helped.Store(true); host != nil {
 			host()
 		}
 	}
 	err := run()
-	q.Interrupt, taken.CallsHost = host, interrupted.Load()
+	c.holder.Store(nil)
+	q.Interrupt, taken.CallsHost = host, own.helped.Load()
 	if _, faulted := errors.AsType[*interp.Fault](err); err != nil && !faulted {
 		return err // A fault can be replayed, but a dispatch that was stopped cannot.
 	}
@@ -95,8 +115,7 @@ func (s *System) interestIn(k *Kernel, rec *record.Dispatch, groups uint64) (ins
 	if rec.Blit {
 		index = uint64(s.launches.Load())
 	}
-	all := len(s.timed.regions) == 0
-	inside, near = all || s.timed.marked.Load() > 0, all
+	inside, near = s.whollyOfInterest(), len(s.timed.regions) == 0 || s.Options.WarmCaches
 	for i := range s.timed.regions {
 		r := &s.timed.regions[i]
 		near = near || index+warmups >= r.dispatches.first && index < r.dispatches.end
@@ -152,6 +171,7 @@ func (c *capturer) flush(s *System) (err error) {
 		}
 		process := snapshot.Process{
 			GPU: s.Options.GPU, Set: s.Options.Set, Devices: len(s.Devices), ROI: s.Options.ROI, Arena: s.Space.Arena().Start,
+			Marks: s.Options.WarmCaches,
 		}
 		if !slices.Contains(timing.Names(), process.GPU) {
 			process.GPU, process.Set, process.Description = s.GPU.Name, nil, s.GPU.TOML()

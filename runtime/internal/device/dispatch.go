@@ -55,7 +55,7 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 	rec := record.Dispatch{
 		Index: -1, Kernel: k.Info.Name, Blit: m.Blit, Timing: "off",
 		Grid: q.plan.Grid, Group: q.plan.Group, Waves: q.plan.WaveCount(),
-		Process: s.process, Device: q.Device.Index, Queue: q.ID,
+		Device: q.Device.Index, Queue: q.ID,
 	}
 	if !m.Blit {
 		rec.Index = int(s.launches.Add(1) - 1)

@@ -25,8 +25,7 @@ type Launch struct {
 	// Args is the explicit arguments. A kernel without metadata takes any, each aligned to its size.
 	Args []Arg
 	// DynamicLDS is the size of HIP's extern __shared__ array.
-	DynamicLDS   uint32
-	PrintfBuffer uint64
+	DynamicLDS uint32
 }
 
 // Arg is the bytes of an argument or, for a pointer to dynamic LDS, the size of what it points to.
@@ -91,9 +90,13 @@ func (q *Queue) writeArguments(l *Launch) (uint32, error) {
 	if err := q.Device.System.checkLDS(info, lds); err != nil {
 		return 0, err
 	}
+	printf, err := q.emptyPrintf(l.Kernel)
+	if err != nil {
+		return 0, err
+	}
 	hidden := abi.Hidden{
 		Dims: l.Dims, Grid: l.Grid, Group: l.Group, Offset: l.Offset,
-		DynamicLDS: uint32(lds - static), Queue: q.Header, Printf: l.PrintfBuffer,
+		DynamicLDS: uint32(lds - static), Queue: q.Header, Printf: printf,
 	}
 	hidden.Write(kernarg, info.Args)
 	return uint32(lds), nil

@@ -35,7 +35,8 @@ type Options struct {
 	// ROI lists regions of interest, which get detailed timing whatever Timing says. Each has any of
 	// the keys of "kernel=GLOB,dispatch=A-B,groups=A-B".
 	ROI []string `json:"roi,omitempty"`
-	// WarmCaches follows the caches even with timing off, for regions that the program will begin.
+	// WarmCaches says that the program will begin regions. The caches are then followed even with
+	// timing off, and a capture or trace keeps to the regions.
 	WarmCaches bool `json:"warm_caches,omitempty"`
 
 	// Engine is "jit" or "interp". The default is the JIT, where the host has a back end.

@@ -21,6 +21,7 @@ type Queue struct {
 	plan       abi.Plan
 	hooks      interp.Hooks
 	kernarg    interp.Range // for Launch
+	printf     uint64       // likewise
 }
 
 // NewQueue returns a queue whose timeline is at zero.
@@ -38,10 +39,10 @@ func (d *Device) NewQueue() (*Queue, error) {
 
 // Close releases the queue.
 func (q *Queue) Close() {
-	for _, addr := range []uint64{q.Header, q.kernarg.Start} {
+	for _, addr := range []uint64{q.Header, q.kernarg.Start, q.printf} {
 		_, _ = q.Device.System.Space.Free(addr) // fails only for what was never allocated
 	}
-	q.Header, q.kernarg = 0, interp.Range{}
+	q.Header, q.kernarg, q.printf = 0, interp.Range{}, 0
 }
 
 // Now returns the simulated time, in seconds, at which the last command ended.

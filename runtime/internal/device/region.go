@@ -135,6 +135,12 @@ func divide(groups uint64, inside []span) []part {
 	return parts
 }
 
+// whollyOfInterest reports whether whatever runs now is captured or traced: the program has marked
+// it, or there are to be no regions at all.
+func (s *System) whollyOfInterest() bool {
+	return s.timed.marked.Load() > 0 || len(s.timed.regions) == 0 && !s.Options.WarmCaches
+}
+
 // BeginRegion makes the dispatches that begin from now on a region of interest, until the matching
 // EndRegion. Regions may nest.
 func (s *System) BeginRegion() { s.timed.marked.Add(1) }

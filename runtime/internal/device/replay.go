@@ -50,9 +50,16 @@ func (q *Queue) Replay(ctx context.Context, k *Kernel, d *snapshot.Dispatch) (re
 		return record.Dispatch{}, err
 	}
 	copy(kernarg, d.Kernarg)
+	printf, err := q.emptyPrintf(k)
+	if err != nil {
+		return record.Dispatch{}, err
+	}
 	for i, arg := range k.Info.Args {
-		if arg.Kind == loader.HiddenQueuePtr {
+		switch arg.Kind {
+		case loader.HiddenQueuePtr:
 			abi.PutArg(kernarg, &k.Info.Args[i], q.Header)
+		case loader.HiddenPrintfBuffer:
+			abi.PutArg(kernarg, &k.Info.Args[i], printf)
 		}
 	}
 	if d.Index >= 0 {

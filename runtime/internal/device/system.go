@@ -4,7 +4,6 @@ package device
 
 import (
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -29,7 +28,6 @@ type System struct {
 	timed    timedSystem
 	capture  capturer
 	trace    traceFile
-	process  int
 	launches atomic.Int64
 	queues   atomic.Int64
 
@@ -71,7 +69,7 @@ func Open(options Options) (*System, error) {
 	}
 	s := &System{
 		Options: options, GPU: gpu, Target: target, Space: space,
-		pool: sched.NewPool(space, options.Threads), process: os.Getpid(),
+		pool:    sched.NewPool(space, options.Threads),
 		modules: map[*Module]struct{}{}, kernels: map[uint64]*Kernel{},
 	}
 	for i := range options.Devices {
@@ -117,9 +115,6 @@ type Buffer struct {
 func (d *Device) Alloc(size uint64) (uint64, error) {
 	return d.System.AllocBuffer(size, &Buffer{Device: d})
 }
-
-// AllocHost is Alloc for host memory that every GPU can reach.
-func (s *System) AllocHost(size uint64) (uint64, error) { return s.AllocBuffer(size, &Buffer{}) }
 
 // AllocBuffer allocates where b says, and keeps b for Space.Lookup to return.
 func (s *System) AllocBuffer(size uint64, b *Buffer) (uint64, error) {

@@ -105,7 +105,7 @@ func (q *Queue) tracer(k *Kernel, rec *record.Dispatch) (*watch.Tracer, error) {
 	t := &s.trace
 	t.once.Do(func() { t.file, t.err = files.CreatePart(s.Options.TraceFolder) })
 	var inside []span
-	if len(s.timed.regions) == 0 || s.timed.marked.Load() > 0 {
+	if s.whollyOfInterest() {
 		inside = append(inside, everything)
 	}
 	for _, r := range s.timed.regions {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"sync"
 
 	"github.com/wavejit/wavejit/runtime/internal/device"
@@ -60,17 +61,18 @@ func open(adjust func(*device.Options)) (*device.System, error) {
 	system, err := device.Open(options)
 	if dir := os.Getenv(JournalVariable); dir != "" && err == nil {
 		system.Options.OnDispatch = recorder(dir, system.GPU.Name)
-		_ = os.WriteFile(dir+choiceSuffix, []byte(system.GPU.Name), 0o600) // it only names an empty record
+		_ = os.WriteFile(dir+choiceSuffix, []byte(system.GPU.Target+" "+system.GPU.Name), 0o600) // it only labels the results
 	}
 	return system, err
 }
 
 const choiceSuffix = ".gpu"
 
-// Choice returns the name of the GPU that a process with that folder of journals opened last, if any.
-func Choice(dir string) string {
-	name, _ := os.ReadFile(dir + choiceSuffix) // absent if none has
-	return string(name)
+// Choice returns the GPU that a process with that folder of journals opened last, if any.
+func Choice(dir string) (name, target string) {
+	text, _ := os.ReadFile(dir + choiceSuffix) // absent if none has
+	target, name, _ = strings.Cut(string(text), " ")
+	return name, target
 }
 
 // recorder starts its journal at the first dispatch, so that only processes that launch have one.

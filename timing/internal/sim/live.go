@@ -65,7 +65,7 @@ func (l *Live) start(g *group) ([]trace.Wave, error) {
 		return nil, err
 	}
 	if guest.Hooks != nil && guest.Hooks != &l.hooks {
-		l.hooks.Message = guest.Hooks.Message
+		l.hooks.Message, l.hooks.Sync = guest.Hooks.Message, guest.Hooks.Sync
 	}
 	guest.Hooks, guest.Workspace = &l.hooks, &l.workspace
 	if cap(g.traces) < len(guest.Waves) {
