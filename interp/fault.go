@@ -61,6 +61,6 @@ func (f *Fault) Error() string {
 // fault blames the whole wave.
 func (in *Inst) fault(w *Wave, kind FaultKind, detail string) *Fault {
 	return &Fault{
-		Kind: kind, PC: in.PC, Instruction: in.Text(), Group: w.Group.ID, Wave: w.Index, Lane: -1, Detail: detail,
+		Kind: kind, PC: in.PC, Instruction: in.String(), Group: w.Group.ID, Wave: w.Index, Lane: -1, Detail: detail,
 	}
 }

@@ -36,16 +36,16 @@ type Hooks struct {
 // Location is the place of a wave in a GPU. Each index counts within the one before.
 type Location struct{ Die, Engine, ComputeUnit, SIMD, Slot uint32 }
 
-// Turn runs w, which is Running, until it is not or until about fuel instructions have run, and
+// turnFunc runs w, which is Running, until it is not or until about fuel instructions have run, and
 // returns how many did.
-type Turn func(w *Wave, fuel int64) (used int64, err error)
+type turnFunc func(w *Wave, fuel int64) (used int64, err error)
 
 // longestTurn bounds how long a wave can spin on another wave of its group.
 const longestTurn = 1 << 14
 
-// TakeTurns is Engine.Run for an engine that can run one wave. It goes round the waves in order,
+// takeTurns is Engine.Run for an engine that can run one wave. It goes round the waves in order,
 // and carries on where the last call stopped.
-func (g *Group) TakeTurns(fuel int64, turn Turn) (done bool, err error) {
+func (g *Group) takeTurns(fuel int64, turn turnFunc) (done bool, err error) {
 	for {
 		busy := g.next > 0 // a partial round says nothing of the waves before it
 		for ; g.next < len(g.Waves); g.next++ {

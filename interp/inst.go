@@ -67,9 +67,6 @@ func (in *Inst) Execute(w *Wave) error {
 	return err
 }
 
-// Text returns the instruction's assembly text.
-func (in *Inst) Text() string { return in.String() }
-
 // Executes reports whether the interpreter runs an instruction, rather than fault on it by name.
 func Executes(in *isa.Inst) bool {
 	if in.Op == isa.Atomic {

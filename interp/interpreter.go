@@ -19,7 +19,7 @@ func NewInterpreter(p *Program) Engine {
 	return &interpreter{program: p, blocks: map[uint64]*countedBlock{}}
 }
 
-func (e *interpreter) Run(g *Group, fuel int64) (bool, error) { return g.TakeTurns(fuel, e.turn) }
+func (e *interpreter) Run(g *Group, fuel int64) (bool, error) { return g.takeTurns(fuel, e.turn) }
 
 func (e *interpreter) turn(w *Wave, fuel int64) (used int64, err error) {
 	var b *countedBlock

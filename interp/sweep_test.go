@@ -64,7 +64,7 @@ func TestEveryComputeOpcodeRuns(t *testing.T) {
 				require.ErrorContains(t, fault, in.Mnemonic())
 			}
 			if refused != notForCompute.MatchString(in.Mnemonic()) {
-				missing = append(missing, in.Text())
+				missing = append(missing, in.String())
 			}
 		})
 		assert.Empty(t, missing)
@@ -100,7 +100,7 @@ func TestAnyInstructionIsSafe(t *testing.T) {
 		}
 		eachOf(t, d, codes, func(m *machine, in *interp.Inst) {
 			m.randomize(random)
-			defer func() { require.Nil(t, recover(), in.Text()) }()
+			defer func() { require.Nil(t, recover(), in.String()) }()
 			exec, before := m.Exec(), m.VGPR[in.Dst.Reg]
 			if err := in.Execute(m.Wave); err != nil {
 				require.ErrorAs(t, err, new(*interp.Fault))
@@ -108,7 +108,7 @@ func TestAnyInstructionIsSafe(t *testing.T) {
 			if in.Class() != isa.ClassMatrix && in.Op != isa.VWritelaneB32 {
 				for lane, v := range before {
 					if v != m.VGPR[in.Dst.Reg][lane] && (exec>>lane&1 == 0 || lane >= d.WaveSize()) {
-						t.Fatalf("%s changed lane %d", in.Text(), lane)
+						t.Fatalf("%s changed lane %d", in.String(), lane)
 					}
 				}
 			}

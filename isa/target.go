@@ -25,7 +25,7 @@ type Target struct {
 	Machine    uint8    // EF_AMDGPU_MACH, the low byte of the ELF flags
 	Covers     []string // of a generic target, the processors that run its code
 
-	Xnack, SramECC bool // whether the processor has the feature, which code may then ask for
+	Xnack, SRAMECC bool // whether the processor has the feature, which code may then ask for
 
 	PackedIDs          bool // v0 holds all three work-item ids, ten bits each
 	ArchitectedScratch bool // hardware sets FLAT_SCRATCH, and no SGPR carries a scratch offset
@@ -40,17 +40,17 @@ type Target struct {
 var (
 	gfx803  = Target{Generation: GFX8, table: "gfx803"}
 	gfx900  = Target{Generation: GFX9, Xnack: true, table: "gfx900"}
-	gfx906  = Target{Generation: GFX9, Xnack: true, SramECC: true, table: "gfx906"}
-	gfx908  = Target{Generation: GFX9, Xnack: true, SramECC: true, AGPRs: true, table: "gfx908"}
+	gfx906  = Target{Generation: GFX9, Xnack: true, SRAMECC: true, table: "gfx906"}
+	gfx908  = Target{Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, table: "gfx908"}
 	gfx1030 = Target{Generation: GFX10, table: "gfx1030"}
 	gfx1100 = Target{Generation: GFX11, PackedIDs: true, ArchitectedScratch: true, table: "gfx1100"}
 	gfx1200 = Target{Generation: GFX12, PackedIDs: true, ArchitectedScratch: true, ArchitectedIDs: true, table: "gfx1200"}
 	gfx90a  = Target{
-		Generation: GFX9, Xnack: true, SramECC: true, AGPRs: true, UnifiedAGPRs: true,
+		Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, UnifiedAGPRs: true,
 		PackedIDs: true, KernargPreload: true, table: "gfx90a",
 	}
 	gfx942 = Target{
-		Generation: GFX9, Xnack: true, SramECC: true, AGPRs: true, UnifiedAGPRs: true,
+		Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, UnifiedAGPRs: true,
 		PackedIDs: true, KernargPreload: true, ArchitectedScratch: true, table: "gfx942",
 	}
 )
@@ -153,21 +153,4 @@ func (t *Target) WaveSizes() []int {
 		return []int{32, 64}
 	}
 	return []int{64}
-}
-
-// VGPRGranule returns the unit in which a kernel descriptor counts vector registers.
-func (t *Target) VGPRGranule(waveSize int) int {
-	if t.UnifiedAGPRs || waveSize == 32 {
-		return 8
-	}
-	return 4
-}
-
-// SGPRGranule returns the unit in which a kernel descriptor counts scalar registers, or zero where
-// every wave has all of them.
-func (t *Target) SGPRGranule() int {
-	if t.Generation >= GFX10 {
-		return 0
-	}
-	return 8
 }

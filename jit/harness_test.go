@@ -105,7 +105,7 @@ func listing(program *interp.Program, pc uint64) string {
 		for i := range block.Insts {
 			in := &block.Insts[i]
 			if in.Op != isa.SNop {
-				fmt.Fprintf(&text, "%x\t%s\n", in.PC-program.Code.Start, in.Text())
+				fmt.Fprintf(&text, "%x\t%s\n", in.PC-program.Code.Start, in.String())
 			}
 			if pc += uint64(in.Size); in.Op == isa.SEndpgm {
 				return text.String()

@@ -146,7 +146,7 @@ func (b *bench) compare(samples []sample, p policy, mode uint32, start uint64, s
 	}
 	counts := drain(engine)
 	assert.Equal(b, drain(reference).byPC, counts.byPC)
-	assert.True(b, mode != ieeeMode || counts.compiled > 0, "not compiled: %s", samples[0].Text())
+	assert.True(b, mode != ieeeMode || counts.compiled > 0, "not compiled: %s", samples[0].String())
 	return ""
 }
 

@@ -56,8 +56,8 @@ func (t TargetID) String() string {
 		[...]string{"", ":xnack-", ":xnack+"}[t.Xnack]
 }
 
-// Processors lists the processors that run code for t: several for a generic target.
-func (t TargetID) Processors() []string {
+// processors lists the processors that run code for t: several for a generic target.
+func (t TargetID) processors() []string {
 	if target, err := isa.LookupTarget(t.Processor); err == nil && len(target.Covers) > 0 {
 		return slices.Clone(target.Covers)
 	}
@@ -67,7 +67,7 @@ func (t TargetID) Processors() []string {
 // RunsOn reports whether code built for t runs on gpu.
 func (t TargetID) RunsOn(gpu TargetID) bool {
 	agree := func(a, b Feature) bool { return a == Any || b == Any || a == b }
-	return (t.Processor == gpu.Processor || slices.Contains(t.Processors(), gpu.Processor)) &&
+	return (t.Processor == gpu.Processor || slices.Contains(t.processors(), gpu.Processor)) &&
 		agree(t.Xnack, gpu.Xnack) && agree(t.SRAMECC, gpu.SRAMECC)
 }
 

@@ -183,7 +183,7 @@ func listCode(e model.Estimate, base uint64) []InstructionTime {
 	for id, stats := range e.Run.Ops {
 		if op := e.Ops[id]; stats.Count > 0 {
 			code = append(code, InstructionTime{
-				Offset: op.Inst.PC - base, Text: op.Inst.Text(), Count: stats.Count, StallCycles: uint64(stats.Stall),
+				Offset: op.Inst.PC - base, Text: op.Inst.String(), Count: stats.Count, StallCycles: uint64(stats.Stall),
 			})
 		}
 	}

@@ -235,7 +235,7 @@ func (r *Runtime) cacheInfo(handle uint64, which uint32, out attribute) status {
 // targetID spells out the features of a GPU, as libraries that compare names need.
 func targetID(target *isa.Target, xnack bool) loader.TargetID {
 	id := loader.TargetID{Processor: target.Name}
-	if target.SramECC {
+	if target.SRAMECC {
 		id.SRAMECC = loader.On
 	}
 	if target.Xnack {

@@ -111,7 +111,7 @@ func (c *Checker) Findings() (found []record.Finding) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.findings {
-		f.PC, f.Instruction = f.inst.PC-c.Program.Code.Start, f.inst.Text()
+		f.PC, f.Instruction = f.inst.PC-c.Program.Code.Start, f.inst.String()
 		found = append(found, f.Finding)
 	}
 	slices.SortFunc(found, func(a, b record.Finding) int { return cmp.Or(cmp.Compare(a.PC, b.PC), cmp.Compare(a.Kind, b.Kind)) })

@@ -54,7 +54,7 @@ func (t *Tracer) NewStep() func(*interp.Wave, *interp.Inst, uint64) {
 func (t *Tracer) text(in *interp.Inst) string {
 	text, known := t.texts.Load(in.PC)
 	if !known {
-		text = strconv.Quote(in.Text()) // It has no quotes or backslashes.
+		text = strconv.Quote(in.String()) // It has no quotes or backslashes.
 		t.texts.Store(in.PC, text)
 	}
 	return text.(string)

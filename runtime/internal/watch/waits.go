@@ -151,5 +151,5 @@ func (c *Checker) missingWait(w *interp.Wave, in *interp.Inst, lane int, reg uin
 		wait = [...]string{"s_wait_loadcnt %d", "s_wait_dscnt %d", "s_wait_kmcnt %d"}
 	}
 	f.Detail = fmt.Sprintf("%s is read before `%s`, at PC %#x, has delivered it; that takes `"+wait[counter]+"`",
-		register, load.Text(), load.PC-c.Program.Code.Start, later)
+		register, load.String(), load.PC-c.Program.Code.Start, later)
 }

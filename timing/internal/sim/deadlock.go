@@ -132,7 +132,7 @@ func (r *run) describeDeadlock(stuck []*wave) *interp.Fault {
 		Detail: b.String(),
 	}
 	if block, err := program.Block(fault.PC); err == nil {
-		fault.Instruction = block.Insts[0].Text()
+		fault.Instruction = block.Insts[0].String()
 	}
 	return fault
 }
