@@ -88,10 +88,11 @@ def sampling(suite: Suite) -> None:
 
 
 def overhead(suite: Suite) -> None:
-    """Host time inside dispatches, sampled over fast-forward."""
+    """Host time inside dispatches, sampled over fast-forward: the best of each, from three turns."""
     rows, ratios = [["Workload", "Million instructions", "Off, s", "Sampled, s", "Ratio"]], []
     for name in suite.args.names:
-        off, sampled = (suite.record(name, timing, repeat=suite.args.repeat)["total"] for timing in ("off", "sampled"))
+        turns = [[suite.record(name, timing, repeat=suite.args.repeat)["total"] for timing in ("off", "sampled")] for _ in range(3)]
+        off, sampled = (min(side, key=lambda cost: cost["host_seconds"]) for side in zip(*turns, strict=True))
         ratios.append(sampled["host_seconds"] / off["host_seconds"])
         seconds = [f"{cost['host_seconds']:.3f}" for cost in (off, sampled)]
         rows.append([name, f"{off['instructions'] / 1e6:.0f}", *seconds, f"{ratios[-1]:.2f}"])
