@@ -118,7 +118,7 @@ func divide(groups uint64, inside []span) []part {
 	for _, s := range inside {
 		end := min(s.end, groups)
 		switch {
-		case end <= next:
+		case end <= max(next, s.first):
 			continue
 		case s.first > next:
 			parts = append(parts, part{span{next, s.first}, false}, part{span{s.first, end}, true})

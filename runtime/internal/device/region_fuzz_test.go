@@ -11,6 +11,7 @@ import (
 func FuzzRegion(f *testing.F) {
 	f.Add("kernel=sgemm<*, 4>,dispatch=2-5,groups=8-", "Groups = 3", uint64(20))
 	f.Add("groups=0-7", "kernel=[a-c]?,groups=4-9", uint64(9))
+	f.Add("groups=8", "groups=3", uint64(7))
 	f.Fuzz(func(t *testing.T, first, second string, groups uint64) {
 		regions, err := parseRegions([]string{first, second})
 		if err != nil {
