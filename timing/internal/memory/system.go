@@ -19,6 +19,14 @@ type Shape struct {
 // Whole is the shape of all of gpu.
 func Whole(gpu *spec.GPU) Shape { return Shape{Processors: gpu.Processors(), Dies: gpu.ActiveDies()} }
 
+// arrays returns how many of the GPU's GL1 caches one of the shape's stands for, in bandwidth and in size.
+func (s Shape) arrays(gpu *spec.GPU) float64 {
+	if s.Share == 0 {
+		return 1
+	}
+	return s.Share * float64((gpu.ComputeUnits+gpu.GL1.SharedBy-1)/gpu.GL1.SharedBy)
+}
+
 // Level counts the line requests that reach one level.
 type Level struct{ Accesses, Hits uint64 }
 
@@ -127,11 +135,10 @@ func New(gpu *spec.GPU, shape Shape) *System {
 
 	// A slice has one pipe of each kind, with its share of the bandwidth of them all.
 	share, channels, slices, locks := 1.0, gpu.DRAM.Channels, gpu.L2.Slices, lineLocks
-	slicesServed, arrayShare := 1.0, 1.0
+	slicesServed := 1.0
 	if shape.Share > 0 {
 		share, channels, slices, locks = shape.Share, 1, 1, lineLocks/16
 		slicesServed = share * float64(gpu.L2.Slices*gpu.ActiveDies())
-		arrayShare = share * float64((gpu.ComputeUnits+gpu.GL1.SharedBy-1)/gpu.GL1.SharedBy)
 	}
 	perLine := func(bandwidth float64, pipes int) int64 {
 		return ticks(line * float64(pipes) / (gpu.BytesPerCycle(bandwidth) * share))
@@ -139,7 +146,7 @@ func New(gpu *spec.GPU, shape Shape) *System {
 	s.service = services{
 		l1: ticks(gpu.L1.LineCycles), atomic: ticks(gpu.L2.AtomicCycles),
 		l1Fill:    ticks(max(0, line/float64(gpu.L1.FillBytes)-gpu.L1.LineCycles)),
-		gl1:       ticks(line / (float64(gpu.GL1.BytesPerCycle) * arrayShare)),
+		gl1:       ticks(line / (float64(gpu.GL1.BytesPerCycle) * shape.arrays(gpu))),
 		l2:        ticks(line / (float64(gpu.L2.BytesPerCycle) * slicesServed)),
 		l3:        perLine(gpu.L3.Bandwidth, channels),
 		dramRead:  perLine(gpu.DRAM.Bandwidth*gpu.DRAM.ReadShare, channels),
@@ -197,7 +204,8 @@ func (s *System) addPorts(shape Shape) {
 					port.scache = new(s.newCache(gpu.SCache.Size, gpu.SCache.Ways, false))
 				}
 				if gpu.GL1.Size > 0 && (onDie == 0 || shape.Share == 0 && onDie%gpu.GL1.SharedBy == 0) {
-					port.gl1 = &arrayCache{cache: s.newCache(gpu.GL1.Size, gpu.GL1.Ways, true)}
+					sets := math.Ceil(float64(int(gpu.GL1.Size/gpu.L1.Line)/gpu.GL1.Ways) * shape.arrays(gpu))
+					port.gl1 = &arrayCache{cache: newCache(int(sets)*gpu.GL1.Ways, gpu.GL1.Ways, true)}
 				}
 				port.l1, port.tlb = s.newCache(gpu.L1.Size, gpu.L1.Ways, false), newTLB(gpu.TLB.L1Entries)
 				port.misses = newSlots(gpu.L1.Misses)
