@@ -80,7 +80,7 @@ func TestBadDescriptionsAreRefusedByName(t *testing.T) {
 
 // FuzzOverride tries overrides, one to a line. What is accepted must print, and read back the same.
 func FuzzOverride(f *testing.F) {
-	for _, seed := range []string{"l2.size=8MiB\ncompute_units = 64", "name='mine'", "dram.bandwidth_gb_s=1e3\nl1.line=64", "l3.size=0"} {
+	for _, seed := range []string{"l2.size=8MiB\ncompute_units = 64", "name='mine'", "name=\xbb", "product=\a", "dram.bandwidth_gb_s=1e3\nl1.line=64", "l3.size=0"} {
 		f.Add(seed)
 	}
 	path := filepath.Join(f.TempDir(), "printed.toml")

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/docker/go-units"
@@ -72,6 +74,9 @@ func nearest(word string, choices []string) string {
 // set parses text into the field and checks its range.
 func (f field) set(text string) error {
 	if f.value.Kind() == reflect.String {
+		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+			return fmt.Errorf("%s: %q is not one line of UTF-8 text", f.key, text)
+		}
 		f.value.SetString(text)
 		return nil
 	}
