@@ -2,14 +2,10 @@ package loader
 
 import (
 	"bytes"
-	"compress/zlib"
 	"crypto/md5"
-	"errors"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
-
-	"github.com/klauspost/compress/zstd"
 )
 
 const (
@@ -27,12 +23,87 @@ func startsBundle(data []byte) bool {
 	return isBundle(data) && (len(data) < 8 || data[0] == bundleMagic[0] || data[5]|data[7] == 0 && data[4]|data[6] < 16)
 }
 
+// deviceCode returns the bundles of a host executable, library or object file.
+func deviceCode(data []byte) ([]byte, error) {
+	file, err := openELF(data)
+	if err != nil {
+		return nil, err
+	}
+	for _, section := range file.Sections {
+		switch {
+		case section.Name == ".hip_fatbin":
+			return file.contents(section)
+		case section.Name == ".llvm.offloading", strings.HasPrefix(section.Name, bundleMagic):
+			return nil, malformed("the file holds relocatable device code (-fgpu-rdc); link it first")
+		}
+	}
+	return nil, malformed("this ELF file is for %s, and has no HIP fat binary", file.Machine)
+}
+
+// eachBundle reads bundles that follow each other, with padding between them. plain gets the data from
+// the start of an uncompressed bundle, and returns its size.
+func eachBundle(data []byte, plain func([]byte) (uint64, error), compressed func(compressedBundle) error) error {
+	for len(data) > 0 {
+		var (
+			size uint64
+			err  error
+		)
+		if bytes.HasPrefix(data, []byte(compressedMagic)) {
+			var bundle compressedBundle
+			if bundle, size, err = readCompressedHeader(data); err == nil {
+				err = compressed(bundle)
+			}
+		} else {
+			size, err = plain(data)
+		}
+		if err != nil {
+			return err
+		}
+		for data = data[size:]; len(data) > 0 && !startsBundle(data); {
+			data = data[1:]
+		}
+	}
+	return nil
+}
+
+// bundleRow is a row of a bundle's table.
+type bundleRow struct {
+	name         string
+	offset, size uint64
+}
+
+// readTable reads the table of the uncompressed bundle that data starts, and returns the bundle's size.
+// data need not go on to the entries.
+func readTable(data []byte) (rows []bundleRow, size uint64, err error) {
+	header, ok := within(data, 0, uint64(len(bundleMagic))+8)
+	if !ok || !bytes.HasPrefix(header, []byte(bundleMagic)) {
+		return nil, 0, malformed("the offload bundle has no whole header")
+	}
+	next := uint64(len(header))
+	size = next
+	for range le.Uint64(header[len(bundleMagic):]) {
+		fields, ok := within(data, next, 24)
+		if !ok {
+			return nil, 0, malformed("the offload bundle's table is truncated")
+		}
+		name, ok := within(data, next+24, le.Uint64(fields[16:]))
+		if !ok {
+			return nil, 0, malformed("the offload bundle's table is truncated")
+		}
+		row := bundleRow{string(name), le.Uint64(fields), le.Uint64(fields[8:])}
+		next += 24 + uint64(len(name))
+		rows, size = append(rows, row), max(size, next, row.offset+row.size)
+	}
+	return rows, size, nil
+}
+
 // scanner collects the code objects of a container.
 type scanner struct {
 	entries      []Entry
 	skipped      []string // the names of the first bundle's other entries
 	bundle       int
 	decompressed uint64
+	decompressor
 }
 
 func (s *scanner) add(data []byte) error {
@@ -44,147 +115,73 @@ func (s *scanner) add(data []byte) error {
 	return nil
 }
 
-func (s *scanner) hostBinary(data []byte) error {
-	file, err := openELF(data)
-	if err != nil {
-		return err
-	}
-	for _, section := range file.Sections {
-		switch {
-		case section.Name == ".hip_fatbin":
-			contents, err := file.contents(section)
-			if err != nil {
-				return err
-			}
-			return s.bundles(contents)
-		case section.Name == ".llvm.offloading", strings.HasPrefix(section.Name, bundleMagic):
-			return malformed("the file holds relocatable device code (-fgpu-rdc); link it first")
-		}
-	}
-	return malformed("this ELF file is for %s, and has no HIP fat binary", file.Machine)
-}
-
-// bundles reads bundles that follow each other, with padding between them.
-func (s *scanner) bundles(data []byte) error {
-	for {
-		read := s.plain
-		if bytes.HasPrefix(data, []byte(compressedMagic)) {
-			read = s.compressed
-		}
-		size, err := read(data)
-		if err != nil {
-			return err
-		}
-		s.bundle++
-		for data = data[size:]; !startsBundle(data); data = data[1:] {
-			if len(data) == 0 {
-				return nil
-			}
-		}
-	}
-}
-
-// plain reads the uncompressed bundle at the start of data, and returns its size.
 func (s *scanner) plain(data []byte) (uint64, error) {
-	header, ok := within(data, 0, uint64(len(bundleMagic))+8)
-	if !ok || !bytes.HasPrefix(header, []byte(bundleMagic)) {
-		return 0, malformed("the offload bundle has no whole header")
+	rows, size, err := readTable(data)
+	if err != nil {
+		return 0, err
 	}
-	next := uint64(len(header))
-	end := next
-	for range le.Uint64(header[len(bundleMagic):]) {
-		row, ok := within(data, next, 24)
+	for _, row := range rows {
+		contents, ok := within(data, row.offset, row.size)
 		if !ok {
-			return 0, malformed("the offload bundle's table is truncated")
+			return 0, malformed("the offload bundle is truncated in its entry %.80q", row.name)
 		}
-		offset, size, nameSize := le.Uint64(row), le.Uint64(row[8:]), le.Uint64(row[16:])
-		name, ok := within(data, next+24, nameSize)
-		if !ok {
-			return 0, malformed("the offload bundle's table is truncated")
-		}
-		contents, ok := within(data, offset, size)
-		if !ok {
-			return 0, malformed("the offload bundle is truncated in its entry %.80q", name)
-		}
-		next += 24 + nameSize
-		end = max(end, next, offset+size)
 		if isCodeObject(contents) {
 			if err := s.add(contents); err != nil {
 				return 0, err
 			}
 		} else if s.bundle == 0 && len(s.skipped) < 8 {
-			s.skipped = append(s.skipped, fmt.Sprintf("%.80s", name))
+			s.skipped = append(s.skipped, fmt.Sprintf("%.80s", row.name))
 		}
 	}
-	return end, nil
+	s.bundle++
+	return size, nil
 }
 
-// compressed reads the compressed bundle at the start of data. It returns its size, or for version
-// 1, which records none, the size of its header.
-func (s *scanner) compressed(data []byte) (uint64, error) {
-	const longestHeader = 32
-	if len(data) < longestHeader {
-		return 0, malformed("the compressed bundle is truncated")
+func (s *scanner) compressed(bundle compressedBundle) error {
+	if bundle.size > maxDecompressedSize-s.decompressed {
+		return malformed("the bundles expand to more than the limit of %d GiB", maxDecompressedSize>>30)
 	}
-	var headerSize, total, size uint64
-	version := le.Uint16(data[4:])
-	switch version {
-	case 1:
-		headerSize, total, size = 20, uint64(len(data)), uint64(le.Uint32(data[8:]))
-	case 2:
-		headerSize, total, size = 24, uint64(le.Uint32(data[8:])), uint64(le.Uint32(data[12:]))
-	case 3:
-		headerSize, total, size = 32, le.Uint64(data[8:]), le.Uint64(data[16:])
-	default:
-		return 0, malformed("the compressed bundle has format %d; formats 1 to 3 are supported", version)
-	}
-	if total < headerSize || total > uint64(len(data)) {
-		return 0, malformed("the compressed bundle is truncated: it has %d of %d bytes", len(data), total)
-	}
-	if size > maxDecompressedSize-s.decompressed {
-		return 0, malformed("the bundles expand to more than the limit of %d GiB", maxDecompressedSize>>30)
-	}
-	s.decompressed += size
-
-	plain, err := decompress(le.Uint16(data[6:]), data[headerSize:total], int64(size))
+	s.decompressed += bundle.size
+	plain, err := s.expand(bundle, bundle.size)
 	if err != nil {
-		return 0, malformed("the compressed bundle is corrupt: %v", err)
+		return err
 	}
-	if sum := md5.Sum(plain); !bytes.Equal(sum[:8], data[headerSize-8:headerSize]) {
-		return 0, malformed("the compressed bundle does not match its checksum")
+	if sum := md5.Sum(plain); !bytes.Equal(sum[:8], bundle.checksum) {
+		return malformed("the compressed bundle does not match its checksum")
 	}
-	if _, err := s.plain(plain); err != nil {
-		return 0, err
-	}
-	if version == 1 {
-		return headerSize, nil
-	}
-	return total, nil
+	_, err = s.plain(plain)
+	return err
 }
 
-// decompress allocates as data arrives, so that a false size costs nothing.
-func decompress(method uint16, data []byte, size int64) ([]byte, error) {
-	var stream io.Reader
-	switch method {
-	case 0:
-		inflater, err := zlib.NewReader(bytes.NewReader(data))
-		if err != nil {
-			return nil, err
-		}
-		stream = inflater
-	case 1:
-		decoder, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1))
-		if err != nil {
-			return nil, err
-		}
-		defer decoder.Close()
-		stream = decoder
-	default:
-		return nil, fmt.Errorf("unknown compression method %d", method)
+// maxTableSize is enough for the table of a bundle with hundreds of targets.
+const maxTableSize = 32 << 10
+
+// HostTargets lists the distinct targets that the bundles of a host executable or library name. Unlike
+// Open it reads only their tables, so its cost does not grow with their code.
+func HostTargets(data []byte) ([]TargetID, error) {
+	bundles, err := deviceCode(data)
+	if err != nil {
+		return nil, err
 	}
-	plain, err := io.ReadAll(io.LimitReader(stream, size))
-	if err == nil && int64(len(plain)) != size {
-		err = errors.New("it is shorter than its header says")
+	var (
+		ids []TargetID
+		d   decompressor
+	)
+	list := func(data []byte) (uint64, error) {
+		rows, size, err := readTable(data)
+		for _, row := range rows {
+			if id, err := ParseTargetID(row.name); err == nil && !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+		return min(size, uint64(len(data))), err
 	}
-	return plain, err
+	err = eachBundle(bundles, list, func(bundle compressedBundle) error {
+		table, err := d.expand(bundle, min(bundle.size, maxTableSize))
+		if err == nil {
+			_, err = list(table)
+		}
+		return err
+	})
+	return ids, err
 }

@@ -70,11 +70,13 @@ func Open(data []byte) (*File, error) {
 	case uint64(len(data)) > MaxFileSize:
 		err = malformed("the file is larger than the limit of %d GiB", MaxFileSize>>30)
 	case isBundle(data):
-		err = found.bundles(data)
+		err = eachBundle(data, found.plain, found.compressed)
 	case isCodeObject(data):
 		err = found.add(data)
 	case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
-		err = found.hostBinary(data)
+		if data, err = deviceCode(data); err == nil {
+			err = eachBundle(data, found.plain, found.compressed)
+		}
 	default:
 		err = foreign(data)
 	}

@@ -109,7 +109,7 @@ func TestSharedLibraryWithSeveralBundles(t *testing.T) {
 	link := []string{"-shared"}
 	for _, options := range [][]string{
 		append(hipArgs("gfx900", "gfx942"), "-DNAME=first"),
-		append(hipArgs("gfx942"), "-DNAME=second", "--offload-compress"),
+		append(hipArgs("gfx942", "gfx1100"), "-DNAME=second", "--offload-compress"),
 		append(hipArgs("gfx900"), "-DNAME=third"),
 	} {
 		link = append(link, testenv.WriteFile(t, t.TempDir(), "unit.o", compileHIP(t, options...)))
@@ -123,6 +123,14 @@ func TestSharedLibraryWithSeveralBundles(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
+
+	// Listing reads tables alone, so it does not notice that the compressed bundle's checksum is wrong.
+	library[bytes.Index(library, []byte("CCOB"))+24] ^= 1
+	_, err := loader.Open(library)
+	require.ErrorContains(t, err, "checksum")
+	targets, err := loader.HostTargets(library)
+	require.NoError(t, err)
+	assert.Equal(t, []loader.TargetID{{Processor: "gfx900"}, {Processor: "gfx942"}, {Processor: "gfx1100"}}, targets)
 }
 
 func TestForeignFilesAreNamed(t *testing.T) {
@@ -153,6 +161,7 @@ func TestForeignFilesAreNamed(t *testing.T) {
 
 // load does everything that can be done with a file.
 func load(data []byte) error {
+	_, _ = loader.HostTargets(data) // Open reports the same faults.
 	file, err := loader.Open(data)
 	if err != nil {
 		return err

@@ -76,14 +76,7 @@ func embeddedTargets(path string) []loader.TargetID {
 		return nil
 	}
 	defer func() { _ = unix.Munmap(data) }() // cannot fail: it was just mapped
-	container, err := loader.Open(data)
-	if err != nil {
-		return nil
-	}
-	targets := container.Targets()
-	for i := range targets {
-		targets[i].Processor = strings.Clone(targets[i].Processor)
-	}
+	targets, _ := loader.HostTargets(data)   // most libraries have none
 	return targets
 }
 
