@@ -1,6 +1,6 @@
 PREFIX ?= /usr/local
 BUILD := build
-TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wavejit-tools
+export TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wavejit-tools
 
 # For every Go command alike, so that builds, linters and tests share what is compiled.
 export GOFLAGS := $(sort -trimpath $(GOFLAGS))
@@ -12,11 +12,15 @@ APT_PACKAGES += ocl-icd-opencl-dev clinfo clpeak piglit clblast-tests python3-py
 APT_PACKAGES += chromium qemu-user
 ROCM6_PACKAGES := hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3
 export WAVEJIT_TEST_ROCM6 ?= $(TOOLS)/rocm6
+# What the tests of today's ROCm need, in a tree of Debian sid.
+SID_PACKAGES += hipcc libamdhip64-dev libhiprtc-builtins6 libamd-comgr-dev rocminfo rocm-opencl-icd libopenblas0
+SID_PACKAGES += librocblas-dev librocblas4-tests librocblas4-bench librocfft0-tests
+SID_PACKAGES += llama.cpp-tests llama.cpp-tools llama.cpp-tools-extra libggml0-backend-hip python3-gguf
 LINT_VERSION := v2.12.2
 LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: all library wavejit tools lint cross test test-hip conformance install dist examples clean
-.PHONY: fuzz test-builds test-manual test-race test-slurm
+.PHONY: fuzz test-builds test-manual test-race test-slurm sid
 
 all: wavejit library
 
@@ -37,6 +41,10 @@ tools:
 	.ci/install apt $(APT_PACKAGES)
 	.ci/install conda "$(WAVEJIT_TEST_ROCM6)" $(ROCM6_PACKAGES)
 	.ci/install lint "$(LINT)" $(LINT_VERSION)
+
+# .ci/in-sid runs a command in this tree.
+sid:
+	.ci/build-sid $(SID_PACKAGES)
 
 lint: tools
 	go vet ./...
