@@ -152,13 +152,10 @@ func init() { executors[isa.VDual] = runParts }
 // compute runs in's kernel into r. If inPlace, it may write the destination register instead.
 func (x *frame) compute(in *Inst, w *Wave, r *result, inPlace bool) {
 	a := in.alu
-	if quick := usual[in.Op]; quick != nil && w.Mode&modeRounding == 0 && !in.Clamp {
+	if quick := usual[in.Op]; quick != nil && w.Mode&isa.ModeRounding == 0 && !in.Clamp {
 		a = quick
 	}
-	x.inst, x.n, x.mode, x.maskIn, x.maskOut = in, in.lanes(), w.Mode&^a.modeClear|a.modeSet, 0, 0
-	if in.since(isa.GFX12) {
-		x.mode = x.mode&^modeIEEE | modeDX10Clamp
-	}
+	x.inst, x.n, x.mode, x.maskIn, x.maskOut = in, in.lanes(), in.program.Target.ArithmeticMode(w.Mode)&^a.modeClear|a.modeSet, 0, 0
 	r.active = in.exec(w)
 	if a.result != absent && in.Dst.Kind != isa.Vector { // a scalar operation that shares the meaning
 		x.n, r.active = 1, 1
@@ -182,7 +179,7 @@ func (x *frame) compute(in *Inst, w *Wave, r *result, inPlace bool) {
 	}
 	if a.result == realView || a.sources[0] == realView {
 		t := pick(a.result == realView, in.Dst.Type, in.Src[0].Type)
-		x.Env = fp.Env{Format: formats[t], Rounding: rounding(x.mode, t), IEEE: x.mode&modeIEEE != 0}
+		x.Env = fp.Env{Format: formats[t], Rounding: rounding(x.mode, t), IEEE: x.mode&isa.ModeIEEE != 0}
 	}
 	inPlace = inPlace && (a.result == bitsView || a.result == singleView) &&
 		r.active == in.allLanes() && in.Dst.Kind == isa.Vector && in.Dst.Part == isa.Whole

@@ -81,27 +81,20 @@ func (in *Inst) update(w *Wave, a *Access, lane int, shift int32, data, second u
 	case wide && has(a.Swizzled, lane): // private to the lane, so it need not be atomic
 		lo, hi := pointer[uint32](addr), pointer[uint32](addr+a.Stride)
 		old = join(*hi, *lo)
-		next := in.combine(in.cacheMode(), old, data, second)
+		next := in.combine(in.program.Target.CacheMode(), old, data, second)
 		*lo, *hi = uint32(next), uint32(next>>32)
 	case wide:
 		for p, done := pointer[uint64](addr), false; !done; {
 			old = atomic.LoadUint64(p)
-			done = atomic.CompareAndSwapUint64(p, old, in.combine(in.cacheMode(), old, data, second))
+			done = atomic.CompareAndSwapUint64(p, old, in.combine(in.program.Target.CacheMode(), old, data, second))
 		}
 	default:
 		for p, done := pointer[uint32](addr), false; !done; {
 			old = uint64(atomic.LoadUint32(p))
-			done = atomic.CompareAndSwapUint32(p, uint32(old), uint32(in.combine(in.cacheMode(), old, data, second)))
+			done = atomic.CompareAndSwapUint32(p, uint32(old), uint32(in.combine(in.program.Target.CacheMode(), old, data, second)))
 		}
 	}
 	return old
-}
-
-// cacheMode stands for the MODE register in atomics outside LDS, which ignore it. Those of CDNA 1
-// and 2 flush single-precision denormals.
-func (in *Inst) cacheMode() uint32 {
-	t := in.program.Target
-	return pick[uint32](t.AGPRs && !t.ArchitectedScratch, allDenormals&^singleDenormals, allDenormals)
 }
 
 // combine returns what an atomic operation stores in place of old.
@@ -118,12 +111,12 @@ func (in *Inst) combine(mode uint32, old, data, second uint64) uint64 {
 		var packed uint64
 		f := formats[t]
 		if op != isa.AtomicAdd {
-			mode = allDenormals
+			mode = isa.ModeDenormals
 		}
 		for shift := uint(0); shift < 32; shift += f.Bits {
 			element := func(v uint64) float64 { return decodeInput(mode, t, uint32(v>>shift)) }
 			result := in.combineFloats(f, element(old), element(data), element(second))
-			if flushesOutput(mode, t) {
+			if isa.FlushesOutput(mode, t) {
 				result = f.Flush(result)
 			}
 			packed |= uint64(f.Encode(result, fp.Nearest)) << shift
@@ -168,7 +161,7 @@ func combineIntegers[T integer](op isa.AtomicOp, old, data, second T) T {
 }
 
 func (in *Inst) combineFloats(f *fp.Format, old, data, second float64) float64 {
-	e := fp.Env{Format: f, IEEE: !in.since(isa.GFX12)}
+	e := fp.Env{Format: f, IEEE: !in.program.Target.FixedNaNRules}
 	switch in.Mem.Atomic {
 	case isa.AtomicCmpSwap:
 		return pick(old == second, data, old)

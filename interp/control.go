@@ -63,37 +63,20 @@ func (in *Inst) fork(w *Wave, target uint64) {
 		taken, rest = rest, taken
 		target, w.PC = w.PC, target
 	}
-	top := int(w.Mode>>modeStackShift) * 4
+	top := int(w.Mode>>isa.ModeStackShift) * 4
 	w.SetPair(top, taken)
 	w.SetPair(top+2, target)
 	w.SetPair(isa.EXEC, rest)
-	w.Mode += 1 << modeStackShift
+	w.Mode += 1 << isa.ModeStackShift
 }
 
 func joinBranch(in *Inst, w *Wave) {
-	if w.Mode>>modeStackShift != uint32(in.source(w, 0)) {
-		w.Mode -= 1 << modeStackShift
-		top := int(w.Mode>>modeStackShift) * 4
+	if w.Mode>>isa.ModeStackShift != uint32(in.source(w, 0)) {
+		w.Mode -= 1 << isa.ModeStackShift
+		top := int(w.Mode>>isa.ModeStackShift) * 4
 		w.SetPair(isa.EXEC, w.Pair(top))
 		w.PC = w.Pair(top + 2)
 	}
-}
-
-// signalBarrier only notes the arrival: s_barrier_wait holds a wave until all have come that far.
-// It reports whether this wave is the first of a group of several.
-func signalBarrier(w *Wave) (first bool) {
-	first = len(w.Group.Waves) > 1 && w.Group.barrierState()>>16 == 0
-	w.Ticket = 1
-	return first
-}
-
-// barrierState has the waves that have signalled from bit 16 up, the members from bit 4, and a valid bit.
-func (g *Group) barrierState() uint64 {
-	state := uint64(1)
-	for _, w := range g.Waves {
-		state += bit(w.Status != Ended) * (w.Ticket<<16 | 1<<4)
-	}
-	return state
 }
 
 // A subvector loop runs once for each half of a wave64 that has active lanes. Dst keeps the other half.
@@ -203,13 +186,13 @@ func init() {
 		isa.CacheWriteback:  action(orderMemory),
 
 		isa.SSetvskip: action(func(in *Inst, w *Wave) {
-			setBits(&w.Mode, modeVectorSkip, -(shiftRight(uint32(in.source(w, 0)), uint32(in.source(w, 1))) & 1))
+			setBits(&w.Mode, isa.ModeVectorSkip, -(shiftRight(uint32(in.source(w, 0)), uint32(in.source(w, 1))) & 1))
 		}),
 		isa.SSetGprIdxOn: action(func(in *Inst, w *Wave) {
-			w.Mode |= modeGPRIndexing
+			w.Mode |= isa.ModeGPRIndexing
 			setBits(&w.SGPR[isa.M0], 0xf0ff, uint32(in.source(w, 0))&0xff|uint32(in.Imm)<<12)
 		}),
-		isa.SSetGprIdxOff:  action(func(_ *Inst, w *Wave) { w.Mode &^= modeGPRIndexing }),
+		isa.SSetGprIdxOff:  action(func(_ *Inst, w *Wave) { w.Mode &^= isa.ModeGPRIndexing }),
 		isa.SSetGprIdxIdx:  action(func(in *Inst, w *Wave) { setBits(&w.SGPR[isa.M0], 0xff, uint32(in.source(w, 0))) }),
 		isa.SSetGprIdxMode: action(func(in *Inst, w *Wave) { setBits(&w.SGPR[isa.M0], 0xf000, uint32(in.Imm)<<12) }),
 	})

@@ -23,8 +23,8 @@ type formatting struct {
 func (in *Inst) formatting(w *Wave, data *isa.Operand) formatting {
 	d := in.descriptor(w)
 	return formatting{
-		Format:   texel.Lookup(in.program.Target.Generation, pick(in.Mem.Typed, in.Mem.Format, d.format)),
-		selects:  pick(in.Mem.Typed, identitySelects, d.selects),
+		Format:   texel.Lookup(in.program.Target.Generation, pick(in.Mem.Typed, in.Mem.Format, d.Format)),
+		selects:  pick(in.Mem.Typed, identitySelects, d.Selects),
 		register: pick(data.Type == isa.F16, fp.F16, fp.F32),
 	}
 }
@@ -85,6 +85,9 @@ func loadFormatted(in *Inst, w *Wave) error {
 		dst := component(in.Dst, c)
 		if dst.Type == isa.F16 && dst.Part == isa.Whole {
 			dst.Part = isa.Low
+		}
+		if dst.Part == isa.Low && in.program.Target.SRAMECC {
+			dst.Fill = isa.FillZero
 		}
 		w.writeRow(&dst, &w.Group.Workspace.rows[c], in.exec(w))
 	}

@@ -77,23 +77,6 @@ func (g *Group) takeTurns(fuel int64, turn turnFunc) (done bool, err error) {
 	}
 }
 
-// ReleaseBarrier sets the waves at the barrier Running if every other wave has ended, and reports
-// whether it released any.
-func (g *Group) ReleaseBarrier() bool {
-	for _, w := range g.Waves {
-		if w.Status != AtBarrier && w.Status != Ended {
-			return false
-		}
-	}
-	released := false
-	for _, w := range g.Waves {
-		if w.Status == AtBarrier {
-			w.Status, w.Ticket, released = Running, 0, true
-		}
-	}
-	return released
-}
-
 // Done reports whether every wave has ended.
 func (g *Group) Done() bool {
 	for _, w := range g.Waves {

@@ -5,7 +5,6 @@ import "github.com/wavejit/wavejit/isa"
 // The hardware registers that hold anything here. The others read as zero, and all but MODE ignore
 // writes. Most exist only in some generations, whose numbers do not clash but for XCC_ID's.
 const (
-	hwMode           = 1
 	hwStatus         = 2
 	hwID             = 4
 	hwLDSAllocation  = 6
@@ -16,20 +15,13 @@ const (
 	hwShaderCyclesHi = 30
 )
 
-// hardwareField unpacks the operand of s_getreg and s_setreg.
-func (in *Inst) hardwareField() (register, offset, mask uint32) {
-	field := uint32(in.Imm)
-	offset = field >> 6 & 31
-	return field & 63, offset, (2<<(field>>11&31) - 1) << offset
-}
-
 func getRegister(in *Inst, w *Wave) {
-	register, offset, mask := in.hardwareField()
+	register, offset, mask := in.HardwareField()
 	w.setScalar(&in.Dst, uint64(in.hardwareRegister(w, register)&mask>>offset))
 }
 
 func setRegister(in *Inst, w *Wave) {
-	if register, offset, mask := in.hardwareField(); register == hwMode {
+	if register, offset, mask := in.HardwareField(); register == isa.ModeRegister {
 		setBits(&w.Mode, mask, uint32(in.source(w, 0))<<offset)
 	}
 }
@@ -37,7 +29,7 @@ func setRegister(in *Inst, w *Wave) {
 func (in *Inst) hardwareRegister(w *Wave, register uint32) uint32 {
 	rdna := in.since(isa.GFX10)
 	switch {
-	case register == hwMode:
+	case register == isa.ModeRegister:
 		return w.Mode
 	case register == hwStatus:
 		const valid = 1 << 16

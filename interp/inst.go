@@ -35,17 +35,6 @@ func define[T any](table *[isa.NumOps]T, meanings map[isa.Op]T) {
 	}
 }
 
-// The fields of the MODE register.
-const (
-	modeRounding     = 0xf
-	modeDX10Clamp    = 1 << 8
-	modeIEEE         = 1 << 9
-	modeFP16Overflow = 1 << 23
-	modeGPRIndexing  = 1 << 27
-	modeVectorSkip   = 1 << 28
-	modeStackShift   = 29
-)
-
 // Execute runs the instruction on w, whatever w's PC, and leaves the PC at the next one to run.
 // It may change w's Status. The error is a *Fault.
 func (in *Inst) Execute(w *Wave) error {
@@ -54,7 +43,7 @@ func (in *Inst) Execute(w *Wave) error {
 	}
 	w.PC = in.PC + uint64(in.Size)
 	run := in.run
-	if w.Mode&(modeGPRIndexing|modeVectorSkip) != 0 && in.program.Target.Generation < isa.GFX10 {
+	if w.Mode&(isa.ModeGPRIndexing|isa.ModeVectorSkip) != 0 && in.program.Target.Generation < isa.GFX10 {
 		run = runInSpecialMode
 	}
 	if w.Group.Watch.Step != nil {
@@ -123,12 +112,12 @@ func (in *Inst) since(g isa.Generation) bool { return in.program.Target.Generati
 func runInSpecialMode(in *Inst, w *Wave) error {
 	switch in.Class() {
 	case isa.ClassLDS, isa.ClassVectorMemory:
-		if w.Mode&modeVectorSkip != 0 {
+		if w.Mode&isa.ModeVectorSkip != 0 {
 			w.Group.Workspace.Access.reset(0)
 			return nil
 		}
 	case isa.ClassVectorALU, isa.ClassTranscendental, isa.ClassF64, isa.ClassMatrix:
-		if w.Mode&modeVectorSkip != 0 {
+		if w.Mode&isa.ModeVectorSkip != 0 {
 			return nil
 		}
 		m0 := w.SGPR[isa.M0]

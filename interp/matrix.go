@@ -58,13 +58,12 @@ func (in *Inst) item(w *Wave, op *isa.Operand, p place) (v float64) {
 
 // flushesMatrices reports whether a product is one of CDNA 2's of 16-bit floats, which has no denormals.
 func (in *Inst) flushesMatrices() bool {
-	t := in.program.Target
-	return t.UnifiedAGPRs && !t.ArchitectedScratch && typeBits[in.Src[0].Type] == 16
+	return in.program.Target.FlushesHalfProducts && typeBits[in.Src[0].Type] == 16
 }
 
 func (in *Inst) readMatrix(w *Wave, to []float64, source int, places []place) {
 	op := &in.Src[source]
-	flush := in.flushesMatrices() || source < 2 && op.Type == isa.F32 && flushesInput(w.Mode, isa.F32)
+	flush := in.flushesMatrices() || source < 2 && op.Type == isa.F32 && isa.FlushesInput(w.Mode, isa.F32)
 	for i, p := range places {
 		if to[i] = in.item(w, op, p); flush {
 			to[i] = formats[op.Type].Flush(to[i])
@@ -154,7 +153,7 @@ func multiplyMatrices(in *Inst, w *Wave) {
 
 func (in *Inst) writeMatrix(w *Wave, d []float64) {
 	rows, t := w.registers(&in.Dst, 0, int(in.Dst.Dwords)), in.Dst.Type
-	clamp := in.Clamp && t == isa.I32 || !in.since(isa.GFX10) && w.Mode&modeFP16Overflow != 0
+	clamp := in.Clamp && t == isa.I32 || !in.since(isa.GFX10) && w.Mode&isa.ModeFP16Overflow != 0
 	for i, p := range in.layout.d {
 		switch v := d[i]; t {
 		case isa.F64:

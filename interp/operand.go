@@ -23,27 +23,11 @@ var formats = [256]*fp.Format{
 	isa.FP6: fp.E2M3, isa.BF6: fp.E3M2, isa.FP4: fp.E2M1,
 }
 
-// The MODE register's bits that allow denormals. The second pair governs F64 and F16.
-const (
-	modeSingleIn  = 1 << 4
-	modeSingleOut = 1 << 5
-	modeOtherIn   = 1 << 6
-	modeOtherOut  = 1 << 7
-)
-
-func flushesInput(mode uint32, t isa.Type) bool {
-	return t == isa.F32 && mode&modeSingleIn == 0 || (t == isa.F64 || t == isa.F16) && mode&modeOtherIn == 0
-}
-
-func flushesOutput(mode uint32, t isa.Type) bool { return flushesInput(mode>>1, t) }
-
-func rounding(mode uint32, t isa.Type) fp.Rounding {
-	return fp.Rounding(pick(t == isa.F32, mode, mode>>2) & 3)
-}
+func rounding(mode uint32, t isa.Type) fp.Rounding { return fp.Rounding(isa.Rounding(mode, t)) }
 
 // decodeInput returns the value of a float of at most 32 bits, flushed as the mode says.
 func decodeInput(mode uint32, t isa.Type, v uint32) float64 {
-	if flushesInput(mode, t) {
+	if isa.FlushesInput(mode, t) {
 		return formats[t].Flush(formats[t].Decode(v))
 	}
 	return formats[t].Decode(v)
@@ -58,10 +42,10 @@ var partFields = [...]struct{ offset, size uint }{
 // fetch returns source i in a view. The memory may be a register's, so it is not to be written.
 func (x *frame) fetch(w *Wave, i int, v view) unsafe.Pointer {
 	op, temp := &x.inst.Src[i], &x.temps[i]
-	if x.inst.plain[i] && (v == bitsView || v == singleView && x.mode&modeSingleIn != 0) {
+	if x.inst.plain[i] && (v == bitsView || v == singleView && x.mode&isa.ModeSingleIn != 0) {
 		return unsafe.Pointer(&w.VGPR[op.Reg])
 	}
-	flush := v != bitsView && v != wideView && flushesInput(x.mode, op.Type)
+	flush := v != bitsView && v != wideView && isa.FlushesInput(x.mode, op.Type)
 	if v == wideView || op.Type == isa.F64 {
 		x.fetchWide(w, i)
 		if flush {
@@ -173,9 +157,9 @@ func flushSingles(to *Row, from []uint32) {
 // the output modifiers.
 func (x *frame) finishFloats(v view) {
 	in, t := x.inst, x.inst.Dst.Type
-	f, flush := formats[t], flushesOutput(x.mode, t)
+	f, flush := formats[t], isa.FlushesOutput(x.mode, t)
 	omod := in.Omod
-	if !in.since(isa.GFX12) && (!flush || x.mode&modeIEEE != 0) {
+	if !in.program.Target.AppliesOmod(x.mode, t) {
 		omod = isa.OmodNone
 	}
 	row, reals := (*Row)(x.dst), (*[MaxLanes]float64)(x.dst)
@@ -221,7 +205,7 @@ func (x *frame) encode(f *fp.Format, v float64, r fp.Rounding) uint32 {
 
 // limitOverflow applies the FP16_OVFL mode to the encoding of v. It spares a 16-bit infinity.
 func limitOverflow(mode uint32, f *fp.Format, encoded uint32, v float64) uint32 {
-	if mode&modeFP16Overflow != 0 && (f.Bits == 8 || f.Bits == 16 && fp.IsFinite(v)) {
+	if mode&isa.ModeFP16Overflow != 0 && (f.Bits == 8 || f.Bits == 16 && fp.IsFinite(v)) {
 		return f.Saturate(encoded, v)
 	}
 	return encoded
@@ -236,7 +220,7 @@ func (x *frame) modifyResult(v float64, omod isa.Omod) float64 {
 	case !x.inst.Clamp:
 		return v
 	case math.IsNaN(v):
-		return pick(x.mode&modeDX10Clamp != 0, 0, v)
+		return pick(x.mode&isa.ModeDX10Clamp != 0, 0, v)
 	}
 	return min(max(v, 0), 1)
 }

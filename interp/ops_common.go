@@ -112,7 +112,7 @@ var usual = [isa.NumOps]*alu{
 	isa.VSubrevF32: singles2(func(x *frame) { each2(x, func(a, b float32) float32 { return b - a }) }),
 	isa.VMadF32: singles3(func(x *frame) {
 		each3(x, func(a, b, c float32) float32 { return flush32(a*b) + c })
-	}).flushing(singleDenormals),
+	}).flushing(isa.ModeSingleDenormals),
 	isa.VCvtF32I32: newALU[int32, none, none, float32](func(x *frame) { each1(x, func(a int32) float32 { return float32(a) }) }),
 	isa.VCvtF32U32: newALU[uint32, none, none, float32](func(x *frame) { each1(x, func(a uint32) float32 { return float32(a) }) }),
 

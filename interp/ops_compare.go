@@ -80,5 +80,5 @@ func init() {
 		isa.F16: comparison[float64](), isa.F32: comparison[float32](), isa.F64: comparison[float64](),
 	}
 	alus[isa.VCmp] = &alu{choose: func(in *Inst) *alu { return comparisons[in.Src[0].Type] }}
-	alus[isa.VCmpClass] = newMaskALU[float64, uint32, none, none](compareClass).keeping(modeSingleIn | modeOtherIn)
+	alus[isa.VCmpClass] = newMaskALU[float64, uint32, none, none](compareClass).keeping(isa.ModeInputDenormals)
 }

@@ -37,7 +37,7 @@ func packNormalized(f func(float64) uint32) *alu {
 func (x *frame) encodeAs(t isa.Type, a float64, r fp.Rounding) uint32 {
 	f := formats[t]
 	encoded := x.encode(f, fp.Quiet(a), r)
-	if flushesOutput(x.mode, t) && math.Abs(f.Decode(encoded)) < f.MinNormal {
+	if isa.FlushesOutput(x.mode, t) && math.Abs(f.Decode(encoded)) < f.MinNormal {
 		return encoded & f.Sign()
 	}
 	return encoded

@@ -109,10 +109,9 @@ func shuffle(source func(in *Inst, w *Wave, lane int) int) executor {
 	})
 }
 
-// addressedLane is the lane that a permute's byte address names. From GFX10 to GFX11 a wave64
-// permutes each half by itself.
+// addressedLane is the lane that a permute's byte address names.
 func addressedLane(in *Inst, w *Wave, lane int) int {
-	span := pick(in.since(isa.GFX10) && !in.since(isa.GFX12), 32, in.lanes())
+	span := pick(in.program.Target.PermutesInHalves, 32, in.lanes())
 	addressed := int((w.VGPR[in.Mem.Addr.Reg][lane] + uint32(in.Mem.Offset)) / 4)
 	return lane&^(span-1) | addressed&(span-1)
 }

@@ -105,7 +105,7 @@ func trigPreop(a float64, segment uint32) float64 {
 
 func init() {
 	defineAll(ternaryMasked(divScale), isa.VDivScaleF32, isa.VDivScaleF64)
-	defineAll(ternaryMasked(divFMA).keeping(modeSingleIn|modeOtherIn), isa.VDivFmasF32, isa.VDivFmasF64)
+	defineAll(ternaryMasked(divFMA).keeping(isa.ModeInputDenormals), isa.VDivFmasF32, isa.VDivFmasF64)
 	defineAll(ternaryIn(divFixup), isa.VDivFixupF32, isa.VDivFixupF64, isa.VDivFixupF16)
 	defineAll(binaryOp(trigPreop), isa.VTrigPreopF64)
 }

@@ -10,11 +10,6 @@ import (
 
 // One meaning serves every precision, since the operand's type says how to convert it.
 
-const (
-	singleDenormals = modeSingleIn | modeSingleOut
-	allDenormals    = singleDenormals | modeOtherIn | modeOtherOut
-)
-
 // defineAll gives several operations one meaning.
 func defineAll(meaning *alu, ops ...isa.Op) {
 	for _, op := range ops {
@@ -104,7 +99,7 @@ func init() {
 	defineAll(binaryIn(func(x *frame, a, b float64) float64 { return x.Add(b, -a) }), isa.VSubrevF32, isa.VSubrevF16)
 	defineAll(binaryIn((*frame).Mul), isa.VMulF32, isa.VMulF64, isa.VMulF16, isa.VPkMulF32, isa.VPkMulF16)
 	defineAll(ternaryIn((*frame).FMA), isa.VFmaF32, isa.VFmaF64, isa.VFmaF16, isa.VPkFmaF32, isa.VPkFmaF16, isa.VFmaMixF32)
-	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 { return x.unfused(x.Format, a, b, c) }).flushing(allDenormals),
+	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 { return x.unfused(x.Format, a, b, c) }).flushing(isa.ModeDenormals),
 		isa.VMadF32, isa.VMadF16)
 }
 
@@ -122,12 +117,12 @@ func mixed(f func(single *frame, a, b, c float64) float64) *alu {
 
 func init() {
 	defineAll(mixed((*frame).FMA), isa.VFmaMixF16)
-	defineAll(mixed(func(x *frame, a, b, c float64) float64 { return x.unfused(fp.F32, a, b, c) }).flushing(singleDenormals),
+	defineAll(mixed(func(x *frame, a, b, c float64) float64 { return x.unfused(fp.F32, a, b, c) }).flushing(isa.ModeSingleDenormals),
 		isa.VMadMixF32, isa.VMadMixF16)
 	defineAll(binaryIn((*frame).legacyMul), isa.VMulLegacyF32)
 	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 {
 		return x.unfused(fp.F32, x.legacyMul(a, b), 1, c)
-	}).flushing(singleDenormals), isa.VMadLegacyF32)
+	}).flushing(isa.ModeSingleDenormals), isa.VMadLegacyF32)
 	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 { return pick(a == 0 || b == 0, c, x.FMA(a, b, c)) }), isa.VFmaLegacyF32)
 	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 {
 		return pick(b > -math.MaxFloat32 && c > 0, x.legacyMul(a, b), -math.MaxFloat32)
@@ -160,14 +155,14 @@ func init() {
 }
 
 func init() {
-	defineAll(ternaryIn(floatDot).flushing(singleDenormals), isa.VDot2F32F16, isa.VDot2F32Bf16, isa.VDot2F16F16, isa.VDot2Bf16Bf16)
-	defineAll(ternaryIn(floatDot).keeping(singleDenormals), isa.VDot4F32Fp8)
-	defineAll(unary(approx.Exp).flushing(singleDenormals), isa.VExpF32, isa.VExpLegacyF32)
-	defineAll(unary(approx.Log).flushing(singleDenormals), isa.VLogF32, isa.VLogLegacyF32)
-	defineAll(unary(approx.Rcp).flushing(singleDenormals), isa.VRcpF32, isa.VRcpIflagF32)
+	defineAll(ternaryIn(floatDot).flushing(isa.ModeSingleDenormals), isa.VDot2F32F16, isa.VDot2F32Bf16, isa.VDot2F16F16, isa.VDot2Bf16Bf16)
+	defineAll(ternaryIn(floatDot).keeping(isa.ModeSingleDenormals), isa.VDot4F32Fp8)
+	defineAll(unary(approx.Exp).flushing(isa.ModeSingleDenormals), isa.VExpF32, isa.VExpLegacyF32)
+	defineAll(unary(approx.Log).flushing(isa.ModeSingleDenormals), isa.VLogF32, isa.VLogLegacyF32)
+	defineAll(unary(approx.Rcp).flushing(isa.ModeSingleDenormals), isa.VRcpF32, isa.VRcpIflagF32)
 	define(&alus, map[isa.Op]*alu{
-		isa.VRsqF32:  unary(approx.Rsq).flushing(singleDenormals),
-		isa.VSqrtF32: unary(approx.Sqrt).flushing(singleDenormals),
+		isa.VRsqF32:  unary(approx.Rsq).flushing(isa.ModeSingleDenormals),
+		isa.VSqrtF32: unary(approx.Sqrt).flushing(isa.ModeSingleDenormals),
 		isa.VSinF32:  unary(approx.Sin),
 		isa.VCosF32:  unary(approx.Cos),
 		isa.VRcpF64:  unary(func(a float64) float64 { return 1 / a }),

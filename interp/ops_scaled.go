@@ -24,7 +24,7 @@ func scaledConversion(scaleSource int, widens, stochastic bool) executor {
 					op, item = &in.Src[i%2], i/2
 				}
 				v := in.item(w, op, place{lane: uint8(lane), item: uint8(item)})
-				if op.Type == isa.F32 && flushesInput(w.Mode, isa.F32) {
+				if op.Type == isa.F32 && isa.FlushesInput(w.Mode, isa.F32) {
 					v = fp.F32.Flush(v)
 				}
 				v = pick(widens, v*scale, v/scale)

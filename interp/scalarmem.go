@@ -14,9 +14,8 @@ func (in *Inst) locateScalar(w *Wave) (*Access, error) {
 	unit := uint64(min(a.Bytes, 4))
 	if m.Space == isa.ConstantDesc {
 		d := in.descriptor(w)
-		size := d.records * pick(in.since(isa.GFX9), max(d.stride, 1), 1)
-		base, offset = d.base&^(unit-1), offset&^(unit-1)
-		room := (size - min(offset, size)) &^ (unit - 1)
+		base, offset = d.Base&^(unit-1), offset&^(unit-1)
+		room := (d.Records - min(offset, d.Records)) &^ (unit - 1)
 		if room == 0 || in.Op == isa.Atomic && room < uint64(a.Bytes) {
 			return a, nil
 		}

@@ -57,7 +57,7 @@ func TestEveryComputeOpcodeRuns(t *testing.T) {
 		eachOf(t, d, slices.Collect(d.Samples(nil)), func(m *machine, in *interp.Inst) {
 			clear(m.SGPR[:])
 			m.SetPair(isa.EXEC, 1)
-			m.Mode, m.Ticket = usualMode, 0
+			m.Mode, m.Ticket, m.Arrival = usualMode, 0, 0
 			var fault *interp.Fault
 			refused := errors.As(in.Execute(m.Wave), &fault) && (fault.Kind == interp.Unsupported || fault.Kind == interp.IllegalInstruction)
 			if refused {

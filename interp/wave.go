@@ -34,11 +34,12 @@ type Wave struct {
 	VGPR [isa.VectorRegs]Row
 	SGPR [isa.ScalarRegs]uint32
 
-	PC     uint64 // a guest address
-	SCC    uint32 // 0 or 1
-	Mode   uint32 // the MODE register
-	Status Status
-	Index  int // within its workgroup
+	PC      uint64 // a guest address
+	SCC     uint32 // 0 or 1
+	Mode    uint32 // the MODE register
+	Status  Status
+	Arrival Arrival // zero when the wave starts
+	Index   int     // within its workgroup
 
 	// Scratch is the wave's private memory, interleaved as on hardware: byte b of a lane lies at
 	// Start + (b/4*lanes + lane)*4 + b%4.
@@ -46,8 +47,7 @@ type Wave struct {
 
 	Group *Group
 
-	// Ticket is the wave's place in a queue of the GlobalSync, or from GFX12 on says that it has
-	// signalled its group's barrier. It is zero when the wave starts.
+	// Ticket is the wave's place in a queue of the GlobalSync. It is zero when the wave starts.
 	Ticket uint64
 
 	// Recent is where generated code notes the addresses of its accesses, to guess the next ones.

@@ -196,9 +196,9 @@ func (b *builder) scalar() {
 
 // setMode turns s_round_mode and s_denorm_mode into writes of four bits of the MODE register.
 func (b *builder) setMode() {
-	const modeRegister, fourBits = 1, 3 << 11
+	const fourBits = 3 << 11
 	b.bind(0, nil).constant, b.imm = b.imm, number{}
-	b.template.Imm = modeRegister | fourBits
+	b.template.Imm = ModeRegister | fourBits
 	if b.has("denorm") {
 		b.template.Imm |= 4 << 6
 	}

@@ -265,7 +265,7 @@ func (b *builder) shapeDatum(op *binding) {
 	if op.part = fixed(Low); b.has("hi") {
 		op.part = fixed(High)
 	}
-	if op.place == placeDst && b.target.Generation >= GFX9 {
+	if op.place == placeDst && b.target.Generation >= GFX9 && !b.target.SRAMECC {
 		op.fill = fixed(FillKeep)
 	}
 }

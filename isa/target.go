@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +26,11 @@ type Target struct {
 	Machine    uint8    // EF_AMDGPU_MACH, the low byte of the ELF flags
 	Covers     []string // of a generic target, the processors that run its code
 
-	Xnack, SRAMECC bool // whether the processor has the feature, which code may then ask for
+	Xnack bool // the processor has the feature, which code may then ask for
+
+	// SRAMECC says that registers are protected by ECC, so that a D16 load cannot write half of one,
+	// and zeroes the rest. It is on wherever a processor has it; see WithoutECC.
+	SRAMECC bool
 
 	PackedIDs          bool // v0 holds all three work-item ids, ten bits each
 	ArchitectedScratch bool // hardware sets FLAT_SCRATCH, and no SGPR carries a scratch offset
@@ -34,24 +39,34 @@ type Target struct {
 	UnifiedAGPRs       bool // AGPRs follow the VGPRs in one allocation, from accum_offset on
 	KernargPreload     bool
 
+	FlushesAtomicSums   bool // F32 atomic sums outside LDS have no denormals, whatever the mode
+	FlushesHalfProducts bool // nor have matrix and dot products of 16-bit floats
+	SwizzlesOnlyByLane  bool // a buffer's swizzle needs ADD_TID, and ADD_TID with an index needs the swizzle
+	PermutesInHalves    bool // ds_permute and ds_bpermute treat a wave64 as two waves of 32
+	FixedNaNRules       bool // MODE has no IEEE and DX10_CLAMP bits: the first is off, and the second on
+	UnconditionalOmod   bool // the output modifier works in every mode
+
 	table string // the processor whose instruction set this one shares
 }
 
 var (
-	gfx803  = Target{Generation: GFX8, table: "gfx803"}
-	gfx900  = Target{Generation: GFX9, Xnack: true, table: "gfx900"}
-	gfx906  = Target{Generation: GFX9, Xnack: true, SRAMECC: true, table: "gfx906"}
-	gfx908  = Target{Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, table: "gfx908"}
-	gfx1030 = Target{Generation: GFX10, table: "gfx1030"}
-	gfx1100 = Target{Generation: GFX11, PackedIDs: true, ArchitectedScratch: true, table: "gfx1100"}
-	gfx1200 = Target{Generation: GFX12, PackedIDs: true, ArchitectedScratch: true, ArchitectedIDs: true, table: "gfx1200"}
-	gfx90a  = Target{
-		Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, UnifiedAGPRs: true,
-		PackedIDs: true, KernargPreload: true, table: "gfx90a",
+	gfx803 = Target{Generation: GFX8, table: "gfx803"}
+	gfx900 = Target{Generation: GFX9, Xnack: true, table: "gfx900"}
+	gfx906 = Target{Generation: GFX9, Xnack: true, SRAMECC: true, table: "gfx906"}
+	gfx908 = Target{Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, FlushesAtomicSums: true, table: "gfx908"}
+	gfx90a = Target{
+		Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, UnifiedAGPRs: true, PackedIDs: true, KernargPreload: true,
+		FlushesAtomicSums: true, FlushesHalfProducts: true, SwizzlesOnlyByLane: true, table: "gfx90a",
 	}
 	gfx942 = Target{
-		Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, UnifiedAGPRs: true,
-		PackedIDs: true, KernargPreload: true, ArchitectedScratch: true, table: "gfx942",
+		Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, UnifiedAGPRs: true, PackedIDs: true, KernargPreload: true,
+		ArchitectedScratch: true, SwizzlesOnlyByLane: true, table: "gfx942",
+	}
+	gfx1030 = Target{Generation: GFX10, PermutesInHalves: true, table: "gfx1030"}
+	gfx1100 = Target{Generation: GFX11, PackedIDs: true, ArchitectedScratch: true, PermutesInHalves: true, table: "gfx1100"}
+	gfx1200 = Target{
+		Generation: GFX12, PackedIDs: true, ArchitectedScratch: true, ArchitectedIDs: true,
+		FixedNaNRules: true, UnconditionalOmod: true, table: "gfx1200",
 	}
 )
 
@@ -103,6 +118,21 @@ func (t *Target) as(name string, machine uint8, covers ...string) *Target {
 	return &sibling
 }
 
+var withoutECC = func() map[*Target]*Target {
+	siblings := map[*Target]*Target{}
+	for _, t := range targets {
+		if t.SRAMECC {
+			sibling := *t
+			sibling.SRAMECC = false
+			siblings[t] = &sibling
+		}
+	}
+	return siblings
+}()
+
+// WithoutECC returns the processor with SRAM ECC switched off, as code built for sramecc- needs it.
+func (t *Target) WithoutECC() *Target { return cmp.Or(withoutECC[t], t) }
+
 // foreignMachines names the processors that wavejit lacks, for error messages.
 var foreignMachines = [...]string{
 	0x20: "gfx600", 0x21: "gfx601", 0x22: "gfx700", 0x23: "gfx701", 0x24: "gfx702", 0x25: "gfx703",
@@ -145,7 +175,9 @@ func MachineName(machine uint8) string {
 func (t *Target) String() string { return t.Name }
 
 // Runs reports whether this processor runs code that was built for another target.
-func (t *Target) Runs(code *Target) bool { return t == code || slices.Contains(code.Covers, t.Name) }
+func (t *Target) Runs(code *Target) bool {
+	return t.Name == code.Name || slices.Contains(code.Covers, t.Name)
+}
 
 // WaveSizes returns the wave sizes that the target has, the compiler's default first.
 func (t *Target) WaveSizes() []int {

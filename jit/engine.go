@@ -62,7 +62,7 @@ func (e *engine) RunRow(g *interp.Group, idRegister, count int, fuel int64) (beg
 	for left := fuel; ; g.ID[0]++ {
 		turns := e.header.Turns[:len(g.Waves)+1]
 		for i, w := range g.Waves {
-			w.Status, w.Mode, w.Ticket = interp.Running, start.mode, 0
+			w.Status, w.Mode, w.Ticket, w.Arrival = interp.Running, start.mode, 0, 0
 			turns[i].Link = link
 		}
 		turns[len(g.Waves)].Link, e.header.GroupID, e.fuel, e.linedUp = frame.Wrap, g.ID[0], fuel, false
@@ -93,10 +93,11 @@ func (e *engine) rounds(g *interp.Group, count int, all bool) (done bool, err er
 		if err := e.round(count, all); err != nil {
 			return false, err
 		}
-		switch alive, asleep := e.settle(count); {
-		case all && alive == 0:
+		alive, asleep := e.settle(count)
+		if all && alive == 0 {
 			return true, nil
-		case e.fuel <= 0 || asleep == count:
+		}
+		if released := g.ReleaseBarrier(); e.fuel <= 0 || asleep == count && !released {
 			return g.Done(), nil
 		}
 	}
@@ -122,7 +123,8 @@ func (e *engine) prepare(g *interp.Group) error {
 	return nil
 }
 
-// lineUp gives a Turn to each wave that can run. It reports whether no other wave is at a barrier.
+// lineUp gives a Turn to each wave that can run. It reports whether generated code may release
+// their barriers: no other wave is at one, and none is between a signal and its wait.
 func (e *engine) lineUp(g *interp.Group) (count int, all bool) {
 	all, e.linedUp = true, true
 	for _, w := range g.Waves {
@@ -134,6 +136,7 @@ func (e *engine) lineUp(g *interp.Group) (count int, all bool) {
 			link := e.linkTo(place{pc: w.PC, mode: w.Mode})
 			w.Status, e.waves[count] = interp.Running, w
 			e.header.Turns[count] = frame.Turn{Wave: addressOf(w), Link: link}
+			all = all && w.Arrival == 0
 			count++
 		}
 	}
@@ -267,8 +270,8 @@ func (e *engine) miss(v *visit, w *interp.Wave) (link int32, err error) {
 		}
 	}
 	e.countInterpreted(v, insts)
-	if w.Ticket != 0 {
-		e.header.Wrap = e.stubs.Leave // only Group.ReleaseBarrier takes tickets back
+	if w.Arrival != 0 {
+		e.header.Wrap = e.stubs.Leave // only Group.ReleaseBarrier keeps track of signals
 	}
 	e.header.Fuel -= int64(len(insts))
 	if at := (place{pc: w.PC, mode: w.Mode}); v.after == nil || v.after.place != at {

@@ -72,13 +72,14 @@ func (w *world) run(e interp.Engine, pc, state uint64) ([]byte, error) {
 				wave.VGPR[8+i][lane] = edgeValue(r)
 			}
 		}
-		const swizzled, ownLaneOf64 = 1 << 63, 1<<23 | 3<<21
+		const swizzled, ownLaneOf64, dwordFormat = 1 << 63, 1<<23 | 3<<21, 4 << 15
 		wave.SetPair(0, w.globalAt.Start)
 		copy(wave.SGPR[2:], parameters[:])
-		wave.SetPair(8, w.globalAt.Start)
+		wave.SetPair(8, w.globalAt.Start|r.Uint64N(2)<<52) // a stride means nothing without an index
+		wave.SGPR[11] = dwordFormat
 		wave.SGPR[10] = [...]uint32{100 << 10, 2000, 4098}[r.IntN(3)]
 		wave.SetPair(12, wave.Scratch.Start|swizzled)
-		wave.SGPR[14], wave.SGPR[15] = 1<<32-1, ownLaneOf64
+		wave.SGPR[14], wave.SGPR[15] = 1<<32-1, ownLaneOf64|dwordFormat
 		if r.IntN(6) == 0 {
 			wave.SetPair(isa.EXEC, randomExec(r, w.program.Lanes))
 		}

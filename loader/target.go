@@ -123,3 +123,14 @@ func legacyTarget(major, minor, stepping uint32) TargetID {
 	}
 	return TargetID{Processor: name}
 }
+
+// NeedsECCOff reports whether the code was built for registers without SRAM ECC, and so may count on
+// a D16 load to keep the other half of one.
+func (o *Object) NeedsECCOff() bool {
+	const earlyECCFlag = 0x200 // before version 4: set for "on" and for "any"
+	if o.Version < 4 {
+		return le.Uint32(o.file.data[48:])&earlyECCFlag == 0
+	}
+	target, err := isa.LookupTarget(o.Target.Processor)
+	return o.Target.SRAMECC == Off || err == nil && !target.SRAMECC
+}

@@ -86,7 +86,7 @@ func init() {
 			o.flushed[y] = true
 			return y
 		})
-		m.spare, m.flush = modeSingleIn, modeSingleOut
+		m.spare, m.flush = isa.ModeSingleIn, isa.ModeSingleOut
 		return m
 	}
 	define(selfFlushing(reciprocalRoot), isa.VRsqF32, isa.VRsqF16)

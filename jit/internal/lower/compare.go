@@ -61,6 +61,6 @@ func compareClass(o *operation, a, classes, _ node) node {
 func init() {
 	define(binary(compare), isa.VCmp)
 	class := ordering(compareClass)
-	class.spare = modeSingleIn | modeOtherIn
+	class.spare = isa.ModeInputDenormals
 	define(class, isa.VCmpClass)
 }

@@ -88,7 +88,7 @@ func writeLane(t *translator) {
 func permuteBackward(t *translator) {
 	in := t.in
 	lane := t.DoInt(ir.Shr, t.DoInt(ir.Add, t.dword(&in.Mem.Addr, 0), uint64(in.Mem.Offset)), 2)
-	if g := t.target.Generation; g >= isa.GFX10 && g < isa.GFX12 { // each half of the wave by itself
+	if t.target.PermutesInHalves {
 		lane = t.Do(ir.Or, t.DoInt(ir.And, lane, 31), t.LaneRow(func(lane int) uint32 { return uint32(lane & 32) }))
 	}
 	data := t.Blend(t.readable(), t.exposed(&in.Src[0], 0), t.Int(0))

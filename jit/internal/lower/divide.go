@@ -58,7 +58,7 @@ func divideFused(o *operation, a, b, c node) node {
 // are one node.
 func isDivision(o *operation, quotient, denominator, numerator node) bool {
 	found, ok := o.quotients[quotient]
-	if !ok || o.mode&denormalBits(o.inst.Dst.Type) != denormalBits(o.inst.Dst.Type) {
+	if !ok || isa.FlushesInput(o.mode, o.inst.Dst.Type) || isa.FlushesOutput(o.mode, o.inst.Dst.Type) {
 		return false
 	}
 	step, one := *o, o.real(quotient, 1)
@@ -101,6 +101,6 @@ func divideFixup(o *operation, quotient, denominator, numerator node) node {
 
 func init() {
 	define(ternary(divideScale), isa.VDivScaleF32, isa.VDivScaleF64)
-	define(meaning{compute: divideFused, spare: modeSingleIn | modeOtherIn}, isa.VDivFmasF32, isa.VDivFmasF64)
+	define(meaning{compute: divideFused, spare: isa.ModeInputDenormals}, isa.VDivFmasF32, isa.VDivFmasF64)
 	define(ternary(divideFixup), isa.VDivFixupF32, isa.VDivFixupF64, isa.VDivFixupF16)
 }

@@ -29,7 +29,7 @@ func legacyProduct(o *operation, a, b node) node {
 
 // extreme returns the minimum or the maximum, which skips a NaN unless it signals in IEEE mode.
 func (o *operation) extreme(op ir.Op, a, b node) node {
-	ieee := o.mode&modeIEEE != 0
+	ieee := o.mode&isa.ModeIEEE != 0
 	if ieee && o.Host.MinNum {
 		return o.float(op, a, b)
 	}

@@ -38,6 +38,12 @@ func (p *point) liveAfter() (live liveSet) {
 	return live
 }
 
+// signalIsRedundant reports whether the s_barrier_signal at p may be left to its wait. That follows
+// with no branch between, so the wave cannot be waiting for another meanwhile.
+func (g *Graph) signalIsRedundant(p *point) bool {
+	return !g.countsSignals && p.insts[len(p.insts)-1].Op == isa.SBarrier
+}
+
 // NewGraph returns a graph with nothing explored.
 func NewGraph(program *interp.Program) *Graph {
 	return &Graph{program: program, points: map[uint64]*point{}, prober: prober{target: program.Target, lanes: program.Lanes}}
@@ -120,7 +126,7 @@ type prober struct {
 }
 
 // blank gives probes their hints. Nothing writes it.
-var blank = &interp.Wave{Mode: singleDenormals | otherDenormals | modeIEEE, Group: &interp.Group{Memory: new(interp.Memory)}}
+var blank = &interp.Wave{Mode: isa.ModeSingleDenormals | isa.ModeOtherDenormals | isa.ModeIEEE, Group: &interp.Group{Memory: new(interp.Memory)}}
 
 func (p *prober) reset() *translator {
 	const reuse = 2048 // nodes

@@ -33,21 +33,8 @@ type operation struct {
 	mask   node // the lane mask that it gives, if any
 }
 
-// The MODE register's fields.
-const (
-	modeRounding     = 0xf
-	modeSingleIn     = 1 << 4
-	modeSingleOut    = 1 << 5
-	modeOtherIn      = 1 << 6
-	modeOtherOut     = 1 << 7
-	modeDX10Clamp    = 1 << 8
-	modeIEEE         = 1 << 9
-	modeFP16Overflow = 1 << 23
-	modeSpecial      = 3 << 27 // GPR indexing and vector skipping
-
-	singleDenormals = modeSingleIn | modeSingleOut
-	otherDenormals  = modeOtherIn | modeOtherOut
-)
+// specialModes change which registers an instruction uses, or whether it runs. No trace has them.
+const specialModes = isa.ModeGPRIndexing | isa.ModeVectorSkip
 
 // meanings holds those of the operations that have one.
 var meanings [isa.NumOps]*meaning
@@ -119,7 +106,7 @@ func (m meaning) reversed() meaning {
 }
 
 func (m meaning) flushing() meaning {
-	m.flush = singleDenormals
+	m.flush = isa.ModeSingleDenormals
 	return m
 }
 
@@ -131,25 +118,21 @@ func modeAllows(in *isa.Inst, mode uint32) bool {
 	case in.Op == isa.VDual:
 		x, y := in.Dual()
 		return modeAllows(&x, mode) && modeAllows(&y, mode)
-	case in.Matrix.M != 0 && mode&modeFP16Overflow != 0,
-		in.Op == isa.Atomic && in.Mem.Type == isa.F32 && mode&singleDenormals != singleDenormals:
+	case in.Matrix.M != 0 && mode&isa.ModeFP16Overflow != 0,
+		in.Op == isa.Atomic && in.Mem.Type == isa.F32 && mode&isa.ModeSingleDenormals != isa.ModeSingleDenormals:
 		return false
 	}
 	for _, t := range [...]isa.Type{in.Dst.Type, in.Src[0].Type, in.Src[1].Type, in.Src[2].Type} {
 		half := t == isa.F16 || in.Op == isa.VCvtPkF16F32 || in.Op == isa.VDot2F32F16
-		if isFloat(t) && mode&modeRounding != 0 || half && mode&(otherDenormals|modeFP16Overflow) != otherDenormals {
+		if isFloat(t) && mode&isa.ModeRounding != 0 || half && mode&(isa.ModeOtherDenormals|isa.ModeFP16Overflow) != isa.ModeOtherDenormals {
 			return false
 		}
 	}
-	return mode&modeSpecial == 0
+	return mode&specialModes == 0
 }
 
 func (t *translator) begin(in *isa.Inst, m *meaning) *operation {
-	o := &operation{translator: t, inst: in, active: t.exec(), mode: t.mode&^m.flush | m.spare}
-	if t.target.Generation >= isa.GFX12 {
-		o.mode = o.mode&^modeIEEE | modeDX10Clamp
-	}
-	return o
+	return &operation{translator: t, inst: in, active: t.exec(), mode: t.target.ArithmeticMode(t.mode)&^m.flush | m.spare}
 }
 
 // lanewise computes an instruction's results, and returns what writes them.
@@ -252,27 +235,19 @@ func (o *operation) source(op *isa.Operand, dpp, bits bool) node {
 	switch value = o.selected(op, value); {
 	case op.Type == isa.F16:
 		value = o.Convert(ir.F16ToF32, value)
-	case o.mode&denormalBits(op.Type)&(modeSingleIn|modeOtherIn) == 0:
+	case isa.FlushesInput(o.mode, op.Type):
 		value = o.flush(value)
 	}
 	return o.signed(op, value, value.Width()-1)
 }
 
-func denormalBits(t isa.Type) uint32 {
-	if t == isa.F32 {
-		return singleDenormals
-	}
-	return otherDenormals
-}
-
 // finishFloat flushes a result, applies the output modifiers, and narrows it to the destination.
 func (o *operation) finishFloat(value node) node {
 	in := o.inst
-	flush := o.mode&denormalBits(in.Dst.Type)&(modeSingleOut|modeOtherOut) == 0
-	if flush {
+	if isa.FlushesOutput(o.mode, in.Dst.Type) {
 		value = o.flush(value)
 	}
-	if in.Omod != isa.OmodNone && (o.target.Generation >= isa.GFX12 || flush && o.mode&modeIEEE == 0) {
+	if in.Omod != isa.OmodNone && o.target.AppliesOmod(o.mode, in.Dst.Type) {
 		o.refused = o.refused || in.Dst.Type == isa.F16
 		factor := [...]float64{isa.OmodMul2: 2, isa.OmodMul4: 4, isa.OmodDiv2: 0.5}[in.Omod]
 		tiny := o.magnitude(isa.Less, value, formatOf(value).minNormal()/min(factor, 1))
@@ -280,7 +255,7 @@ func (o *operation) finishFloat(value node) node {
 	}
 	if in.Clamp {
 		low := isa.Less | isa.Equal
-		if o.mode&modeDX10Clamp != 0 {
+		if o.mode&isa.ModeDX10Clamp != 0 {
 			low |= isa.Unordered
 		}
 		zero, one := o.real(value, 0), o.real(value, 1)

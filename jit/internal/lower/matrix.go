@@ -35,7 +35,7 @@ func multiplyMatrices(t *translator) {
 		return
 	}
 	t.ignoresExec = true
-	p := product{t, t.target.UnifiedAGPRs && !t.target.ArchitectedScratch && a == 16, map[factor]node{}}
+	p := product{t, t.target.FlushesHalfProducts && a == 16, map[factor]node{}}
 	m, n, depth := int(in.Matrix.M), int(in.Matrix.N), int(in.Matrix.K)
 	elements := int(in.Matrix.Blocks) * m * n
 	held := make([][interp.MaxLanes]int, elements/t.Lanes) // the element in each item and lane
@@ -128,7 +128,7 @@ func (p *product) item(operand, item int) node {
 	case isa.F64:
 		value = p.Join(value, dword(1))
 	case isa.F32:
-		flush = flush || operand < 2 && p.mode&modeSingleIn == 0
+		flush = flush || operand < 2 && p.mode&isa.ModeSingleIn == 0
 	case isa.XF32:
 		value = p.DoInt(ir.And, value, 1<<32-1<<13)
 	case isa.BF16:

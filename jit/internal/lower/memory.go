@@ -161,7 +161,7 @@ func store(t *translator) {
 func atomic(t *translator) {
 	m := &t.in.Mem
 	integer := m.Type == isa.U32 || m.Type == isa.I32 || m.Type == isa.U64 || m.Type == isa.I64
-	flushes := m.Space != isa.LDS && t.target.AGPRs && !t.target.ArchitectedScratch // the caches of CDNA 1 and 2
+	flushes := m.Space != isa.LDS && t.target.FlushesAtomicSums
 	floatSum := m.Atomic == isa.AtomicAdd && (m.Type == isa.F64 || m.Type == isa.F32 && !flushes)
 	known := integer && m.Atomic <= isa.AtomicXor || floatSum
 	if isScalarAccess(&t.in.Inst) || m.Pair || !known || m.Space == isa.Buffer && m.Bytes > 4 {

@@ -106,10 +106,10 @@ func (s *recording) accepts(p *point) bool {
 		return false
 	}
 	in := &p.inst().Inst
-	if in.Op == isa.SBarrierSignal && s.Graph.countsSignals || in.Op == isa.Atomic && isFloat(in.Mem.Type) && !s.Host.FloatAtomics {
+	if in.Op == isa.SBarrierSignal && !s.Graph.signalIsRedundant(p) || in.Op == isa.Atomic && isFloat(in.Mem.Type) && !s.Host.FloatAtomics {
 		return false
 	}
-	return modeAllows(in, s.mode) && (in.Mem.Space != isa.Buffer || bufferKindOf(s.target, s.wave, &in.Mem.Base).compiled)
+	return modeAllows(in, s.mode) && (in.Mem.Space != isa.Buffer || s.compilesBuffer(&in.Mem))
 }
 
 // step records one instruction, and returns the next, or nil if the trace has ended.

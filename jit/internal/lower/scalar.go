@@ -145,14 +145,11 @@ func (t *translator) absolute(a node) node { return t.Do(ir.MaxS, a, t.Neg(a)) }
 
 // setMode compiles only what leaves the MODE register a constant, since traces depend on its value.
 func setMode(t *translator) {
-	const modeRegister = 1
-	field := uint32(t.in.Imm)
-	offset := field >> 6 & 31
-	mask := uint32(2<<(field>>11&31)-1) << offset
-	if field&63 != modeRegister {
+	register, offset, mask := t.in.HardwareField()
+	if register != isa.ModeRegister {
 		return
 	}
-	t.refused = t.refused || t.in.Src[0].Kind != isa.Const || mask&modeSpecial != 0
+	t.refused = t.refused || t.in.Src[0].Kind != isa.Const || mask&specialModes != 0
 	t.mode = t.mode&^mask | uint32(t.in.Src[0].Value)<<offset&mask
 	t.modeChanged = true
 }

@@ -95,7 +95,7 @@ func (p *Plan) Start(s *Slot, id [3]uint32) {
 		}
 		w.SGPR[p.idRegs[0]], w.SGPR[p.idRegs[1]], w.SGPR[p.idRegs[2]] = id[0], id[1], id[2]
 		w.SetPair(isa.EXEC, shape.exec[i])
-		w.PC, w.SCC, w.Mode, w.Status, w.Ticket = p.entry, 0, mode, interp.Running, 0
+		w.PC, w.SCC, w.Mode, w.Status, w.Ticket, w.Arrival = p.entry, 0, mode, interp.Running, 0, 0
 		ids = ids[copy(w.VGPR[:shape.rows], ids):]
 	}
 	if p.unusual {

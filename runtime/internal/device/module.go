@@ -132,7 +132,11 @@ func (k *Kernel) prepare() error {
 	k.prepared.Do(func() {
 		m := k.Module
 		code := interp.Range{Start: m.Base, End: m.Base + m.Object.ImageSize}
-		k.program = interp.NewProgram(m.Device.System.Target, k.Info.Descriptor.WaveSize, code)
+		target := m.Device.System.Target
+		if m.Object.NeedsECCOff() {
+			target = target.WithoutECC()
+		}
+		k.program = interp.NewProgram(target, k.Info.Descriptor.WaveSize, code)
 		k.code.NewEngine, k.err = m.Device.System.engines(k.program, k.observer())
 		k.observeEngines()
 	})
