@@ -53,6 +53,9 @@ func Load(nameOrFile string, overrides ...string) (*GPU, error) {
 	}, nil
 }
 
+// Files lists the files that Load reads for a description: its own and those of its bases.
+func Files(nameOrFile string) []string { return spec.Files(nameOrFile) }
+
 // Find names the built-in description whose target suits, preferring DefaultGPU.
 func Find(suits func(target string) bool) (name string, found bool) {
 	for _, name := range slices.Concat([]string{DefaultGPU}, spec.Names) {

@@ -128,8 +128,9 @@ func testKernelPrintf(t *testing.T, program string) {
 }
 
 func testKernelFault(t *testing.T, program string) {
-	r := execWants(t, 0, program, "faults")
+	r := execWants(t, 1, program, "faults")
 	assert.Regexp(t, `GPU fault in kernel poke: .*global_store_dword`, r.stderr.String())
+	assert.Contains(t, r.stderr.String(), "exited with 0, but kernel poke (dispatch 0) failed")
 	assert.NotEmpty(t, r.result(t).Dispatches[0].Error)
 }
 
@@ -179,9 +180,9 @@ func testDescriptionFile(t *testing.T, program string) {
 	wavejit := testenv.Installed(t)
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("my gpu.toml", testenv.Run(t, "", wavejit, "gpus", "mi25"), 0o600))
-	r := execWants(t, 0, "--gpu", "my gpu.toml", "sh", "-c", `cd / && "$0" faults`, program)
+	r := execWants(t, 1, "--gpu", "my gpu.toml", "sh", "-c", `cd / && "$0" faults`, program)
 	assert.Equal(t, "mi25", r.result(t).GPU)
-	assert.Equal(t, "mine", execWants(t, 0, "--set", "name=mine", program, "faults").result(t).GPU)
+	assert.Equal(t, "mine", execWants(t, 1, "--set", "name=mine", program, "faults").result(t).GPU)
 }
 
 func TestExecOfOtherPrograms(t *testing.T) {

@@ -61,7 +61,7 @@ func runBench(cmd *cobra.Command, o bench.Options, format, jsonPath string) erro
 		return fmt.Errorf("--count must be at least 1, not %d", o.Count)
 	}
 	if jsonPath != "" {
-		if err := files.CheckWritable(jsonPath); err != nil {
+		if err := errors.Join(files.CheckWritable(jsonPath), files.CheckApart(files.Uses("--json", jsonPath), descriptionFiles(o.GPU))); err != nil {
 			return err
 		}
 	}

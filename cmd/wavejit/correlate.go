@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
+	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -43,7 +46,7 @@ PROGRAM_SIZE.json, or PROGRAM/SIZE.json, then meets the row or the record of tha
 				return err
 			}
 			if svg != "" {
-				if err := files.Write(svg, c.WriteSVG); err != nil {
+				if err := writePlot(svg, c, args); err != nil {
 					return err
 				}
 			}
@@ -56,6 +59,23 @@ PROGRAM_SIZE.json, or PROGRAM/SIZE.json, then meets the row or the record of tha
 	flags.IntVar(&options.Repeats, "repeats", 1, "each record runs its work `N` times, warm-up included; take the last")
 	flags.DurationVar(&over, "over", 20*time.Microsecond, "also sum up the rows whose reference is longer than `TIME`")
 	return cmd
+}
+
+// writePlot keeps the inputs, and the records in those that are folders.
+func writePlot(path string, c *correlate.Comparison, inputs []string) error {
+	read := slices.Clone(inputs)
+	for _, input := range inputs {
+		_ = filepath.WalkDir(input, func(file string, _ fs.DirEntry, _ error) error { // Compare has walked it.
+			if strings.EqualFold(filepath.Ext(file), ".json") {
+				read = append(read, file)
+			}
+			return nil
+		})
+	}
+	if err := files.CheckApart(files.Uses("--svg", path), files.Uses("the input", read...)); err != nil {
+		return err
+	}
+	return files.Write(path, c.WriteSVG)
 }
 
 func printComparison(out io.Writer, c *correlate.Comparison, over time.Duration) error {

@@ -50,6 +50,9 @@ func runProgram(cmd *cobra.Command, flags *runFlags, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := flags.checkOutputsOfProgram(library, args); err != nil {
+		return err
+	}
 	session, err := exec.NewSession(library, flags.options)
 	if err != nil {
 		return err
@@ -59,7 +62,10 @@ func runProgram(cmd *cobra.Command, flags *runFlags, args []string) error {
 	program := osexec.Command(args[0], args[1:]...)
 	program.Env = session.Environ()
 	program.Stdin, program.Stdout, program.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
-	if err := runForwardingSignals(program); program.ProcessState == nil {
+	divert := flags.watchOutputs()
+	err = runForwardingSignals(program)
+	diverted := divert()
+	if program.ProcessState == nil {
 		return fmt.Errorf("cannot run %s: %w", args[0], cmp.Or(errors.Unwrap(err), err))
 	}
 	exit := &exitError{status: program.ProcessState.ExitCode()}
@@ -68,11 +74,14 @@ func runProgram(cmd *cobra.Command, flags *runFlags, args []string) error {
 	}
 	var all summary
 	w := cmd.ErrOrStderr()
-	if err := errors.Join(reportProgram(w, filepath.Base(args[0]), session, flags, &all), flags.writeCapture(w), flags.writeTrace(w)); err != nil {
+	if err := errors.Join(diverted, reportProgram(w, filepath.Base(args[0]), session, flags, &all), flags.writeCapture(w), flags.writeTrace(w)); err != nil {
 		exit.status, exit.err = cmp.Or(exit.status, statusUsage), errors.Join(exit.err, err)
 	}
 	if err := all.findings.report(w); err != nil {
 		exit.status, exit.err = cmp.Or(exit.status, statusWrong), errors.Join(exit.err, err)
+	}
+	if err := all.unfinished.err(); err != nil && exit.status == 0 {
+		exit.status, exit.err = statusWrong, fmt.Errorf("%s exited with 0, but %w", args[0], err)
 	}
 	return exit
 }
@@ -117,13 +126,10 @@ func inForeground() bool {
 }
 
 func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFlags, all *summary) error {
-	failed := 0
 	gpus, target, err := session.Dispatches(func(d runtime.Dispatch) error {
+		d = reworded(d)
 		all.add(d)
 		flags.record.add(d)
-		if d.Error != "" {
-			failed++
-		}
 		return nil
 	})
 	if err != nil {
@@ -132,11 +138,12 @@ func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFl
 	kernels := all.kernels
 	all.kernels = nil // they get a table of their own
 	all.print(w, "wavejit: "+name, gpus, target, session.Options)
-	if failed > 0 {
-		printRow(w, "failed", "%s", plural(failed, "dispatch", "dispatches"))
-	}
 	printKernelTable(w, kernels)
-	return flags.record.write(gpus)
+	if !session.Whole() {
+		flags.record.markIncomplete()
+		err = fmt.Errorf("records were lost, so the results are incomplete: they wait in %s, or where TMPDIR says, which needs room for them", os.TempDir())
+	}
+	return errors.Join(err, flags.record.write(gpus))
 }
 
 func printKernelTable(w io.Writer, kernels map[string]*tally) {

@@ -20,6 +20,8 @@ type job struct {
 	gpu        *timing.GPU
 	options    runtime.Options // those in force
 	dispatches int
+	// inputs and saved are the files that it read, and those that save writes.
+	inputs, saved []string
 
 	run func(ctx context.Context, done func(runtime.Dispatch)) error
 	// check gives the verdict on a complete run, and an error if the results are wrong.
@@ -27,8 +29,9 @@ type job struct {
 	close func() error
 
 	// These may be nil.
-	progress func() (begun, total uint64) // of the running dispatch
-	save     func() error
+	progress  func() (begun, total uint64) // of the running dispatch
+	save      func() error
+	checkSave func() error // says beforehand why save would refuse
 }
 
 // jobOn opens a GPU, and has fill complete a job for it.
@@ -64,6 +67,9 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 		return err
 	}
 	defer j.close() //nolint:errcheck // The process is about to end.
+	if err := flags.checkOutputsOf(j); err != nil {
+		return err
+	}
 
 	var (
 		all      summary
@@ -79,6 +85,7 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 	})
 	err = j.run(cmd.Context(), func(d runtime.Dispatch) {
 		finished.Add(1)
+		d = reworded(d)
 		all.add(d)
 		flags.record.add(d)
 	})

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,12 @@ func (e *exitError) Unwrap() error { return e.err }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second signal kills.
+	// A later signal kills. One that comes at once is an echo: timeout, for one, signals twice.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		// No hangup kills, since a terminal and its shell each send one.
+		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 

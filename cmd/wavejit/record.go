@@ -16,12 +16,13 @@ import (
 // recordWriter gathers a result record in a temporary file, so that its length costs no memory.
 // A nil one discards what it is given.
 type recordWriter struct {
-	path      string
-	spool     *os.File
-	lines     *bufio.Writer // keeps its first error for write
-	separator string
-	total     runtime.Cost
-	err       error
+	path       string
+	spool      *os.File
+	lines      *bufio.Writer // keeps its first error for write
+	separator  string
+	total      runtime.Cost
+	incomplete bool
+	err        error
 }
 
 // newRecordWriter fails at once if the record would have nowhere to go.
@@ -46,6 +47,13 @@ func (r *recordWriter) add(d runtime.Dispatch) {
 	r.separator, r.err = ",", cmp.Or(r.err, err)
 }
 
+// markIncomplete notes that some dispatches never arrived.
+func (r *recordWriter) markIncomplete() {
+	if r != nil {
+		r.incomplete = true
+	}
+}
+
 // write makes the record, with one dispatch to a line.
 func (r *recordWriter) write(gpu string) error {
 	if r == nil {
@@ -53,7 +61,7 @@ func (r *recordWriter) write(gpu string) error {
 	}
 	const list = `"dispatches": [`
 	result := runtime.NewResult(gpu)
-	result.Total = r.total
+	result.Total, result.Incomplete = r.total, r.incomplete
 	frame, marshalErr := json.MarshalIndent(result, "", "  ")
 	flushErr := r.lines.Flush()
 	_, seekErr := r.spool.Seek(0, io.SeekStart)

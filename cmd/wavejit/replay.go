@@ -36,7 +36,7 @@ func replayJob(path string, options runtime.Options) (*job, error) {
 		return nil, err
 	}
 	var found comparison
-	j := &job{name: path, dispatches: file.Dispatches(), check: found.verdict, close: file.Close}
+	j := &job{name: path, inputs: []string{path}, dispatches: file.Dispatches(), check: found.verdict, close: file.Close}
 	if j.gpu, j.options, err = file.Setting(options); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

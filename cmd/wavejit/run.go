@@ -95,6 +95,7 @@ func launchJob(cmd *cobra.Command, path string, options runtime.Options) (*job, 
 			return err
 		}
 		j.dispatches, j.run, j.save = launches.Dispatches(), launches.Run, launches.Save
+		j.inputs, j.saved, j.checkSave = launches.Inputs(), launches.Outputs(), launches.CheckSave
 		j.check = func() (string, error) {
 			checked, err := launches.Check()
 			if len(checked) == 0 {

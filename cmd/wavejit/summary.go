@@ -16,11 +16,12 @@ import (
 // summary adds up dispatches for people to read. Its size does not grow with their number.
 type summary struct {
 	tally
-	low, high uint64 // the sums of the dispatches' intervals
-	timings   []string
-	kernels   map[string]*tally
-	analysis  analysis
-	findings  findings
+	low, high  uint64 // the sums of the dispatches' intervals
+	timings    []string
+	kernels    map[string]*tally
+	analysis   analysis
+	findings   findings
+	unfinished unfinished
 }
 
 type tally struct {
@@ -38,6 +39,7 @@ func (t *tally) add(d runtime.Dispatch) {
 func (s *summary) add(d runtime.Dispatch) {
 	s.tally.add(d)
 	s.analysis.add(d)
+	s.unfinished.add(d)
 	s.findings.add(d, s.dispatches)
 	s.low, s.high = s.low+cmp.Or(d.CyclesLow, d.Cycles), s.high+cmp.Or(d.CyclesHigh, d.Cycles)
 	if d.Cycles > 0 && !slices.Contains(s.timings, d.Timing) {
@@ -57,6 +59,7 @@ func (s *summary) print(w io.Writer, name, gpu, target string, options runtime.O
 	fmt.Fprintf(w, "%s on %s (%s): %s, %s\n", printable(name), printable(gpu), target,
 		plural(s.dispatches, "dispatch", "dispatches"), plural(s.waves, "wave", "waves"))
 	defer s.printMissedRegions(w, options.ROI)
+	s.unfinished.print(w)
 	if s.Instructions == 0 {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/wavejit/wavejit/internal/files"
@@ -28,17 +29,13 @@ var exporters = map[string]func(path string, record *runtime.Result) error{
 // A page (.html) takes one record, two to compare, or the folder of a sweep. A table (.csv), a
 // Perfetto trace (.json) and a pprof profile (.pprof or .pb.gz) take one record.
 func Write(path string, inputs ...string) error {
-	if written, err := os.Stat(path); err == nil {
-		for _, input := range inputs {
-			if read, err := os.Stat(input); err == nil && os.SameFile(read, written) {
-				return fmt.Errorf("%s is both an input and the output", path)
-			}
-		}
+	if err := checkOutput(path, inputs); err != nil {
+		return err
 	}
-	extension := strings.ToLower(filepath.Ext(path))
-	if extension == ".html" || extension == ".htm" {
+	if isPage(path) {
 		return writePage(path, inputs)
 	}
+	extension := strings.ToLower(filepath.Ext(path))
 	export, known := exporters[extension]
 	switch {
 	case !known:
@@ -51,6 +48,25 @@ func Write(path string, inputs ...string) error {
 		return err
 	}
 	return export(path, record)
+}
+
+// checkOutput keeps the inputs, and the table and the records of a sweep.
+func checkOutput(path string, inputs []string) error {
+	read := slices.Clone(inputs)
+	for _, input := range inputs {
+		entries, _ := os.ReadDir(input) // Only a folder has any.
+		for _, entry := range entries {
+			if !isPage(entry.Name()) {
+				read = append(read, filepath.Join(input, entry.Name()))
+			}
+		}
+	}
+	return files.CheckApart(files.Uses("the output", path), files.Uses("the input", read...))
+}
+
+func isPage(path string) bool {
+	extension := filepath.Ext(path)
+	return strings.EqualFold(extension, ".html") || strings.EqualFold(extension, ".htm")
 }
 
 // page is what the template shows. It has a Run, with or without a Comparison, or a Sweep.
@@ -101,6 +117,9 @@ func readPage(inputs []string) (*page, error) {
 		record, err := records.Read(path)
 		if err != nil {
 			return nil, err
+		}
+		if record.Incomplete {
+			p.Title += " (" + filepath.Base(path) + " is incomplete: records were lost)"
 		}
 		runs = append(runs, newRun(path, record))
 	}

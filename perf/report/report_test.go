@@ -159,7 +159,7 @@ func TestBadInput(t *testing.T) {
 		"results.csv":      {page, folder},
 		"must end in":      {"page.pdf", record},
 		"from one record":  {"table.csv", record, record},
-		"both an input":    {record, record},
+		"would replace":    {record, record},
 	} {
 		assert.ErrorContains(t, Write(args[0], args[1:]...), want)
 	}

@@ -101,7 +101,7 @@ func (s *Session) prepare(library string, options runtime.Options) (err error) {
 		}
 	}
 	return errors.Join(
-		os.Mkdir(s.path("journals"), 0o700),
+		guest.NewFolder(s.path("journals")),
 		os.Mkdir(s.path("vendors"), 0o700),
 		os.WriteFile(s.path("vendors/wavejit.icd"), []byte(library+"\n"), 0o600),
 	)
@@ -134,7 +134,8 @@ func (s *Session) Environ() []string {
 }
 
 // Dispatches visits the records so far, also those of processes that crashed, without holding them
-// in memory. Processes are numbered from 0, in the order of their first dispatches. It returns the
+// in memory. A dispatch that is still running has an Error that begins with "interrupted".
+// Processes are numbered from 0, in the order of their first dispatches. It returns the
 // name of their GPU, or the names, with commas, if they chose different ones to fit their code,
 // and the target of the last one opened.
 func (s *Session) Dispatches(visit func(runtime.Dispatch) error) (gpu, target string, err error) {
@@ -153,6 +154,9 @@ func (s *Session) Dispatches(visit func(runtime.Dispatch) error) (gpu, target st
 	gpu, target = guest.Choice(s.path("journals"))
 	return cmp.Or(strings.Join(names, ","), gpu, s.gpu.Name), cmp.Or(target, s.gpu.Target), nil
 }
+
+// Whole reports whether no record was lost, as on a full disk.
+func (s *Session) Whole() bool { return guest.Whole(s.path("journals")) }
 
 // Close discards the records.
 func (s *Session) Close() error { return os.RemoveAll(s.dir) }

@@ -129,31 +129,18 @@ func (f *File) readCode() (err error) {
 // Targets lists the targets that the code is for. It is empty for source that suits any.
 func (f *File) Targets() []loader.TargetID { return slices.Clone(f.targets) }
 
-// Inputs lists the files that were read: the launch file, its code and its data.
-func (f *File) Inputs() []string {
-	paths := []string{f.root.Path, f.codePath}
-	for _, b := range f.buffers {
-		for _, key := range []string{"file", "expect"} {
-			if _, isPath := b.get(key).(string); isPath {
-				paths = append(paths, b.file(key))
-			}
-		}
-	}
-	return paths
-}
-
 // Prepare compiles the code if it is source, loads it on gpu, and makes the buffers, which last until
 // the GPU is closed. The compiler's warnings go to log.
 func (f *File) Prepare(ctx context.Context, gpu *runtime.GPU, log io.Writer) (*Job, error) {
-	code, err := f.compile(ctx, gpu.Description().Target, log)
+	compiled, err := f.compile(ctx, gpu.Description().Target, log)
 	if err != nil {
 		return nil, f.root.errorAt("code", err)
 	}
-	module, err := gpu.Load(code)
+	module, err := gpu.Load(compiled.Code)
 	if err != nil {
 		return nil, f.root.errorAt("code", fmt.Errorf("%s: %w", f.codePath, err))
 	}
-	j := &Job{gpu: gpu}
+	j := &Job{file: f, compiledFrom: compiled.Inputs, gpu: gpu}
 	for _, b := range f.buffers {
 		memory, err := gpu.Alloc(b.count * b.element.Size)
 		if err != nil {
@@ -176,15 +163,15 @@ func (f *File) Prepare(ctx context.Context, gpu *runtime.GPU, log io.Writer) (*J
 	return j, nil
 }
 
-func (f *File) compile(ctx context.Context, processor string, log io.Writer) ([]byte, error) {
+func (f *File) compile(ctx context.Context, processor string, log io.Writer) (clang.Output, error) {
 	language, isSource := clang.LanguageOf(f.codePath)
 	if !isSource {
-		return f.code, nil
+		return clang.Output{Code: f.code}, nil
 	}
 	target := loader.TargetID{Processor: processor}
 	if len(f.targets) > 0 {
 		if !f.targets[0].RunsOn(target) {
-			return nil, fmt.Errorf("%s: %w", f.codePath, &loader.TargetError{Want: target, Have: f.targets})
+			return clang.Output{}, fmt.Errorf("%s: %w", f.codePath, &loader.TargetError{Want: target, Have: f.targets})
 		}
 		target = f.targets[0]
 	}
@@ -192,11 +179,10 @@ func (f *File) compile(ctx context.Context, processor string, log io.Writer) ([]
 		Language: language, Path: f.codePath, Target: target.String(),
 		Options: append([]string{"-gline-tables-only"}, f.compilerOptions()...),
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = io.WriteString(log, output.Log)
 	}
-	_, err = io.WriteString(log, output.Log)
-	return output.Code, err
+	return output, err
 }
 
 // compilerOptions makes the folders of -I relative to the launch file, like its other paths.

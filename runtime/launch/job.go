@@ -14,6 +14,9 @@ import (
 
 // Job is a launch file that is ready to run on a GPU.
 type Job struct {
+	file         *File
+	compiledFrom []string
+
 	gpu     *runtime.GPU
 	buffers []placedBuffer
 	steps   []step
@@ -95,8 +98,11 @@ func (j *Job) Run(ctx context.Context, done func(runtime.Dispatch)) error {
 	return nil
 }
 
-// Save writes the buffers that have a save key.
+// Save writes the buffers that have a save key, unless CheckSave objects.
 func (j *Job) Save() error {
+	if err := j.CheckSave(); err != nil {
+		return err
+	}
 	var errs []error
 	for _, b := range j.buffers {
 		if b.save == "" {

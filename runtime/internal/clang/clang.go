@@ -49,6 +49,8 @@ type Source struct {
 type Output struct {
 	Code []byte
 	Log  string // the warnings
+	// Inputs lists the files that were read besides the source: headers, the compiler and its libraries.
+	Inputs []string
 }
 
 // Error is a compilation that clang refused.
@@ -83,7 +85,7 @@ func Build(ctx context.Context, src Source) (Output, error) {
 			return Output{}, err
 		}
 		linked, err := Link(ctx, src.Target, [][]byte{object.Code}, src.Options)
-		return Output{Code: linked.Code, Log: object.Log + linked.Log}, err
+		return Output{Code: linked.Code, Log: object.Log + linked.Log, Inputs: slices.Concat(object.Inputs, linked.Inputs)}, err
 	}
 	return j.link(ctx, target(src.Target), src.Language, src.Options)
 }
@@ -106,7 +108,7 @@ func Compile(ctx context.Context, src Source) (Output, error) {
 	lower := job{stdin: passStringsByAddress(ir.Code), args: slices.Concat(openCLArgs(target(src.Target), src.Options),
 		src.Options, []string{"-c", "-emit-llvm", "-x", "ir", "-"})}
 	object, err := lower.run(ctx)
-	return Output{Code: object.Code, Log: ir.Log + object.Log}, err
+	return Output{Code: object.Code, Log: ir.Log + object.Log, Inputs: ir.Inputs}, err
 }
 
 // Archive joins objects into one.
@@ -161,13 +163,15 @@ func objectsJob(t target, objects [][]byte, options []string) *job {
 // readsMore matches the text and options through which a compilation depends on more than them.
 var readsMore = regexp.MustCompile(`(#|%:|\?\?=)[^\n]*(include|import|embed)|-include|-imacros|__(DATE|TIME|TIMESTAMP)__`)
 
+var assemblyHasIncludes = regexp.MustCompile(`(?i)\.inc(lude|bin)`)
+
 func sourceJob(ctx context.Context, src Source) (*job, error) {
 	t := target(src.Target)
 	isa, err := t.version()
 	if err != nil {
 		return nil, err
 	}
-	j := &job{stdin: src.Text}
+	j := &job{stdin: src.Text, tools: filesNamedIn(src.Options)}
 	input := "-"
 	if src.Path != "" {
 		if j.stdin, err = os.ReadFile(src.Path); err != nil {
@@ -182,7 +186,7 @@ func sourceJob(ctx context.Context, src Source) (*job, error) {
 		j.args = openCLArgs(t, src.Options)
 	case Assembly:
 		j.args = []string{"-target", triple, "-mcpu=" + src.Target, "-I", filepath.Dir(input)}
-		j.uncached = j.mentions(".include") || j.mentions(".incbin")
+		j.uncached = assemblyHasIncludes.Match(j.stdin)
 	case HIP:
 		if j.args, err = hipArgs(t, isa, src.Options); err != nil {
 			return nil, err
@@ -200,14 +204,17 @@ func sourceJob(ctx context.Context, src Source) (*job, error) {
 		j.args = append(j.args, "-I", workDir+"/include")
 	}
 	j.args = slices.Concat(j.args, src.Options, []string{"-x", string(src.Language), input})
-	if src.Language != Assembly && (readsMore.Match(j.stdin) || readsMore.MatchString(strings.Join(j.args, " "))) {
+	if src.Language == Assembly {
+		j.addAssemblyIncludes(j.stdin)
+	} else if readsMore.Match(j.stdin) || readsMore.MatchString(strings.Join(j.args, " ")) {
 		preprocess := *j
 		preprocess.args, preprocess.uncached = append(slices.Clone(j.args), "-E", "-P"), true
+		preprocess.listIncludes()
 		expanded, err := preprocess.run(ctx)
 		if err != nil {
 			return nil, err
 		}
-		j.expanded = expanded.Code
+		j.expanded, j.includes = expanded.Code, expanded.Inputs
 	}
 	return j, nil
 }

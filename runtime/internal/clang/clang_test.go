@@ -164,3 +164,23 @@ func TestMissingToolsSayWhatToInstall(t *testing.T) {
 	require.ErrorIs(t, err, ErrMissing)
 	assert.ErrorContains(t, err, "apt install clang-22 lld-22")
 }
+
+func TestABuildListsWhatItRead(t *testing.T) {
+	needCompiler(t)
+	compiler, err := Path()
+	require.NoError(t, err)
+	for language, texts := range map[Language][2]string{
+		OpenCL:   {"#include \"outer.h\"\nkernel void k() { printf(\"x\"); }", `#include "in ner.h"`},
+		HIP:      {"#include \"outer.h\"\n__global__ void k() {}", `#include "in ner.h"`},
+		Assembly: {`.include "outer.h"`, `.incbin "in ner.h"`},
+	} {
+		folder := t.TempDir()
+		want := []string{compiler, testenv.WriteFile(t, folder, "outer.h", texts[1]), testenv.WriteFile(t, folder, "in ner.h", "    ")}
+		src := Source{Language: language, Path: testenv.WriteFile(t, folder, "k", texts[0]), Target: "gfx90a"}
+		for range 2 { // the second is cached
+			out, err := Build(t.Context(), src)
+			require.NoError(t, err)
+			assert.Subset(t, out.Inputs, want, language)
+		}
+	}
+}

@@ -25,6 +25,7 @@ type job struct {
 	files    map[string][]byte // written under workDir
 	tools    []string          // installed files, known by size and time
 	expanded []byte            // the preprocessed source, if it includes files
+	includes []string          // those files
 	uncached bool
 }
 
@@ -73,6 +74,12 @@ func (j *job) run(ctx context.Context) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
+	out, err := j.invokeUnlessCached(ctx, compiler)
+	out.Inputs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(out.Inputs, j.includes, j.tools, []string{compiler}))))
+	return out, err
+}
+
+func (j *job) invokeUnlessCached(ctx context.Context, compiler string) (Output, error) {
 	if j.uncached {
 		return j.invoke(ctx, compiler)
 	}
@@ -128,5 +135,5 @@ func (j *job) invoke(ctx context.Context, compiler string) (Output, error) {
 	if err != nil {
 		return Output{}, &Error{Log: log}
 	}
-	return Output{Code: code, Log: log}, nil
+	return Output{Code: code, Log: log, Inputs: includesIn(dir)}, nil
 }

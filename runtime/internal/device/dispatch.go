@@ -61,6 +61,9 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 		rec.Index = int(s.launches.Add(1) - 1)
 	}
 	q.dispatches++
+	if s.Options.OnBegin != nil {
+		s.Options.OnBegin(rec)
+	}
 	err := q.captured(k, packet, &rec, func() error {
 		return q.watched(k, &rec, func() error { return q.run(ctx, k, job, &rec) })
 	})

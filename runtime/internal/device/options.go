@@ -60,6 +60,8 @@ type Options struct {
 
 	// OnDispatch, if set, is given the record of every dispatch that began, one at a time.
 	OnDispatch func(record.Dispatch) `json:"-"`
+	// OnBegin, if set, is told of each dispatch as it begins. Several threads may call it at once.
+	OnBegin func(record.Dispatch) `json:"-"`
 
 	// PerfMap names the JIT's code for Linux's perf, in /tmp/perf-PID.map.
 	PerfMap bool `json:"perf_map,omitempty"`

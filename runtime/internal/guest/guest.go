@@ -60,7 +60,8 @@ func open(adjust func(*device.Options)) (*device.System, error) {
 	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareProcs)
 	system, err := device.Open(options)
 	if dir := os.Getenv(JournalVariable); dir != "" && err == nil {
-		system.Options.OnDispatch = recorder(dir, system.GPU.Name)
+		r := &recorder{dir: dir, gpu: system.GPU.Name}
+		system.Options.OnBegin, system.Options.OnDispatch = r.begin, r.end
 		_ = os.WriteFile(dir+choiceSuffix, []byte(system.GPU.Target+" "+system.GPU.Name), 0o600) // it only labels the results
 	}
 	return system, err
@@ -76,21 +77,31 @@ func Choice(dir string) (name, target string) {
 }
 
 // recorder starts its journal at the first dispatch, so that only processes that launch have one.
-func recorder(dir, gpu string) func(record.Dispatch) {
-	var j *journal
-	var err error
-	return func(d record.Dispatch) {
-		if err != nil {
-			return
-		}
-		if j == nil {
-			j, err = createJournal(dir, gpu)
-		}
-		if err == nil {
-			err = j.append(&d)
-		}
-		if err != nil {
-			Warn("the results of process %d are incomplete: %v", os.Getpid(), err)
-		}
+type recorder struct {
+	dir, gpu string
+
+	mu      sync.Mutex
+	journal *journal
+	err     error
+}
+
+func (r *recorder) begin(d record.Dispatch) { r.write(note{Began: startOf(&d)}) }
+
+func (r *recorder) end(d record.Dispatch) { r.write(note{Ended: &d}) }
+
+func (r *recorder) write(n note) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err != nil {
+		return
+	}
+	if r.journal == nil {
+		r.journal, r.err = createJournal(r.dir, r.gpu)
+	}
+	if r.err == nil {
+		r.err = r.journal.append(&n)
+	}
+	if r.err != nil {
+		reportLoss(r.dir, r.err)
 	}
 }

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -20,13 +22,40 @@ import (
 )
 
 // A journal's file is the length of its complete records, then from byte windowSize on a gob
-// stream of the GPU's name and the records.
+// stream of the GPU's name and the notes.
 // It is written through shared mappings, so a record costs no system call and
 // survives any crash. It lives no longer than one command, and gob matches fields by name.
 const (
 	windowSize    = 256 << 10
 	journalSuffix = ".journal"
 )
+
+// note says that a dispatch began, or how it ended. A queue runs one at a time.
+type note struct {
+	Began *start
+	Ended *record.Dispatch
+}
+
+// start is what is known of a dispatch before it runs.
+type start struct {
+	Index, Device, Queue int
+	Kernel               string
+	Blit                 bool
+	Grid, Group          [3]uint32
+	Waves                uint64
+}
+
+func startOf(d *record.Dispatch) *start {
+	return &start{d.Index, d.Device, d.Queue, d.Kernel, d.Blit, d.Grid, d.Group, d.Waves}
+}
+
+// interrupted returns the record of a dispatch that never ended.
+func (s *start) interrupted() record.Dispatch {
+	return record.Dispatch{
+		Index: s.Index, Device: s.Device, Queue: s.Queue, Kernel: s.Kernel, Blit: s.Blit, Grid: s.Grid, Group: s.Group, Waves: s.Waves,
+		Timing: "off", Error: "interrupted: it was running when the program ended",
+	}
+}
 
 type journal struct {
 	file      *os.File
@@ -75,8 +104,8 @@ func (j *journal) Write(data []byte) (written int, err error) {
 	return written, nil
 }
 
-func (j *journal) append(d *record.Dispatch) error {
-	if err := j.encoder.Encode(d); err != nil {
+func (j *journal) append(n *note) error {
+	if err := j.encoder.Encode(n); err != nil {
 		return err
 	}
 	j.committed.Store(j.length)
@@ -90,12 +119,14 @@ type Entry struct {
 }
 
 // Records yields the dispatches in the journals of dir, a process at a time. Processes are numbered
-// from 0, in the order of their first dispatches. An error ends the sequence.
+// from 0, in the order of their first dispatches. Those that never ended come last in their process,
+// unless records were lost, which may have been theirs. An error ends the sequence.
 func Records(dir string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
+		whole := Whole(dir)
 		entries, err := os.ReadDir(dir)
 		for process := 0; err == nil && process < len(entries); process++ {
-			err = readJournal(filepath.Join(dir, entries[process].Name()), func(d Entry) bool {
+			err = readJournal(filepath.Join(dir, entries[process].Name()), whole, func(d Entry) bool {
 				d.Process = process
 				return yield(d, nil)
 			})
@@ -108,7 +139,7 @@ func Records(dir string) iter.Seq2[Entry, error] {
 
 var errStopped = errors.New("the reader has had enough")
 
-func readJournal(path string, visit func(Entry) bool) error {
+func readJournal(path string, whole bool, visit func(Entry) bool) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -121,20 +152,32 @@ func readJournal(path string, visit func(Entry) bool) error {
 	if err == nil {
 		err = decoder.Decode(&gpu)
 	}
+	running := map[int]*start{} // by queue
 	for err == nil {
-		d := Entry{GPU: gpu}
-		if err = decoder.Decode(&d.Dispatch); err != nil {
+		var n note
+		if err = decoder.Decode(&n); err != nil {
 			break
 		}
+		if n.Began != nil {
+			running[n.Began.Queue] = n.Began
+			continue
+		}
+		d := n.Ended
+		delete(running, d.Queue)
 		if d.StartSeconds == nil && d.Timing != "off" {
 			d.StartSeconds = new(0.0) // gob drops a pointer to zero
 		}
-		if !visit(d) {
+		if !visit(Entry{*d, gpu}) {
 			return errStopped
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
+	if !errors.Is(err, io.EOF) {
+		return fmt.Errorf("reading the results in %s: %w", path, err)
 	}
-	return fmt.Errorf("reading the results in %s: %w", path, err)
+	for _, queue := range slices.Sorted(maps.Keys(running)) {
+		if whole && !visit(Entry{running[queue].interrupted(), gpu}) {
+			return errStopped
+		}
+	}
+	return nil
 }

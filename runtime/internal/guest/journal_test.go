@@ -11,15 +11,22 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/record"
 )
 
+func newFolder(tb testing.TB) string {
+	tb.Helper()
+	dir := filepath.Join(tb.TempDir(), "journals")
+	require.NoError(tb, NewFolder(dir))
+	return dir
+}
+
 func TestJournalsKeepEveryCompleteRecord(t *testing.T) {
-	dir := t.TempDir()
+	dir := newFolder(t)
 	var want []record.Dispatch
 	for process, count := range []int{20_000, 1} { // the first spans several windows
 		j, err := createJournal(dir, "mi25")
 		require.NoError(t, err)
 		for i := range count {
 			d := record.Dispatch{Index: i, Kernel: "k", Timing: "sampled", StartSeconds: new(float64(i)), Process: 4321}
-			require.NoError(t, j.append(&d))
+			require.NoError(t, j.append(&note{Ended: &d}))
 			d.Process = process
 			want = append(want, d)
 		}
@@ -37,9 +44,41 @@ func TestJournalsKeepEveryCompleteRecord(t *testing.T) {
 	assert.Equal(t, want, got)
 }
 
+func TestADispatchThatNeverEndedIsInterrupted(t *testing.T) {
+	dir := newFolder(t)
+	r := &recorder{dir: dir}
+	long, short := record.Dispatch{Kernel: "long", Waves: 7}, record.Dispatch{Kernel: "short", Index: 1, Queue: 1, Timing: "off"}
+	r.begin(long)
+	r.begin(short)
+	r.end(short)
+
+	var got []record.Dispatch
+	for d, err := range Records(dir) {
+		require.NoError(t, err)
+		got = append(got, d.Dispatch)
+	}
+	long.Timing, long.Error = "off", "interrupted: it was running when the program ended"
+	assert.Equal(t, []record.Dispatch{short, long}, got)
+}
+
+func TestALostRecordIsKnown(t *testing.T) {
+	dir := newFolder(t)
+	r := &recorder{dir: dir}
+	r.begin(record.Dispatch{})
+	assert.True(t, Whole(dir))
+	require.NoError(t, r.journal.file.Close())
+	r.end(record.Dispatch{Kernel: string(make([]byte, windowSize))})
+	assert.False(t, Whole(dir))
+	for d := range Records(dir) {
+		assert.Fail(t, "a dispatch whose end was lost is not interrupted", d)
+	}
+}
+
 func BenchmarkRecord(b *testing.B) {
-	add := recorder(b.TempDir(), "mi25")
+	r := &recorder{dir: newFolder(b), gpu: "mi25"}
+	d := record.Dispatch{Kernel: "saxpy", Timing: "sampled", Waves: 512, Cost: record.Cost{Instructions: 1e4, HostSeconds: 5e-5}}
 	for b.Loop() {
-		add(record.Dispatch{Kernel: "saxpy", Timing: "sampled", Waves: 512, Cost: record.Cost{Instructions: 1e4, HostSeconds: 5e-5}})
+		r.begin(d)
+		r.end(d)
 	}
 }

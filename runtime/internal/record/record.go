@@ -12,6 +12,8 @@ type Result struct {
 	GPU        string     `json:"gpu"`
 	Total      Cost       `json:"total"`
 	Dispatches []Dispatch `json:"dispatches"`
+	// Incomplete says that the records of some dispatches were lost.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // New returns an empty record for the named GPU.

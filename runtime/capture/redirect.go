@@ -1,0 +1,7 @@
+package capture
+
+// Redirect makes Finish write to another path.
+func (r *Recorder) Redirect(path string) { r.path = path }
+
+// Redirect makes Finish write to another path.
+func (t *Tracer) Redirect(path string) { t.path = path }
