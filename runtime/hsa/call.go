@@ -38,6 +38,9 @@ func (r *Runtime) Call(name string, args *Args) uint64 {
 
 // bind makes a function of a method whose parameters mirror C's, and which returns a status.
 func bind(method any) function {
+	if query, ok := method.(func(uint64, uint32, attribute) status); ok { // too frequent for reflection
+		return func(args *Args) uint64 { return uint64(query(args[0], uint32(args[1]), attribute(args[2]))) }
+	}
 	value := reflect.ValueOf(method)
 	params := slices.Collect(value.Type().Ins())
 	return func(args *Args) uint64 {

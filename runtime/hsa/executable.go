@@ -206,11 +206,7 @@ func (r *Runtime) freeze(handle uint64) status {
 
 func (r *Runtime) executableInfo(handle uint64, which uint32, out attribute) status {
 	return r.withExecutable(handle, func(e *executable) status {
-		state := uint32(0)
-		if e.frozen {
-			state = 1
-		}
-		return attributes{1: e.profile, 2: state, 3: e.rounding}.get(which, out)
+		return attributes{1: e.profile, 2: oneIf(e.frozen), 3: e.rounding}.get(which, out)
 	})
 }
 

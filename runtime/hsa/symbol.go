@@ -87,42 +87,72 @@ func (r *Runtime) iterateAgentSymbols(handle, agent, callback, data uint64) stat
 	}), handle, agent)
 }
 
+// symbolInfo builds no table of attributes. HIP 6.4 searches all the symbols for each kernel, which makes
+// millions of queries for a library.
 func (r *Runtime) symbolInfo(handle uint64, which uint32, out attribute) status {
-	s := r.symbols.get(handle)
-	if s == nil {
+	s, number := r.symbols.get(handle), ptr[uint32](out)
+	switch {
+	case s == nil:
 		return errInvalidSymbol
+	case out == 0:
+		return errInvalidArgument
 	}
-	info := attributes{
-		0:  uint32(0),           // TYPE: variable
-		1:  uint32(len(s.name)), // NAME_LENGTH
-		2:  []byte(s.name),      // NAME
-		3:  uint32(0),           // MODULE_NAME_LENGTH
-		4:  []byte{},            // MODULE_NAME
-		5:  uint32(1),           // LINKAGE: program
-		17: true,                // IS_DEFINITION
-		20: s.agent,             // AGENT
+	switch which {
+	case 0: // TYPE: variable or kernel
+		return number.set(oneIf(s.kernel != nil))
+	case 1: // NAME_LENGTH
+		return number.set(uint32(len(s.name)))
+	case 2: // NAME
+		copy(ptr[byte](out).slice(uint64(len(s.name))), s.name)
+		return success
+	case 3: // MODULE_NAME_LENGTH
+		return number.set(0)
+	case 4: // MODULE_NAME
+		return success
+	case 5: // LINKAGE: program
+		return number.set(1)
+	case 17: // IS_DEFINITION
+		return ptr[bool](out).set(true)
+	case 20: // AGENT
+		return ptr[uint64](out).set(s.agent)
 	}
-	if k := s.kernel; k != nil {
-		info[0] = uint32(1)
-		info[11] = max(uint32(k.KernargSize), k.Descriptor.KernargSize) // KERNARG_SEGMENT_SIZE
-		info[12] = uint32(max(k.KernargAlign, 16))                      // KERNARG_SEGMENT_ALIGNMENT
-		info[13] = k.Descriptor.GroupSegmentSize                        // GROUP_SEGMENT_SIZE
-		info[14] = k.Descriptor.PrivateSegmentSize                      // PRIVATE_SEGMENT_SIZE
-		info[15] = k.Descriptor.DynamicStack                            // DYNAMIC_CALLSTACK
-		info[18] = uint32(0)                                            // CALL_CONVENTION
-		info[22] = s.address                                            // KERNEL_OBJECT
-		return info.get(which, out)
+	if s.kernel != nil {
+		return s.kernelInfo(which, out)
 	}
-	info[6], info[7] = uint32(0), uint32(0) // ALLOCATION: agent; SEGMENT: global
-	if s.agent == 0 {
-		info[6] = uint32(1)
+	return attributes{
+		6:  oneIf(s.agent == 0),                                      // ALLOCATION: agent or program
+		7:  oneIf(s.readOnly),                                        // SEGMENT: global or read-only
+		8:  uint32(min(s.address&-s.address, loader.ImageAlignment)), // ALIGNMENT
+		9:  uint32(s.size),                                           // SIZE
+		10: s.readOnly,                                               // IS_CONST
+		21: s.address,                                                // ADDRESS
+	}.get(which, out)
+}
+
+func (s *symbol) kernelInfo(which uint32, out attribute) status {
+	k, number := s.kernel, ptr[uint32](out)
+	switch which {
+	case 11: // KERNARG_SEGMENT_SIZE
+		return number.set(max(uint32(k.KernargSize), k.Descriptor.KernargSize))
+	case 12: // KERNARG_SEGMENT_ALIGNMENT
+		return number.set(uint32(max(k.KernargAlign, 16)))
+	case 13: // GROUP_SEGMENT_SIZE
+		return number.set(k.Descriptor.GroupSegmentSize)
+	case 14: // PRIVATE_SEGMENT_SIZE
+		return number.set(k.Descriptor.PrivateSegmentSize)
+	case 15: // DYNAMIC_CALLSTACK
+		return ptr[bool](out).set(k.Descriptor.DynamicStack)
+	case 18: // CALL_CONVENTION
+		return number.set(0)
+	case 22: // KERNEL_OBJECT
+		return ptr[uint64](out).set(s.address)
 	}
-	if s.readOnly {
-		info[7] = uint32(1)
+	return errInvalidArgument
+}
+
+func oneIf(condition bool) uint32 {
+	if condition {
+		return 1
 	}
-	info[8] = uint32(min(s.address&-s.address, loader.ImageAlignment)) // ALIGNMENT
-	info[9] = uint32(s.size)                                           // SIZE
-	info[10] = s.readOnly                                              // IS_CONST
-	info[21] = s.address                                               // ADDRESS
-	return info.get(which, out)
+	return 0
 }
