@@ -190,7 +190,8 @@ func (in *Inst) checkLanes(w *Wave, a *Access, lanes uint64) error {
 		}
 		for k := range a.size(lane) { // it may straddle two ranges
 			if b := a.byteAddress(lane, k); !cache.find(b).Holds(b, 1) {
-				if in.excuse(w, a, Stray{Kind: BadAddress, Lane: lane, Address: addr, Inside: int(k)}) {
+				s := Stray{Kind: BadAddress, Lane: lane, Address: addr, Inside: int(k)}
+				if in.overruns(w, a, s) || in.excuse(w, a, s) {
 					break
 				}
 				return in.addressFault(w, BadAddress, lane, addr, "")

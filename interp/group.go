@@ -10,6 +10,9 @@ type Group struct {
 	Hooks  *Hooks // may be nil
 	Watch  Watch
 
+	// Overrun, if set, is told of each lane whose access goes ahead in slack: see Memory.InSlack.
+	Overrun func(w *Wave, in *Inst, s Stray)
+
 	// Workspace is made on first use. Groups that only one thread ever runs may share one.
 	Workspace *Workspace
 

@@ -1,11 +1,11 @@
 package interp
 
 import (
-	"cmp"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/tidwall/btree"
 )
 
 // Range is the addresses from Start up to, but not including, End.
@@ -22,9 +22,12 @@ type Memory struct {
 	// Unmapped, if set, is asked about addresses outside the table, as a GPU with demand paging
 	// asks the host. Set it before any wave runs.
 	Unmapped func(addr uint64) (Range, bool)
+	// InSlack, if set, is asked about an address that Find refuses. If it says yes the access goes
+	// ahead, and is reported as an overrun. Set it before any wave runs.
+	InSlack func(addr uint64) bool
 
 	mu     sync.RWMutex
-	ranges []Range // sorted and disjoint
+	ranges btree.Map[uint64, Range] // by start, and disjoint
 	epoch  atomic.Uint64
 }
 
@@ -32,8 +35,7 @@ type Memory struct {
 func (m *Memory) Map(r Range) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	at, _ := m.search(r.Start)
-	m.ranges = slices.Insert(m.ranges, at, r)
+	m.ranges.Set(r.Start, r)
 }
 
 // Unmap removes the range that begins at start. An engine notices at its next Run, so the pages
@@ -41,9 +43,7 @@ func (m *Memory) Map(r Range) {
 func (m *Memory) Unmap(start uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if at, found := m.search(start); found {
-		m.ranges = slices.Delete(m.ranges, at, at+1)
-	}
+	m.ranges.Delete(start)
 	m.epoch.Add(1)
 }
 
@@ -51,11 +51,10 @@ func (m *Memory) Unmap(start uint64) {
 func (m *Memory) Find(addr uint64) (Range, bool) {
 	var r Range
 	m.mu.RLock()
-	if at, found := m.search(addr); found {
-		r = m.ranges[at]
-	} else if at > 0 {
-		r = m.ranges[at-1]
-	}
+	m.ranges.Descend(addr, func(_ uint64, below Range) bool {
+		r = below
+		return false
+	})
 	m.mu.RUnlock()
 	if r.Holds(addr, 1) {
 		return r, true
@@ -68,12 +67,6 @@ func (m *Memory) Find(addr uint64) (Range, bool) {
 
 // Epoch changes at each Unmap. A range from Find may be cached for as long as it stays the same.
 func (m *Memory) Epoch() uint64 { return m.epoch.Load() }
-
-func (m *Memory) search(start uint64) (int, bool) {
-	return slices.BinarySearchFunc(m.ranges, start, func(r Range, start uint64) int {
-		return cmp.Compare(r.Start, start)
-	})
-}
 
 // HostBytes returns the size bytes at addr, unchecked. They must lie outside Go's heap.
 func HostBytes(addr, size uint64) []byte {

@@ -31,6 +31,10 @@ type (
 	Cost = record.Cost
 )
 
+// Overrun is the Kind of the one Finding that is only a warning: an access shortly past a buffer of a
+// HIP or HSA program, or of its capture.
+const Overrun = record.Overrun
+
 // The kinds of error, for errors.Is.
 var (
 	ErrInvalid     = device.ErrInvalid // bad options, code, arguments or sizes

@@ -23,6 +23,9 @@ type foldedFinding struct {
 
 func (f *findings) add(d runtime.Dispatch, serial int) {
 	for _, found := range d.Findings {
+		if found.Kind == runtime.Overrun {
+			continue // it is a warning, and no result of checking
+		}
 		key := fmt.Sprint(d.Kernel, " ", found.Kind, " ", found.PC)
 		if len(found.Source) > 0 {
 			key = fmt.Sprint(d.Kernel, " ", found.Kind, " ", found.Source)

@@ -151,7 +151,7 @@ func TestReplayOfARegion(t *testing.T) {
 	altered[len(altered)/2] ^= 1
 	for want, data := range map[string][]byte{
 		"not a wavejit capture": []byte("hello"), "truncated": []byte(whole[:len(whole)/2]), "checksum": altered,
-		"format 2": bytes.Replace([]byte(whole), []byte("\n\x01"), []byte("\n\x02"), 1),
+		"format 3": bytes.Replace([]byte(whole), []byte("\n\x02"), []byte("\n\x03"), 1),
 	} {
 		assert.Contains(t, refuse(t, statusUsage, "replay", testenv.WriteFile(t, ".", "bad.wjc", data)), want)
 	}

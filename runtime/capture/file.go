@@ -23,7 +23,7 @@ import (
 
 const (
 	magic      = "wavejit capture\n"
-	version    = 1
+	version    = 2 // each only adds to the last
 	headerSize = int64(len(magic)) + 4
 )
 
@@ -179,8 +179,8 @@ func (f *File) verify() error {
 	if end -= sha256.Size; end < headerSize {
 		return errors.New("the capture is truncated")
 	}
-	if found := binary.LittleEndian.Uint32(header[len(magic):]); found != version {
-		return fmt.Errorf("the capture has format %d, and this wavejit reads format %d", found, version)
+	if found := binary.LittleEndian.Uint32(header[len(magic):]); found < 1 || found > version {
+		return fmt.Errorf("the capture has format %d, and this wavejit reads formats 1 to %d", found, version)
 	}
 	digest, stored := sha256.New(), make([]byte, sha256.Size)
 	if _, err := io.Copy(digest, io.NewSectionReader(f.file, 0, end)); err != nil {

@@ -4,13 +4,17 @@ package hsa
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/abi"
 	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
+	"github.com/wavejit/wavejit/runtime/internal/record"
 )
 
 // faultHandlers is the program's callbacks for system events, each with its data.
@@ -84,4 +88,21 @@ func (r *Runtime) reportPageFault(a *agent, address uint64) (handled bool) {
 		handled = status(r.host.Call(h[0], event, h[1])) == success || handled
 	}
 	return handled
+}
+
+// warnOfOverrun warns of the first access of each kernel that went past a buffer, into its slack.
+func (r *Runtime) warnOfOverrun(d *record.Dispatch) {
+	type overrunBy string
+	for _, f := range d.Findings {
+		if f.Kind != record.Overrun {
+			continue
+		}
+		place := fmt.Sprintf("PC %#x (compile with -g for the line)", f.PC)
+		if len(f.Source) > 0 {
+			place = strings.Join(f.Source, ", inlined at ")
+		}
+		r.sayOnceOf(overrunBy(d.Kernel), fmt.Sprintf(
+			"warning: kernel %s overruns a buffer: %s, at %s. On hardware that may change another buffer; --check lists every such access",
+			loader.Demangle(d.Kernel), f.Detail, place))
+	}
 }

@@ -4,7 +4,6 @@ package hsa_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,7 +54,9 @@ func TestHIPFeatures(t *testing.T) {
 				t.Run("everyday"+engine, func(t *testing.T) { testEveryday(t, program, engine, gpuOf[b.target]) })
 				t.Run("devices"+engine, func(t *testing.T) { testDevices(t, program, engine) })
 				t.Run("faults"+engine, func(t *testing.T) { testFaults(t, program, engine) })
+				t.Run("overruns"+engine, func(t *testing.T) { testOverruns(t, program, engine) })
 			}
+			t.Run("limits", func(t *testing.T) { testLimits(t, program) })
 			t.Run("events", func(t *testing.T) { testEvents(t, program) })
 			t.Run("kernels that wait", func(t *testing.T) {
 				succeed(t, "--timing detailed --set compute_units=8", program, "cooperative")
@@ -100,13 +101,9 @@ func testDevices(t *testing.T, program, engine string) {
 }
 
 func testFaults(t *testing.T, program, engine string) {
-	source, err := os.ReadFile("testdata/features/ending.h")
-	require.NoError(t, err)
-	before, _, _ := strings.Cut(string(source), "expects the fault on this line")
-
 	o := execute(t, engine, program, "fault")
 	assert.Equal(t, 128+int(syscall.SIGABRT), o.status)
-	assert.Regexp(t, fmt.Sprintf(`kernel stray\(.*invalid address.*_store_.*ending.h:%d:`, 1+strings.Count(before, "\n")), o.stderr)
+	assert.Regexp(t, `kernel stray\(.*invalid address.*_store_.*`+lineOf(t, "ending.h", "expects the fault"), o.stderr)
 	require.Len(t, o.own(), 2)
 	assert.NotEmpty(t, o.own()[1].Error)
 

@@ -3,6 +3,7 @@
 package hsa
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/memory"
 )
 
 // block is an allocation from a pool, or a range of the program's memory that is pinned to one.
@@ -37,11 +39,14 @@ func (r *Runtime) allocate(handle, size uint64, _ uint32, out ptr[uint64]) statu
 		return errInvalidPool
 	case size == 0 || out == 0:
 		return errInvalidArgument
-	case p.flags == 0 || size > p.size:
+	case p.flags == 0 || size > p.size && p.owner.device != nil:
 		return errInvalidAllocation
 	}
 	b := &block{pool: p}
-	addr, err := r.sys.AllocBuffer(size, &device.Buffer{Device: p.owner.device, Tag: b})
+	addr, err := r.sys.AllocBuffer(size, &device.Buffer{Device: p.owner.device, Padded: p.owner.device != nil, Tag: b})
+	if errors.Is(err, memory.ErrHostMemory) {
+		r.sayOnceOf(memory.ErrHostMemory, err.Error())
+	}
 	if err != nil {
 		return errOutOfResources
 	}

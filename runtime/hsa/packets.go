@@ -109,7 +109,8 @@ func (q *queue) dispatch(ctx context.Context, address uint64) error {
 		return ctx.Err()
 	}
 	r.sweepShared()
-	_, err := q.timeline.Dispatch(ctx, kernel, address)
+	rec, err := q.timeline.Dispatch(ctx, kernel, address)
+	r.warnOfOverrun(&rec)
 	if errors.Is(err, device.ErrClosed) {
 		return nil // the program has unloaded the code, as it does when it exits with work in flight
 	}

@@ -27,7 +27,7 @@ type Host struct {
 type Runtime struct {
 	host      Host
 	functions map[string]function
-	said      sync.Map // the notes that have been printed
+	said      sync.Map // the subjects of the notes that have been printed
 
 	lifetime sync.Mutex
 	users    atomic.Int32 // calls of hsa_init, less those of hsa_shut_down
@@ -99,8 +99,11 @@ func (r *Runtime) shutDown() status {
 }
 
 // sayOnce prints a note on the program's standard error, unless it has been printed before.
-func (r *Runtime) sayOnce(note string) {
-	if _, said := r.said.LoadOrStore(note, true); !said {
+func (r *Runtime) sayOnce(note string) { r.sayOnceOf(note, note) }
+
+// sayOnceOf prints a note unless one has been printed on that subject.
+func (r *Runtime) sayOnceOf(subject any, note string) {
+	if _, said := r.said.LoadOrStore(subject, true); !said {
 		guest.Warn("%s", note)
 	}
 }

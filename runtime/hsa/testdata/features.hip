@@ -16,6 +16,7 @@ __global__ void scale_add(int *values, int times, int plus) { values[item()] = v
 
 #include "features/device.h"
 #include "features/ending.h"
+#include "features/limits.h"
 #include "features/memory.h"
 #include "features/modules.h"
 #include "features/streams.h"

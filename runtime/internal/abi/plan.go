@@ -36,6 +36,8 @@ type Dispatch struct {
 	Preload                []byte // the preloaded arguments
 
 	Hooks *interp.Hooks
+	// Overrun is interp.Group.Overrun.
+	Overrun func(*interp.Wave, *interp.Inst, interp.Stray)
 	// NewWatch, if set, gives the watch for each slot that runs groups of the dispatch.
 	NewWatch func() interp.Watch
 }

@@ -2,6 +2,7 @@ package abi
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
@@ -11,13 +12,17 @@ import (
 // ldsSlack is capacity past the end of LDS, so that engines may read a whole vector there.
 const ldsSlack = 512
 
+// leastStackGuard is the inaccessible bytes after a wave's stack: 64 KiB for each lane.
+const leastStackGuard = 4 << 20
+
 // Slot is the waves, LDS and scratch that one workgroup after another runs in. As on hardware,
 // nothing is cleared between them. The zero value is ready for Fit, and must not move after it.
 type Slot struct {
 	Group interp.Group
 
 	waves   []*interp.Wave
-	scratch interp.Range
+	scratch interp.Range   // of all the waves, unless they have stacks
+	stacks  []interp.Range // by wave
 	plan    *Plan
 	serial  uint64
 }
@@ -33,20 +38,15 @@ func (s *Slot) Fit(p *Plan, space *memory.Space) error {
 		added[i].Index, added[i].Group = len(s.waves), &s.Group
 		s.waves = append(s.waves, &added[i])
 	}
-	if err := s.growScratch(uint64(waves)*p.waveScratch, space); err != nil {
+	if err := s.fitScratch(p, waves, space); err != nil {
 		return err
-	}
-	// The waves' scratch ends where the allocation does, so that an overflowing stack faults.
-	end := s.scratch.End
-	for i := waves - 1; i >= 0; i-- {
-		s.waves[i].Scratch = interp.Range{Start: end - p.waveScratch, End: end}
-		end -= p.waveScratch
 	}
 	g := &s.Group
 	if cap(g.LDS) < int(p.LDS)+ldsSlack {
 		g.LDS = make([]byte, (p.LDS+2*ldsSlack-1)/ldsSlack*ldsSlack)
 	}
 	g.LDS, g.Memory, g.Hooks = g.LDS[:p.LDS], &space.Table, p.Hooks
+	g.Overrun = p.Overrun
 	if g.Watch = (interp.Watch{}); p.NewWatch != nil {
 		g.Watch = p.NewWatch()
 	}
@@ -54,17 +54,42 @@ func (s *Slot) Fit(p *Plan, space *memory.Space) error {
 	return nil
 }
 
-func (s *Slot) growScratch(size uint64, space *memory.Space) error {
-	if size <= s.scratch.End-s.scratch.Start {
+// fitScratch has scratch end where its allocation does, so that running past it faults. A stack can
+// overflow, so each wave's is an allocation of its own, whose guard a frame does not jump.
+func (s *Slot) fitScratch(p *Plan, waves int, space *memory.Space) error {
+	if p.Descriptor.DynamicStack {
+		s.stacks = append(s.stacks, make([]interp.Range, max(waves-len(s.stacks), 0))...)
+		for i, w := range s.waves[:waves] {
+			stack := &s.stacks[i]
+			if err := grow(stack, p.waveScratch, max(p.waveScratch, leastStackGuard), space); err != nil {
+				return err
+			}
+			w.Scratch = interp.Range{Start: stack.End - p.waveScratch, End: stack.End}
+		}
+		return nil
+	}
+	if err := grow(&s.scratch, uint64(waves)*p.waveScratch, 0, space); err != nil {
+		return err
+	}
+	end := s.scratch.End
+	for _, w := range slices.Backward(s.waves[:waves]) {
+		w.Scratch = interp.Range{Start: end - p.waveScratch, End: end}
+		end -= p.waveScratch
+	}
+	return nil
+}
+
+func grow(scratch *interp.Range, size, guard uint64, space *memory.Space) error {
+	if size <= scratch.End-scratch.Start {
 		return nil
 	}
 	size = (size + memory.PageSize - 1) &^ (memory.PageSize - 1)
-	addr, err := space.AllocInternal(size)
+	addr, err := space.AllocGuarded(size, guard)
 	if err != nil {
 		return fmt.Errorf("scratch for a workgroup: %w", err)
 	}
-	old := s.scratch.Start
-	s.scratch = interp.Range{Start: addr, End: addr + size}
+	old := scratch.Start
+	*scratch = interp.Range{Start: addr, End: addr + size}
 	if old != 0 {
 		_, err = space.Free(old)
 	}

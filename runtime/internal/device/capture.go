@@ -149,10 +149,16 @@ func (c *capturer) snapshot(s *System, k *Kernel, kernargAt uint64, kernarg []by
 		} else if ok {
 			r.Kind = snapshot.HostBuffer
 		}
-		if a.Addr == k.Module.Base || r.Kind == snapshot.DeviceBuffer && kernargAt-a.Addr >= a.Size {
-			required = append(required, r)
-		} else {
+		if a.Padded {
+			r.Kind = snapshot.PaddedBuffer
+		}
+		if a.Addr != k.Module.Base && (!r.Kind.OnDevice() || kernargAt-a.Addr < a.Size) {
 			optional = append(optional, r)
+			continue
+		}
+		required = append(required, r)
+		if slack := a.Slack(); s.Space.Spilt(a.Addr) {
+			required = append(required, snapshot.Region{Addr: slack.Start, Size: slack.End - slack.Start, Kind: snapshot.Slack, Serial: r.Serial})
 		}
 	}
 	c.serials = serials

@@ -68,7 +68,7 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 		return q.watched(k, &rec, func() error { return q.run(ctx, k, job, &rec) })
 	})
 	if fault, ok := errors.AsType[*interp.Fault](err); ok {
-		err = k.explain(fault)
+		err = k.explain(fault, q.plan.Scratch)
 	}
 	if err != nil {
 		rec.Error = err.Error()

@@ -3,10 +3,10 @@ package device
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/memory"
 )
@@ -50,27 +50,40 @@ func (f *FaultError) Error() string {
 	return text
 }
 
-// explain adds to an engine's fault what only the runtime knows.
-func (k *Kernel) explain(cause *interp.Fault) *FaultError {
+// explain adds to an engine's fault what only the runtime knows. Each work-item had scratch bytes.
+func (k *Kernel) explain(cause *interp.Fault, scratch uint32) *FaultError {
 	m := k.Module
 	f := &FaultError{Kernel: k.Info.Name, Fault: *cause}
 	if offset := f.PC - m.Base; offset < m.Object.ImageSize {
 		f.PC = offset
 		f.Source = strings.Join(m.sourceOf(offset), ", inlined at ")
 	}
-	if f.Kind == interp.BadAddress && f.Detail == "" {
-		f.Detail = m.Device.System.describeStray(f.Address)
+	if f.Kind != interp.BadAddress {
+		return f
+	}
+	s := m.Device.System
+	if k.Info.Descriptor.DynamicStack && s.isPastScratch(f.Address) {
+		f.Detail = fmt.Sprintf("stack overflow: the limit is the %d bytes of scratch that each work-item was given", scratch)
+	} else if f.Detail == "" {
+		f.Detail = s.describeStray(f.Address)
 	}
 	return f
 }
 
+// isPastScratch reports whether a stray address is a private one, or follows a wave's scratch.
+func (s *System) isPastScratch(addr uint64) bool {
+	return addr>>32 == isa.PrivateAperture>>32 || s.Space.InGuard(addr)
+}
+
 // describeStray relates an address to the buffer that it has just overrun, if there is one.
 func (s *System) describeStray(addr uint64) string {
-	const nearby = 2 * memory.PageSize
-	for _, a := range slices.Backward(s.Space.Allocations()) {
-		if _, isBuffer := a.Owner.(*Buffer); isBuffer && addr-a.Addr < a.Size+nearby {
-			return fmt.Sprintf("offset %d in a buffer of %d bytes", addr-a.Addr, a.Size)
-		}
+	a, _ := s.Space.Below(addr)
+	reach := a.Size + 2*memory.PageSize
+	if a.Padded {
+		reach += memory.SlackSize
+	}
+	if _, isBuffer := a.Owner.(*Buffer); isBuffer && addr-a.Addr < reach {
+		return fmt.Sprintf("offset %d in a buffer of %d bytes", addr-a.Addr, a.Size)
 	}
 	return ""
 }

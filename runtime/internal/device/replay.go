@@ -15,11 +15,19 @@ func (s *System) Claim(r snapshot.Region) error {
 	case r.Kind == snapshot.Lent:
 		return s.Space.MapHostAt(r.Addr, r.Size)
 	case r.Kind == snapshot.Image:
-		return s.Space.AllocAt(r.Addr, r.Size, new(Module))
+		return s.Space.AllocAt(r.Addr, r.Size, false, new(Module))
 	case r.Kind == snapshot.HostBuffer:
-		return s.Space.AllocAt(r.Addr, r.Size, &Buffer{})
-	case r.Kind == snapshot.DeviceBuffer && r.Device >= 0 && r.Device < len(s.Devices):
-		return s.Space.AllocAt(r.Addr, r.Size, &Buffer{Device: s.Devices[r.Device]})
+		return s.Space.AllocAt(r.Addr, r.Size, false, &Buffer{})
+	case r.Kind == snapshot.Slack:
+		if a, _ := s.Space.Below(r.Addr); a.Padded && a.Slack().Holds(r.Addr, r.Size) {
+			return nil
+		}
+	case r.Kind.OnDevice() && r.Device >= 0 && r.Device < len(s.Devices):
+		b := &Buffer{Device: s.Devices[r.Device], Padded: r.Kind == snapshot.PaddedBuffer}
+		if b.Padded {
+			s.padded.Store(true)
+		}
+		return s.Space.AllocAt(r.Addr, r.Size, b.Padded, b)
 	}
 	return Invalidf("the memory is of an unknown kind or GPU")
 }
@@ -28,7 +36,7 @@ func (s *System) Claim(r snapshot.Region) error {
 func (s *System) Release(r snapshot.Region) {
 	if r.Kind == snapshot.Lent {
 		_ = s.Space.UnmapHost(r.Addr, r.Size) // cannot fail after Claim
-	} else {
+	} else if r.Kind != snapshot.Slack {
 		_, _ = s.Space.Free(r.Addr) // fails only for an image that Unload has freed
 	}
 }

@@ -30,6 +30,7 @@ type System struct {
 	trace    traceFile
 	launches atomic.Int64
 	queues   atomic.Int64
+	padded   atomic.Bool // some buffer has had slack
 
 	modulesMu sync.RWMutex
 	modules   map[*Module]struct{}
@@ -108,6 +109,7 @@ func (s *System) record(d *record.Dispatch) {
 // Buffer is the Owner of the allocations that a program asked for.
 type Buffer struct {
 	Device *Device // nil for host memory
+	Padded bool    // slack is to follow it: see memory.Space.AllocPadded
 	Tag    any     // for the API through which it was allocated
 }
 
@@ -122,7 +124,12 @@ func (s *System) AllocBuffer(size uint64, b *Buffer) (uint64, error) {
 		return 0, fmt.Errorf("%w: %d bytes wanted, and %s has %d free",
 			ErrOutOfMemory, size, s.GPU.Name, s.GPU.Memory-d.used.Load())
 	}
-	addr, err := s.Space.Alloc(size, b)
+	alloc := s.Space.Alloc
+	if b.Padded {
+		alloc = s.Space.AllocPadded
+		s.padded.Store(true)
+	}
+	addr, err := alloc(size, b)
 	if err != nil && b.Device != nil {
 		b.Device.used.Add(-size)
 	}

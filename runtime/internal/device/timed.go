@@ -237,9 +237,13 @@ func (q *Queue) locate(addr uint64) (interp.Range, timing.Home) {
 			return fresh, timing.Fresh
 		}
 	}
+	within := interp.Range{Start: a.Addr, End: a.Addr + a.Size}
 	if !found {
-		r, _ := s.Space.Table.Find(addr)
-		return r, timing.Host
+		if a, found = s.Space.Overrun(addr); !found {
+			r, _ := s.Space.Table.Find(addr)
+			return r, timing.Host
+		}
+		within = a.Slack()
 	}
 	home := timing.Local
 	switch owner := a.Owner.(type) {
@@ -252,5 +256,5 @@ func (q *Queue) locate(addr uint64) (interp.Range, timing.Home) {
 			home = timing.Peer
 		}
 	}
-	return interp.Range{Start: a.Addr, End: a.Addr + a.Size}, home
+	return within, home
 }

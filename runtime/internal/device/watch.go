@@ -50,7 +50,7 @@ type traceFile struct {
 // options ask for.
 func (q *Queue) watched(k *Kernel, rec *record.Dispatch, run func() error) error {
 	o := &q.Device.System.Options
-	if !o.Check && o.TraceFolder == "" {
+	if !o.Check && o.TraceFolder == "" && !q.Device.System.padded.Load() {
 		return run()
 	}
 	tracer, err := q.tracer(k, rec)
@@ -58,6 +58,7 @@ func (q *Queue) watched(k *Kernel, rec *record.Dispatch, run func() error) error
 		return fmt.Errorf("tracing: %w", err)
 	}
 	checker := &watch.Checker{Program: k.program, Explain: func(addr uint64) (string, string) { return q.explainStray(k, addr) }}
+	q.plan.Overrun = checker.Overrun
 	q.plan.NewWatch = func() (w interp.Watch) {
 		if o.Check {
 			w.Stray = checker.Stray

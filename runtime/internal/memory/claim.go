@@ -2,9 +2,7 @@ package memory
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -13,38 +11,30 @@ import (
 
 var errTaken = errors.New("the addresses are in use")
 
-// AllocAt is Alloc at an address that Alloc gave in another process.
-func (s *Space) AllocAt(addr, size uint64, owner any) error {
-	from := &s.small
-	if s.large.bounds.Holds(addr, 1) {
-		from = &s.large
+// AllocAt is Alloc, or with padded AllocPadded, at an address that it gave in another process.
+func (s *Space) AllocAt(addr, size uint64, padded bool, owner any) error {
+	wanted, from := Allocation{Addr: addr, Size: size, Owner: owner, Padded: padded}, s.regionOf(addr)
+	if padded {
+		wanted.spare = SlackSize
 	}
-	_, err := s.alloc(func(size uint64) (uint64, bool) {
-		if from.takeAt(addr, size) {
-			return addr, true
+	_, err := s.alloc(wanted, func(a *Allocation) bool {
+		if from == s.internal {
+			return false
 		}
-		s.releaseFreed(len(s.held.freed))
-		return addr, from.takeAt(addr, size)
-	}, size, owner)
+		if from.takeAt(a) {
+			return true
+		}
+		s.releaseFreed(len(s.freed))
+		return from.takeAt(a)
+	})
 	return err
-}
-
-func (r *region) takeAt(addr, size uint64) bool {
-	span := r.span(size)
-	i := slices.IndexFunc(r.free, func(gap interp.Range) bool { return gap.Holds(addr, span) })
-	if i < 0 || addr%r.unit != 0 {
-		return false
-	}
-	rest := []interp.Range{{Start: r.free[i].Start, End: addr}, {Start: addr + span, End: r.free[i].End}}
-	r.free = slices.Replace(r.free, i, i+1, slices.DeleteFunc(rest, func(gap interp.Range) bool { return gap.Start == gap.End })...)
-	return true
 }
 
 // HostRanges returns the memory that the host program has lent, in order of address.
 func (s *Space) HostRanges() []interp.Range {
 	s.host.mu.RLock()
 	defer s.host.mu.RUnlock()
-	return slices.Clone(s.host.union)
+	return s.host.loans.union.byStart.Values()
 }
 
 // MapHostAt stands in for memory that another process lent: it maps pages at the same address, which
@@ -53,19 +43,27 @@ func (s *Space) MapHostAt(addr, size uint64) error {
 	page := uint64(os.Getpagesize())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if size > s.limit-s.used || addr < page || addr >= 1<<56 {
-		return fmt.Errorf("%w: %d bytes of host memory wanted", ErrOutOfMemory, size)
+	if size > s.limit-s.used {
+		return s.hostIsFull(size)
+	}
+	if addr < page || addr >= 1<<56 {
+		return errTaken
 	}
 	at, end := addr/page*page, roundUp(addr+size, page)
-	for _, have := range append(merge(nil, s.standIns), interp.Range{Start: end, End: end}) {
-		if gap := (interp.Range{Start: at, End: min(have.Start, end)}); gap.Start < gap.End {
-			if err := mapExactly(gap); err != nil {
-				return err
-			}
-			i, _ := slices.BinarySearchFunc(s.standIns, gap.Start, compareStart)
-			s.standIns, s.used = slices.Insert(s.standIns, i, gap), min(s.limit, s.used+gap.End-gap.Start)
+	for at < end {
+		if have, ok := s.standIns.holding(at); ok {
+			at = have.End
+			continue
 		}
-		at = max(at, have.End)
+		gap := interp.Range{Start: at, End: end}
+		if next, ok := ceiling(&s.standIns.byStart, at); ok {
+			gap.End = min(end, next.Start)
+		}
+		if err := mapExactly(gap); err != nil {
+			return err
+		}
+		s.standIns.add(gap)
+		s.used = min(s.limit, s.used+gap.End-gap.Start)
 	}
 	s.MapHost(addr, size)
 	return nil

@@ -11,8 +11,7 @@ import (
 // hostRanges is the memory that the host program has lent. Loans may overlap or repeat.
 type hostRanges struct {
 	mu      sync.RWMutex
-	loans   []interp.Range // sorted by start
-	union   []interp.Range // sorted, and no two touch
+	loans   loans
 	process []interp.Range // a snapshot of the process's mappings, for demand paging
 }
 
@@ -22,22 +21,16 @@ func (s *Space) MapHost(addr, size uint64) {
 	h := &s.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	at, _ := slices.BinarySearchFunc(h.loans, addr, compareStart)
-	h.loans = slices.Insert(h.loans, at, interp.Range{Start: addr, End: addr + size})
-	h.union = merge(h.union[:0], h.loans)
+	h.loans.add(interp.Range{Start: addr, End: addr + size})
 }
 
 // UnmapHost undoes one MapHost. When it returns, no guest code is using the bytes on that account.
 func (s *Space) UnmapHost(addr, size uint64) error {
 	h := &s.host
 	h.mu.Lock()
-	at := slices.Index(h.loans, interp.Range{Start: addr, End: addr + size})
-	if at >= 0 {
-		h.loans = slices.Delete(h.loans, at, at+1)
-		h.union = merge(h.union[:0], h.loans)
-	}
+	lent := h.loans.remove(interp.Range{Start: addr, End: addr + size})
 	h.mu.Unlock()
-	if at < 0 {
+	if !lent {
 		return fmt.Errorf("%w: %d bytes of host memory at %#x", ErrNotAllocated, size, addr)
 	}
 	s.dropCachedRanges()
@@ -63,7 +56,7 @@ func (s *Space) dropCachedRanges() { s.Table.Unmap(0) }
 func (h *hostRanges) find(addr uint64) (interp.Range, bool) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	return holding(h.union, addr)
+	return h.loans.union.holding(addr)
 }
 
 // findInProcess returns the mapping of the process that holds addr, less the arena.
@@ -72,7 +65,7 @@ func (h *hostRanges) findInProcess(addr uint64, arena interp.Range) (interp.Rang
 	defer h.mu.Unlock()
 	r, ok := holding(h.process, addr)
 	if !ok {
-		h.process = merge(nil, processMappings())
+		h.process = merge(processMappings())
 		r, ok = holding(h.process, addr)
 	}
 	if addr < arena.Start {
@@ -94,8 +87,8 @@ func holding(disjoint []interp.Range, addr uint64) (interp.Range, bool) {
 	return disjoint[at], true
 }
 
-// merge appends the union of sorted to into.
-func merge(into, sorted []interp.Range) []interp.Range {
+// merge returns the union of sorted.
+func merge(sorted []interp.Range) (into []interp.Range) {
 	for _, r := range sorted {
 		if last := len(into) - 1; last >= 0 && r.Start <= into[last].End {
 			into[last].End = max(into[last].End, r.End)

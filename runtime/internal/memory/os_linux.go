@@ -10,8 +10,10 @@ import (
 	"github.com/wavejit/wavejit/interp"
 )
 
-// advise keeps the arena out of core dumps and asks for huge pages. A kernel may refuse either.
-func advise(arena, huge interp.Range) {
+// advise keeps the arena out of core dumps, asks for huge pages in one part, and declines them in a
+// sparse one, where each small block would get its own. A kernel may refuse any of that.
+func advise(arena, huge, sparse interp.Range) {
+	_ = unix.Madvise(interp.HostBytes(sparse.Start, sparse.End-sparse.Start), unix.MADV_NOHUGEPAGE)
 	_ = unix.Madvise(interp.HostBytes(arena.Start, arena.End-arena.Start), unix.MADV_DONTDUMP)
 	_ = unix.Madvise(interp.HostBytes(huge.Start, huge.End-huge.Start), unix.MADV_HUGEPAGE)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/wavejit/wavejit/interp"
 )
 
-func advise(_, _ interp.Range) {}
+func advise(_, _, _ interp.Range) {}
 
 // discard returns pages to the host, after which they read as zero.
 func discard(pages []byte) {

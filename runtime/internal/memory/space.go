@@ -3,14 +3,13 @@
 package memory
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"unsafe"
 
+	"github.com/tidwall/btree"
 	"golang.org/x/sys/unix"
 
 	"github.com/wavejit/wavejit/internal/hostmem"
@@ -25,14 +24,19 @@ const (
 
 	// Arenas are tried at fixed places, so that addresses repeat from run to run.
 	firstArena   = 0x4000_0000_0000
-	arenaPlaces  = 16
-	largestArena = 1 << 40
+	arenaPlaces  = 4
+	largestArena = 1 << 42
 	leastArena   = 1 << 28
+
+	// plainArena is the part of an arena that has no small padded blocks. Stored captures hold its layout.
+	plainArena = 1 << 40
 )
 
 // The errors of a Space.
 var (
-	ErrOutOfMemory  = errors.New("out of memory")
+	ErrOutOfMemory = errors.New("out of memory")
+	// ErrHostMemory comes with ErrOutOfMemory when the limit is the host's, and not the GPU's.
+	ErrHostMemory   = errors.New("the limit is the host's free memory")
 	ErrNotAllocated = errors.New("not an allocation")
 )
 
@@ -41,6 +45,10 @@ type Allocation struct {
 	Addr, Size uint64
 	// Owner is whatever the caller of Alloc wants to find again.
 	Owner any
+	// Padded says that slack follows it.
+	Padded bool
+
+	spare uint64 // the addresses after it that are kept from other blocks
 }
 
 // Space is the address space that a process's GPUs share. It is safe for concurrent use.
@@ -54,15 +62,16 @@ type Space struct {
 	base    uint64
 	readers readers
 	host    hostRanges
+	spilt   sync.Map // the addresses of the allocations that have been overrun
 
 	mu sync.RWMutex
 	// The emulator's own blocks come and go with the host's threads, so they have a region where
 	// they cannot move the program's.
-	small, large, internal region
-	allocations            []Allocation // sorted
-	used                   uint64
-	held                   quarantine
-	standIns               []interp.Range // what MapHostAt has mapped, sorted
+	small, padded, large, internal *region
+	allocations                    btree.Map[uint64, Allocation] // by address
+	used                           uint64
+	freed                          []Allocation // in quarantine, oldest first
+	standIns                       addressSet   // what MapHostAt has mapped
 }
 
 // NewSpace reserves an arena. With exact, guest code may touch only the bytes that were asked for,
@@ -73,13 +82,10 @@ func NewSpace(exact, demandPaging bool) (*Space, error) {
 		return nil, fmt.Errorf("%w: reserving addresses for the GPU: %w", ErrOutOfMemory, err)
 	}
 	s := &Space{exact: exact, limit: hostmem.Budget(), mapping: mapping, base: roundUp(mapping.Start, hugePage)}
-	quarter := (mapping.End - s.base) / 4 / hugePage * hugePage
-	page := uint64(max(PageSize, os.Getpagesize()))
-	s.small = newRegion(s.base, quarter, page)
-	s.internal = newRegion(s.base+quarter, quarter, page)
-	s.large = newRegion(s.base+2*quarter, 2*quarter, hugePage)
-	advise(mapping, s.large.bounds)
+	s.divideArena()
+	advise(mapping, s.large.bounds, s.padded.bounds)
 
+	s.Table.InSlack = s.inSlack
 	s.Table.Unmapped = func(addr uint64) (interp.Range, bool) {
 		if r, ok := s.host.find(addr); ok || !demandPaging || mapping.Holds(addr, 1) {
 			return r, ok
@@ -87,6 +93,21 @@ func NewSpace(exact, demandPaging bool) (*Space, error) {
 		return s.host.findInProcess(addr, mapping)
 	}
 	return s, nil
+}
+
+func (s *Space) divideArena() {
+	size := s.mapping.End - s.base
+	quarter := min(size, plainArena) / 4 / hugePage * hugePage
+	page := uint64(max(PageSize, os.Getpagesize()))
+	if size > plainArena {
+		s.small = newRegion(s.base, quarter, page)
+		s.padded = newRegion(s.base+plainArena, size-plainArena, page)
+	} else {
+		s.small = newRegion(s.base, quarter/2, page)
+		s.padded = newRegion(s.base+quarter/2, quarter/2, page)
+	}
+	s.internal = newRegion(s.base+quarter, quarter, page)
+	s.large = newRegion(s.base+2*quarter, 2*quarter, hugePage)
 }
 
 // reserve maps the largest arena that the host allows. Its pages cost nothing until touched.
@@ -115,7 +136,7 @@ func pointer(addr uint64) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Poin
 
 // Close gives the arena back. No guest code may be running.
 func (s *Space) Close() error {
-	for _, r := range s.standIns {
+	for _, r := range s.standIns.byStart.Values() {
 		_ = unix.MunmapPtr(pointer(r.Start), uintptr(r.End-r.Start)) // cannot fail: we mapped it
 	}
 	return unix.MunmapPtr(pointer(s.mapping.Start), uintptr(s.mapping.End-s.mapping.Start))
@@ -133,81 +154,96 @@ func (s *Space) Available() uint64 {
 
 // Alloc returns the address of size zeroed bytes for the program.
 func (s *Space) Alloc(size uint64, owner any) (uint64, error) {
-	from := &s.small
-	if size >= hugePage {
-		from = &s.large
-	}
-	return s.alloc(func(size uint64) (uint64, bool) { return s.takeSpaced(from, size) }, size, owner)
+	return s.alloc(Allocation{Size: size, Owner: owner}, func(a *Allocation) bool { return s.takeSpaced(s.regionFor(size), a) })
 }
 
-// AllocInternal is Alloc for the emulator's own needs, such as scratch and kernel arguments.
-func (s *Space) AllocInternal(size uint64) (uint64, error) {
-	return s.alloc(s.internal.take, size, nil)
+// AllocInternal is Alloc for the emulator's own needs, such as kernel arguments.
+func (s *Space) AllocInternal(size uint64) (uint64, error) { return s.AllocGuarded(size, 0) }
+
+// AllocGuarded is AllocInternal for a block after which at least guard bytes are inaccessible.
+func (s *Space) AllocGuarded(size, guard uint64) (uint64, error) {
+	return s.alloc(Allocation{Size: size, spare: guard}, s.internal.take)
 }
 
-func (s *Space) alloc(take func(size uint64) (addr uint64, ok bool), size uint64, owner any) (uint64, error) {
+// InGuard reports whether addr lies in the guard of a block from AllocGuarded.
+func (s *Space) InGuard(addr uint64) bool {
+	a, _ := s.Below(addr)
+	return a.Owner == nil && addr-(a.Addr+a.Size) < a.spare
+}
+
+// alloc has place find an address for a.
+func (s *Space) alloc(a Allocation, place func(*Allocation) bool) (uint64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if size > s.limit-s.used {
-		return 0, fmt.Errorf("%w: %d bytes wanted, and the host can back %d more", ErrOutOfMemory, size, s.limit-s.used)
+	if a.Size > s.limit-s.used {
+		return 0, s.hostIsFull(a.Size)
 	}
-	addr, ok := take(size)
-	if !ok {
-		return 0, fmt.Errorf("%w: no addresses left for %d bytes", ErrOutOfMemory, size)
+	if !place(&a) {
+		return 0, fmt.Errorf("%w: no addresses left for %d bytes", ErrOutOfMemory, a.Size)
 	}
-	s.used += size
-	at, _ := s.search(addr)
-	s.allocations = slices.Insert(s.allocations, at, Allocation{addr, size, owner})
+	s.used += a.Size
+	s.allocations.Set(a.Addr, a)
+	size := a.Size
 	if !s.exact {
 		size = roundUp(size, PageSize)
 	}
-	s.Table.Map(interp.Range{Start: addr, End: addr + size})
-	return addr, nil
+	s.Table.Map(interp.Range{Start: a.Addr, End: a.Addr + size})
+	return a.Addr, nil
+}
+
+func (s *Space) hostIsFull(wanted uint64) error {
+	return fmt.Errorf("%w: %d bytes wanted, and %w, of which %d are left", ErrOutOfMemory, wanted, ErrHostMemory, s.limit-s.used)
 }
 
 // Free releases the allocation that begins at addr. A running kernel that goes on using it faults.
 func (s *Space) Free(addr uint64) (Allocation, error) {
 	s.mu.Lock()
-	at, found := s.search(addr)
+	freed, found := s.allocations.Delete(addr)
 	if !found {
 		s.mu.Unlock()
 		return Allocation{}, fmt.Errorf("%w: %#x", ErrNotAllocated, addr)
 	}
-	freed := s.allocations[at]
-	s.allocations = slices.Delete(s.allocations, at, at+1)
 	s.Table.Unmap(addr)
 	s.mu.Unlock()
 
 	s.readers.wait(s.Table.Epoch())
-	discard(interp.HostBytes(addr, s.regionOf(addr).span(freed.Size)))
+	discard(interp.HostBytes(addr, s.regionOf(addr).span(&freed).End-addr))
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.spilt.Delete(addr)
 	s.retire(freed)
 	s.used -= freed.Size
 	return freed, nil
 }
 
-func (s *Space) regionOf(addr uint64) *region {
-	switch {
-	case s.large.bounds.Holds(addr, 1):
-		return &s.large
-	case s.internal.bounds.Holds(addr, 1):
-		return &s.internal
+func (s *Space) regionFor(size uint64) *region {
+	if size >= hugePage {
+		return s.large
 	}
-	return &s.small
+	return s.small
+}
+
+func (s *Space) regionOf(addr uint64) *region {
+	for _, r := range [...]*region{s.large, s.padded, s.internal} {
+		if r.bounds.Holds(addr, 1) {
+			return r
+		}
+	}
+	return s.small
+}
+
+// Below returns the last allocation that begins at addr or before it.
+func (s *Space) Below(addr uint64) (Allocation, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return floor(&s.allocations, addr)
 }
 
 // Lookup returns the allocation that holds addr.
 func (s *Space) Lookup(addr uint64) (Allocation, bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	at, found := s.search(addr)
-	if found {
-		return s.allocations[at], true
-	}
-	if at > 0 && addr-s.allocations[at-1].Addr < s.allocations[at-1].Size {
-		return s.allocations[at-1], true
+	if a, ok := s.Below(addr); ok && addr-a.Addr < max(a.Size, 1) {
+		return a, true
 	}
 	return Allocation{}, false
 }
@@ -216,11 +252,5 @@ func (s *Space) Lookup(addr uint64) (Allocation, bool) {
 func (s *Space) Allocations() []Allocation {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return slices.Clone(s.allocations)
-}
-
-func (s *Space) search(addr uint64) (int, bool) {
-	return slices.BinarySearchFunc(s.allocations, addr, func(a Allocation, addr uint64) int {
-		return cmp.Compare(a.Addr, addr)
-	})
+	return s.allocations.Values()
 }

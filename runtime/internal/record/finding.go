@@ -8,6 +8,9 @@ const (
 	LDSOutOfRange     = "LDS out of range"
 	ScratchOutOfRange = "scratch out of range"
 	MissingWait       = "missing wait"
+
+	// Overrun is an access in the slack past a buffer. It is a warning, and is found without checking.
+	Overrun = "overrun"
 )
 
 // Finding is an error that checking found at one instruction. It describes the occurrence with the

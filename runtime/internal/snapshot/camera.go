@@ -50,7 +50,7 @@ func (c *Camera) Take(required, optional []Region, roots []byte) Snapshot {
 		}
 	}
 	slices.SortFunc(search.candidates, compareRegions)
-	search.found = required
+	search.found, search.taken = required, make([]bool, len(search.candidates))
 	search.scan(roots)
 
 	next := Snapshot{}
@@ -63,8 +63,8 @@ func (c *Camera) Take(required, optional []Region, roots []byte) Snapshot {
 		})
 	}
 	c.last, c.excluded = next, map[Region]bool{}
-	for _, r := range search.candidates {
-		c.excluded[r] = true
+	for i, r := range search.candidates {
+		c.excluded[r] = !search.taken[i]
 	}
 	return next
 }
@@ -104,9 +104,10 @@ func compareRegions(a, b Region) int { return cmp.Compare(a.Addr, b.Addr) }
 
 func (s Snapshot) regions() []Region { return slices.SortedFunc(maps.Keys(s), compareRegions) }
 
-// pointerSearch moves the candidates to which it sees a pointer to found.
+// pointerSearch adds the candidates to which it sees a pointer to found.
 type pointerSearch struct {
 	candidates, found []Region
+	taken             []bool // for each candidate
 }
 
 func (s *pointerSearch) scan(data []byte) {
@@ -119,8 +120,8 @@ func (s *pointerSearch) scan(data []byte) {
 		if !found {
 			at--
 		}
-		if r := s.candidates[at]; word-r.Addr <= r.Size {
-			s.found, s.candidates = append(s.found, r), slices.Delete(s.candidates, at, at+1)
+		if r := s.candidates[at]; word-r.Addr <= r.Size && !s.taken[at] {
+			s.found, s.taken[at] = append(s.found, r), true
 		}
 	}
 }

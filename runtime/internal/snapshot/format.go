@@ -78,7 +78,14 @@ const (
 	HostBuffer
 	Image // of a code object
 	Lent  // the program's own memory
+
+	// Since format 2.
+	PaddedBuffer // a DeviceBuffer that slack follows
+	Slack        // of a PaddedBuffer, once that has been overrun
 )
+
+// OnDevice reports whether the kind is a buffer in a GPU's memory.
+func (k Kind) OnDevice() bool { return k == DeviceBuffer || k == PaddedBuffer }
 
 // Region is an allocation. Regions that follow each other at one address have different serials.
 type Region struct {

@@ -28,7 +28,8 @@ type Buffer struct {
 	// Past is what is known of its use, for when tags have not seen it all.
 	Past Past
 
-	tally Use // of the dispatch under way
+	tally Use    // of the dispatch under way
+	kept  uint64 // the last pass of History.forget that kept a visit to it
 }
 
 // Space gives allocations physical addresses in the order of their first use, so that cycles do

@@ -141,8 +141,9 @@ func (c *Census) Guess(gpu *spec.GPU, h *History, uses []Use, share float64) *Gu
 	}
 	g.tlbFits = g.footprint[levelL3]*float64(gpu.L1.Line) <= float64(gpu.TLB.Page)*float64(gpu.TLB.L2Entries)
 	lifetime := Volume{g.lifetimeAt(uses, levelL2), g.lifetimeAt(uses, levelL3)}
+	warmth := h.Warmth(uses)
 	for i, use := range uses {
-		buffer := &bufferGuess{Use: use, warmth: h.Warmth(uses, i)}
+		buffer := &bufferGuess{Use: use, warmth: warmth[i]}
 		for level := range levels {
 			buffer.kept[level] = -math.Expm1(-use.visits(level, dies) * lifetime[level])
 		}

@@ -46,6 +46,7 @@ type History struct {
 	clock    Volume
 	recent   []visit  // oldest first; a buffer appears once
 	code     []uint32 // a line of each recent kernel, oldest first
+	passes   uint64   // of forget
 }
 
 type visit struct {
@@ -84,12 +85,22 @@ func (h *History) Record(uses []Use) {
 			Lines: use.Lines, Ended: h.clock, Total: sum, Mapped: true,
 			Dirty: use.Writes || b.Past.Dirty,
 		}
-		h.recent = slices.DeleteFunc(h.recent, func(v visit) bool { return v.Buffer == b })
 		h.recent = append(h.recent, visit{use, h.clock})
 	}
-	if extra := len(h.recent) - mostVisits; extra > 0 {
-		h.recent = slices.Delete(h.recent, 0, extra)
+	h.forget()
+}
+
+// forget keeps the last visit to each of the buffers that were visited last.
+func (h *History) forget() {
+	h.passes++
+	first := len(h.recent)
+	for _, v := range slices.Backward(h.recent) {
+		if v.Buffer.kept != h.passes && len(h.recent)-first < mostVisits {
+			first--
+			h.recent[first], v.Buffer.kept = v, h.passes
+		}
 	}
+	h.recent = slices.Delete(h.recent, 0, first)
 }
 
 // RecordCode notes that the page of a kernel's code has been translated.
@@ -108,10 +119,17 @@ func retained(lines, capacity float64) float64 {
 	return min(1, max(0, (1+softness-lines/max(capacity, 1))/(2*softness)))
 }
 
-// Warmth returns the chance, at each level, that the first touch of a line of uses[i] finds it
+// Warmth returns for each of uses the chance, at each level, that the first touch of a line finds it
 // there. It takes each dispatch to sweep its buffers together and in one direction.
-func (h *History) Warmth(uses []Use, i int) (chance Volume) {
-	use, now := &uses[i], total(uses)
+func (h *History) Warmth(uses []Use) []Volume {
+	now, chances := total(uses), make([]Volume, len(uses))
+	for i := range uses {
+		chances[i] = h.warmth(&uses[i], now)
+	}
+	return chances
+}
+
+func (h *History) warmth(use *Use, now Volume) (chance Volume) {
 	past := &use.Buffer.Past
 	if !past.Mapped {
 		return chance

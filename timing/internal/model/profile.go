@@ -70,23 +70,14 @@ func (s *Sample) usesOf(p *profile) []memory.Use {
 	return uses
 }
 
-func (s *Sample) warmthOf(uses []memory.Use) []memory.Volume {
-	warmth := make([]memory.Volume, len(uses))
-	for i := range uses {
-		warmth[i] = s.device.history.Warmth(uses, i)
-	}
-	return warmth
-}
-
 func (s *Sample) alike(p *profile) bool {
 	sameBuffer := func(a, b *memory.Buffer) bool { return a.Home == b.Home && a.End-a.Start == b.End-b.Start }
 	if p.groups != s.work.groups() || p.needs != s.work.Needs || p.cached != s.cached ||
 		!slices.EqualFunc(p.arguments, s.arguments, sameBuffer) {
 		return false
 	}
-	uses := s.usesOf(p)
-	for i := range uses {
-		for level, chance := range s.device.history.Warmth(uses, i) {
+	for i, warmth := range s.device.history.Warmth(s.usesOf(p)) {
+		for level, chance := range warmth {
 			if math.Abs(chance-p.warmth[i][level]) > sameWarmth {
 				return false
 			}
@@ -149,7 +140,7 @@ func (s *Sample) learn(e Estimate, cost float64, recorded int) {
 	}
 	p.cycles = append(p.cycles[max(0, len(p.cycles)+1-keptSamples):], e.Cycles)
 	p.latest, p.weight, p.cost, p.costPerGroup = e, s.tally.weight, cost, (cost-sampleCost)/float64(recorded)
-	p.arguments, p.argsHash, p.warmth = s.arguments, s.argsHash, s.warmthOf(e.uses)
+	p.arguments, p.argsHash, p.warmth = s.arguments, s.argsHash, s.device.history.Warmth(e.uses)
 	p.samples, p.reuses, p.moved = p.samples+1, 0, false
 }
 
