@@ -2,12 +2,16 @@ package main
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/wavejit/wavejit/internal/testenv"
 )
 
 // The files of testdata/v1 are what users may have stored. They must open in every later release, so
@@ -28,6 +32,31 @@ func TestStoredDescriptions(t *testing.T) {
 		if setting, _, _ := strings.Cut(line, "#"); !strings.HasPrefix(line, "name") {
 			assert.Contains(t, printed, strings.TrimSpace(setting))
 		}
+	}
+}
+
+func TestStoredSweeps(t *testing.T) {
+	for _, stored := range []string{"testdata/v1/sweep", "testdata/v2/sweep"} {
+		folder := t.TempDir()
+		require.NoError(t, os.CopyFS(folder, os.DirFS(stored)))
+		report := func() string {
+			page := filepath.Join(folder, "report.html")
+			succeed(t, "report", folder, "-o", page)
+			return readText(t, page)
+		}
+		page, table := report(), readText(t, stored, "results.csv")
+		for _, want := range []string{"Time against l2.size", "Time against dram.latency_ns", ">100.5<", ">=1<", "is not a size"} {
+			assert.Contains(t, page, want)
+		}
+		for _, row := range strings.Split(table, "\n")[1:3] {
+			assert.Contains(t, page, strings.ReplaceAll(row, ",", `<td class="text">`))
+		}
+		assert.Equal(t, 4, strings.Count(page, "<circle"))
+
+		// A spreadsheet rounds the figures, and has its own separators. Its user adds a title and a sum.
+		rounded := regexp.MustCompile(`(\d)\.(\d\d)\d+e`).ReplaceAllString(strings.ReplaceAll(table, ",", ";"), "$1,${2}E")
+		testenv.WriteFile(t, folder, "results.csv", "\ufeffMy study;;\r\n"+strings.ReplaceAll(rounded, "\n", ";\r\n")+";;;\r\nTotal;;18036\r\n")
+		assert.Equal(t, page, report(), stored)
 	}
 }
 

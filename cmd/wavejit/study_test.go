@@ -93,10 +93,38 @@ func TestSweepThroughSlurm(t *testing.T) {
 	testenv.Run(t, "", wavejit, args("local")...)
 	testenv.Run(t, "", wavejit, args("on slurm", "--slurm")...)
 	assert.Equal(t, readText(t, "local/results.csv"), readText(t, "on slurm/results.csv"))
+	logs, err := filepath.Glob("on slurm/slurm-*.log")
+	require.NoError(t, err)
+	assert.Len(t, logs, 5, "the cluster's MaxArraySize")
 
 	complaint, err := exec.Command(wavejit, args("refused", "--slurm", "--sbatch=--partition=absent")...).CombinedOutput()
 	require.Error(t, err)
 	assert.Contains(t, string(complaint), "invalid partition")
+
+	launchIn(t, ".", scaleLaunch+"repeat = 1_000_000_000\n")
+	running := func() string { return string(testenv.Run(t, "", "squeue", "--noheader", "--states=running")) }
+	start := func(out string) *exec.Cmd {
+		sweep := exec.CommandContext(t.Context(), wavejit, "sweep", "launch.toml", "--vary=compute_units=8", "--slurm", "--out", out)
+		require.NoError(t, sweep.Start())
+		require.Eventually(t, func() bool {
+			started, _ := filepath.Glob(out + "/slurm-*.log")
+			return len(started) > 0
+		}, time.Minute, 100*time.Millisecond)
+		return sweep
+	}
+	sweep := start("cancelled")
+	testenv.Run(t, "", "scancel", "--name=wavejit-sweep")
+	require.EqualError(t, sweep.Wait(), "exit status 1")
+	assert.Regexp(t, `Slurm task \d+_0 ended as CANCELLED`, readText(t, "cancelled/results.csv"))
+	logs, err = filepath.Glob("cancelled/slurm-*.log")
+	require.NoError(t, err)
+	assert.Contains(t, readText(t, logs[0]), "CANCELLED AT", "Slurm's own message")
+
+	sweep = start("interrupted")
+	require.NotEmpty(t, running())
+	require.NoError(t, sweep.Process.Signal(os.Interrupt))
+	require.EqualError(t, sweep.Wait(), "exit status 130")
+	assert.Empty(t, running())
 }
 
 func TestSweepRecordsAFailingPoint(t *testing.T) {

@@ -1,23 +1,24 @@
 package main
 
 import (
-	"crypto/sha256"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	goruntime "runtime"
 	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/perf/sweep"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/capture"
-	"github.com/wavejit/wavejit/runtime/launch"
 	"github.com/wavejit/wavejit/timing"
 )
 
@@ -31,7 +32,7 @@ type sweepCommand struct {
 	jobs   int
 	slurm  bool
 	sbatch []string
-	worker string // the digest of the workload, in the processes that run the points
+	worker string // the identities of the designs, with commas, in the processes that run the points
 
 	input string
 }
@@ -78,12 +79,16 @@ func (c *sweepCommand) lead() error {
 	case len(c.sbatch) > 0 && !c.slurm:
 		return errors.New("--sbatch applies only with --slurm")
 	}
-	workload, err := c.digest()
+	w, err := c.readWorkload()
 	if err != nil {
 		return err
 	}
-	s, err := c.grid(workload)
-	if err != nil {
+	var identities []string
+	s, err := c.grid(func(s *sweep.Sweep, d design) string {
+		identities = append(identities, w.identify(s, d))
+		return identities[len(identities)-1]
+	})
+	if err = cmp.Or(err, c.Context().Err()); err != nil {
 		return err
 	}
 	if c.flags.options.GPU != "" && slices.Contains(s.Keys, "gpu") {
@@ -92,13 +97,16 @@ func (c *sweepCommand) lead() error {
 	if err := c.checkSomePointOpens(s); err != nil {
 		return err
 	}
+	if err := files.CheckApart(files.Uses("the sweep's", s.Outputs()...), w.inputs); err != nil {
+		return err
+	}
 	pending, err := s.Begin()
 	if err != nil {
 		return err
 	}
 	var runErr error
 	if len(pending) > 0 {
-		runErr = c.runPoints(s, workload, pending)
+		runErr = c.runPoints(s, strings.Join(identities, ","), pending)
 	}
 	failures, err := s.WriteTable()
 	if err != nil {
@@ -112,12 +120,12 @@ func (c *sweepCommand) lead() error {
 	return runErr
 }
 
-func (c *sweepCommand) runPoints(s *sweep.Sweep, workload string, pending []int) error {
+func (c *sweepCommand) runPoints(s *sweep.Sweep, identities string, pending []int) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	worker := sweep.Worker{self, "sweep", "--worker=" + workload}
+	worker := sweep.Worker{self, "sweep", "--worker=" + identities}
 	c.Flags().Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
@@ -135,74 +143,25 @@ func (c *sweepCommand) runPoints(s *sweep.Sweep, workload string, pending []int)
 		return 1 - float64(len(waiting))/float64(len(pending))
 	})()
 	if c.slurm {
+		signal.Reset(syscall.SIGHUP) // A lost connection ends this command, and leaves the job to finish.
+		s.Log = c.ErrOrStderr()
 		cores := fmt.Sprint("--cpus-per-task=", max(c.flags.options.Threads, 1))
 		return s.RunOnSlurm(c.Context(), worker, pending, append([]string{cores}, c.sbatch...))
 	}
 	return s.RunLocally(c.Context(), worker, pending, c.jobs)
 }
 
-// digest sums up all but the GPU that decides the results, so that those of other inputs are never reused.
-func (c *sweepCommand) digest() (string, error) {
-	if err := c.size.checkFor(c.Command, c.input); err != nil {
-		return "", err
-	}
-	options := c.flags.options
-	options.Engine, options.Host, options.Threads = "", "", 0
-	hash := sha256.New()
-	if err := json.NewEncoder(hash).Encode([]any{version(), options, c.size}); err != nil {
-		return "", err
-	}
-	inputs, err := c.inputFiles()
-	if err != nil {
-		return "", err
-	}
-	if isExample(c.input) {
-		fmt.Fprint(hash, c.input)
-	}
-	for _, path := range inputs {
-		file, err := os.Open(path)
-		if err != nil {
-			return "", err
-		}
-		_, err = io.Copy(hash, file)
-		if err = errors.Join(err, file.Close()); err != nil {
-			return "", err
-		}
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)), nil
-}
-
-// grid names each point for the workload and for its GPU's whole description, base files included.
-func (c *sweepCommand) grid(workload string) (*sweep.Sweep, error) {
-	digests := map[string]string{}
+// grid names each point for its values, and for what identify says of its design. That is asked once
+// for each design, in the order of the points.
+func (c *sweepCommand) grid(identify func(*sweep.Sweep, design) string) (*sweep.Sweep, error) {
+	known := map[design]string{}
 	return sweep.New(c.out, c.vary, func(s *sweep.Sweep, p sweep.Point) string {
-		name := c.optionsAt(s, p).GPU
-		if _, known := digests[name]; !known {
-			digests[name] = workload
-			if gpu, err := timing.Load(name); err == nil { // otherwise the point will fail
-				digests[name] += fmt.Sprintf("%x", sha256.Sum256([]byte(gpu.TOML())))
-			}
+		d := designOf(c.optionsAt(s, p))
+		if known[d] == "" {
+			known[d] = identify(s, d)
 		}
-		return digests[name]
+		return known[d]
 	})
-}
-
-// inputFiles checks the input, and lists the files that it comes from.
-func (c *sweepCommand) inputFiles() ([]string, error) {
-	if isExample(c.input) {
-		return nil, nil
-	}
-	captured, err := capture.Open(c.input)
-	if err == nil {
-		return []string{c.input}, captured.Close()
-	} else if !errors.Is(err, capture.ErrNotCapture) {
-		return nil, err
-	}
-	file, err := launch.Read(c.input)
-	if err != nil {
-		return nil, err
-	}
-	return file.Inputs(), nil
 }
 
 func (c *sweepCommand) optionsAt(s *sweep.Sweep, p sweep.Point) runtime.Options {
@@ -248,13 +207,21 @@ func (c *sweepCommand) work(shard string) error {
 	if _, err := fmt.Sscanf(shard, "%d/%d", &first, &step); err != nil || first < 0 || step < 1 {
 		return fmt.Errorf("%q is not a shard", shard)
 	}
-	s, err := c.grid(c.worker)
+	identities, given := strings.Split(c.worker, ","), map[design]string{}
+	s, err := c.grid(func(_ *sweep.Sweep, d design) string {
+		given[d] = identities[min(len(given), len(identities)-1)]
+		return given[d]
+	})
 	for i := first; err == nil && i < len(s.Points); i += step {
 		p := s.Points[i]
 		if p.Done() {
 			continue
 		}
-		result, failure := c.runPoint(c.optionsAt(s, p))
+		options := c.optionsAt(s, p)
+		result, failure := c.runPoint(options)
+		if d := designOf(options); failure == nil {
+			failure = c.checkUnchanged(s, d, given[d])
+		}
 		switch {
 		case c.Context().Err() != nil:
 			err = c.Context().Err()
@@ -263,6 +230,15 @@ func (c *sweepCommand) work(shard string) error {
 		default:
 			err = p.Succeed(result)
 		}
+	}
+	return err
+}
+
+// checkUnchanged keeps a result from being stored under the name of inputs that it did not come from.
+func (c *sweepCommand) checkUnchanged(s *sweep.Sweep, d design, identity string) error {
+	w, err := c.readWorkload()
+	if err == nil && w.identify(s, d) != identity {
+		err = errors.New("an input, the compiler or wavejit has changed since the sweep began, or differs on the machine that ran the point")
 	}
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"regexp"
 	"slices"
@@ -21,29 +20,21 @@ const (
 	sizeColumn    = "problem_size"
 )
 
-// readCSV reads a table as a spreadsheet may save it: the header is the first row with programColumn,
-// and whatever separates its cells separates all.
+// readCSV reads a table as a spreadsheet may save it.
 func readCSV(path, column string) ([]time, error) {
 	data, err := files.Read(path, largestCSV)
 	if err != nil {
 		return nil, err
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(files.Text(data)))
-	for _, separator := range ",;\t" {
-		reader := csv.NewReader(strings.NewReader(text))
-		reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
-		for row, err := reader.Read(); !errors.Is(err, io.EOF); row, err = reader.Read() {
-			if err != nil || findColumn(row, programColumn) < 0 {
-				continue
-			}
-			set, line, err := readRows(reader, row, column)
-			if err != nil {
-				return nil, fmt.Errorf("%s:%d: %w", path, line, err)
-			}
-			return set, nil
-		}
+	reader, header := files.FindHeader(data, func(row []string) bool { return findColumn(row, programColumn) >= 0 })
+	if reader == nil {
+		return nil, fmt.Errorf("%s needs a header with the columns %s, %s and %s", path, programColumn, sizeColumn, column)
 	}
-	return nil, fmt.Errorf("%s needs a header with the columns %s, %s and %s", path, programColumn, sizeColumn, column)
+	set, line, err := readRows(reader, header, column)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", path, line, err)
+	}
+	return set, nil
 }
 
 var formattedWhole = regexp.MustCompile(`^(\d+)\.0{1,2}$|^(\d{1,3}(?:[,. \x{a0}\x{202f}]\d{3})+)$`)

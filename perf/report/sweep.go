@@ -1,23 +1,16 @@
 package report
 
 import (
-	"bytes"
-	"encoding/csv"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/internal/units"
 	"github.com/wavejit/wavejit/perf/sweep"
 )
 
-const (
-	maxTableSize = 256 << 20
-	listedPoints = 2000
-)
+const listedPoints = 2000
 
 // sweepPage has a chart for each varied key, and the table behind them.
 type sweepPage struct {
@@ -33,20 +26,14 @@ type sweepChart struct {
 }
 
 func readSweep(folder string) (*sweepPage, error) {
-	path := filepath.Join(folder, sweep.TableName)
-	text, err := files.Read(path, maxTableSize)
+	s, err := sweep.Open(folder)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := csv.NewReader(bytes.NewReader(files.Text(text))).ReadAll()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if len(rows) < 2 || !slices.Contains(rows[0], "cycles") || !slices.Contains(rows[0], "seconds") {
-		return nil, fmt.Errorf("%s is not the table of a sweep", path)
-	}
-	header, rows := rows[0], rows[1:]
-	keys, column := header[:slices.Index(header, "cycles")], slices.Index(header, "seconds")
+	table, _ := s.Table() // Its rows show the failures.
+	header, rows := table[0], table[1:]
+	keys := s.Keys
+	column := len(keys) + slices.Index(header[len(keys):], "seconds")
 	p := &sweepPage{Header: header, Rows: rows[:min(len(rows), listedPoints)], Unlisted: max(0, len(rows)-listedPoints)}
 	for key := range keys {
 		if c, ok := curves(keys, key, rows, column); ok {

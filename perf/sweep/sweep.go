@@ -5,6 +5,7 @@
 package sweep
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -14,31 +15,29 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/wavejit/wavejit/internal/files"
-	"github.com/wavejit/wavejit/perf/internal/records"
 	"github.com/wavejit/wavejit/runtime"
 )
 
 // maxPoints is the largest grid.
 const maxPoints = 100_000
 
-// TableName is the name of the file that WriteTable writes.
-const TableName = "results.csv"
-
 // Sweep is a grid of points, and the folder of their results.
 type Sweep struct {
 	Folder string
 	Keys   []string
 	Points []Point // with the last key varying fastest
+	// Log, if set, is told the id of a Slurm job, and what sbatch says.
+	Log io.Writer
 }
 
 // Point is one design.
 type Point struct {
 	Values []string // one for each key
 	stem   string   // of the paths of its files
+	tabled []string // in a folder without an index, the results to show if the record is gone
 }
 
 // New makes the grid of some KEY=A,B,... lists. What workload returns for a point must differ
@@ -95,7 +94,7 @@ func exists(path string) bool {
 }
 
 // Done reports whether the point has a result.
-func (p Point) Done() bool { return exists(p.recordPath()) }
+func (p Point) Done() bool { return p.stem != "" && exists(p.recordPath()) }
 
 // Tried reports whether the point has a result or an error.
 func (p Point) Tried() bool { return p.Done() || exists(p.errorPath()) }
@@ -113,7 +112,12 @@ func (p Point) Fail(cause error) error {
 	})
 }
 
-// Begin makes the folder, forgets earlier errors, and returns the indices of the points to run.
+// Outputs lists the files that a run replaces, besides those that are named for points.
+func (s *Sweep) Outputs() []string {
+	return []string{filepath.Join(s.Folder, TableName), filepath.Join(s.Folder, indexName)}
+}
+
+// Begin makes the folder and its index, forgets earlier errors, and returns the indices of the points to run.
 func (s *Sweep) Begin() ([]int, error) {
 	if err := os.MkdirAll(s.Folder, 0o777); err != nil {
 		return nil, err
@@ -127,42 +131,5 @@ func (s *Sweep) Begin() ([]int, error) {
 			pending = append(pending, i)
 		}
 	}
-	return pending, files.CheckWritable(filepath.Join(s.Folder, TableName))
-}
-
-// WriteTable writes a row for each point, and returns the errors of those without a result. The
-// table has nothing that depends on the host.
-func (s *Sweep) WriteTable() (failures []string, err error) {
-	rows := [][]string{slices.Concat(s.Keys, []string{"cycles", "seconds", "instructions", "dispatches", "record", "error"})}
-	for _, p := range s.Points {
-		cells, err := p.cells()
-		if err != nil {
-			cells = []string{"", "", "", "", "", err.Error()}
-			failures = append(failures, fmt.Sprintf("%s: %v", strings.Join(p.Values, ", "), err))
-		}
-		rows = append(rows, slices.Concat(p.Values, cells))
-	}
-	return failures, files.WriteCSV(filepath.Join(s.Folder, TableName), slices.Values(rows))
-}
-
-func (p Point) cells() ([]string, error) {
-	if !p.Done() {
-		if cause, err := os.ReadFile(p.errorPath()); err == nil {
-			return nil, errors.New(strings.TrimSpace(string(cause)))
-		}
-		return nil, errors.New("it did not finish")
-	}
-	result, err := records.Read(p.recordPath())
-	if err != nil {
-		return nil, fmt.Errorf("%w; remove it to run the point again", err)
-	}
-	total := result.Total
-	cycles, seconds := strconv.FormatUint(total.Cycles, 10), strconv.FormatFloat(total.Seconds, 'g', 10, 64)
-	if total.Cycles == 0 {
-		cycles, seconds = "", ""
-	}
-	return []string{
-		cycles, seconds, strconv.FormatUint(total.Instructions, 10), strconv.Itoa(len(result.Dispatches)),
-		filepath.Base(p.recordPath()), "",
-	}, nil
+	return pending, cmp.Or(files.CheckWritable(filepath.Join(s.Folder, TableName)), s.writeIndex())
 }
