@@ -130,9 +130,11 @@ func testEvents(t *testing.T, program string) {
 }
 
 func testEndings(t *testing.T, program string) {
-	assert.Len(t, succeed(t, "", program, "abandon").own(), 2)
+	o := execute(t, "", program, "abandon")
+	assert.Equal(t, 1, o.status)
+	assert.Len(t, o.own(), 2)
 
-	o := execute(t, "", program, "interrupt")
+	o = execute(t, "", program, "interrupt")
 	assert.Equal(t, 128+int(syscall.SIGINT), o.status)
 	assert.NotEmpty(t, o.own())
 
@@ -179,7 +181,9 @@ func TestHSAFromC(t *testing.T) {
 		uint i = __builtin_amdgcn_workitem_id_x();
 		out[i] = i * i;
 	}`)
-	o := succeed(t, "--gpu mi210", program, testenv.WriteFile(t, folder, "k.hsaco", code))
+	o := execute(t, "--gpu mi210", program, testenv.WriteFile(t, folder, "k.hsaco", code))
+	assert.Equal(t, 1, o.status)
+	assert.Contains(t, o.stderr, "exited with 0, but kernel k (dispatch 1) failed")
 	assert.Equal(t, `CPU
   fine
   fine kernarg
