@@ -17,23 +17,28 @@ const (
 type formatting struct {
 	texel.Format
 	selects  uint32
-	register *fp.Format // of a component in a register, whose size serves for integers too
+	register *fp.Format  // of a component in a register, whose size serves for integers too
+	rounding fp.Rounding // into that format
 }
 
 func (in *Inst) formatting(w *Wave, data *isa.Operand) formatting {
 	d := in.descriptor(w)
-	return formatting{
+	f := formatting{
 		Format:   texel.Lookup(in.program.Target.Generation, pick(in.Mem.Typed, in.Mem.Format, d.Format)),
 		selects:  pick(in.Mem.Typed, identitySelects, d.Selects),
 		register: pick(data.Type == isa.F16, fp.F16, fp.F32),
 	}
+	if in.program.Target.TruncatesD16Formats && f.Sizes[0] == 32 {
+		f.rounding = fp.Zero
+	}
+	return f
 }
 
 func (f *formatting) toRegister(v float64) uint32 {
 	if f.Integer() {
 		return uint32(int64(v))
 	}
-	return f.register.Encode(v, fp.Nearest)
+	return f.register.Encode(v, f.rounding)
 }
 
 func (f *formatting) fromRegister(bits uint32) float64 {
@@ -94,7 +99,7 @@ func loadFormatted(in *Inst, w *Wave) error {
 	return err
 }
 
-// storeFormatted writes whole elements, with zero for the components that the instruction lacks.
+// storeFormatted writes whole elements. The components that the instruction lacks are zero, or its first.
 func storeFormatted(in *Inst, w *Wave) error {
 	f := in.formatting(w, &in.Src[0])
 	if f.Bytes() == 0 {
@@ -107,14 +112,15 @@ func storeFormatted(in *Inst, w *Wave) error {
 	}
 	rows := w.Group.Workspace.rows[:dwords(a.Bytes)]
 	clear(rows)
+	given := int(in.Mem.Components)
 	var offset uint
 	for c, size := range f.Sizes {
 		// The selects say which register a component would be loaded to.
-		for r := range int(in.Mem.Components) {
+		for r := range pick(in.program.Target.RepeatsFirstChannel, len(f.Sizes), given) {
 			if size == 0 || f.selects>>(3*r)&7 != uint32(selectFirst+c) {
 				continue
 			}
-			src := component(in.Src[0], r)
+			src := component(in.Src[0], pick(r < given, r, 0))
 			for lane := range lanesOf(a.Global) {
 				v := f.fromRegister(in.bitsAt(w, &src, lane, partFields[src.Part].offset, f.register.Bits))
 				setBitsAt(rows, lane, offset, size, f.Encode(v, size))

@@ -180,7 +180,7 @@ func (x *frame) finishFloats(v view) {
 	if omod != isa.OmodNone || in.Clamp || flush && t != isa.F32 {
 		for lane := range x.n {
 			value := f.Decode(row[lane])
-			row[lane] = f.Encode(x.modifyResult(pick(flush, f.Flush(value), value), omod), rounding(x.mode, t))
+			row[lane] = x.encode(f, x.modifyResult(pick(flush, f.Flush(value), value), omod), rounding(x.mode, t))
 		}
 	} else if flush {
 		flushSingles(row, row[:x.n])
@@ -200,7 +200,14 @@ func (x *frame) narrow(to *Row, from []float64) {
 }
 
 func (x *frame) encode(f *fp.Format, v float64, r fp.Rounding) uint32 {
-	return limitOverflow(x.mode, f, f.Encode(v, r), v)
+	return x.limitOverflow(f, f.Encode(v, r), v)
+}
+
+func (x *frame) limitOverflow(f *fp.Format, encoded uint32, v float64) uint32 {
+	if x.inst.program.Target.SaturatesFiniteFP8 && math.IsInf(v, 0) {
+		return encoded
+	}
+	return limitOverflow(x.mode, f, encoded, v)
 }
 
 // limitOverflow applies the FP16_OVFL mode to the encoding of v. It spares a 16-bit infinity.
@@ -213,8 +220,11 @@ func limitOverflow(mode uint32, f *fp.Format, encoded uint32, v float64) uint32 
 
 func (x *frame) modifyResult(v float64, omod isa.Omod) float64 {
 	if omod != isa.OmodNone {
-		f := formats[x.inst.Dst.Type]
-		v = f.Flush(f.Flush(v)*[...]float64{isa.OmodMul2: 2, isa.OmodMul4: 4, isa.OmodDiv2: 0.5}[omod]) + 0
+		t := x.inst.Dst.Type
+		e := fp.Env{Format: formats[t], Rounding: rounding(x.mode, t)}
+		v = e.Format.Flush(v) + 0 // what is tiny already becomes +0, but what halving makes tiny keeps its sign
+		scaled := e.Mul(v, [...]float64{isa.OmodMul2: 2, isa.OmodMul4: 4, isa.OmodDiv2: 0.5}[omod])
+		v = pick(omod == isa.OmodDiv2 && math.Abs(v) < 2*e.Format.MinNormal, math.Copysign(0, v), scaled)
 	}
 	switch {
 	case !x.inst.Clamp:

@@ -16,6 +16,14 @@ func truncate[T integer](a float64) T {
 	return T(int64(min(max(a, float64(lowest)), float64(highest))))
 }
 
+// floorToInt is the end of v_cvt_flr and v_cvt_rpi, which saturate a NaN by its sign.
+func floorToInt(a float64) int32 {
+	if math.IsNaN(a) {
+		return pick[int32](math.Signbit(a), math.MinInt32, math.MaxInt32)
+	}
+	return truncate[int32](math.Floor(a))
+}
+
 func toFloat[T integer](a T) float64 { return float64(a) }
 
 // normalized maps [-1, 1] onto [-largest, largest], or [0, 1] onto [0, largest] if lowest is 0.
@@ -64,14 +72,19 @@ func unpackByte(n uint) *alu {
 	return unary(func(a uint32) float32 { return float32(a >> (8 * n) & 0xff) })
 }
 
-func insertByte(a float64, n, into uint32) uint32 {
-	setBits(&into, 0xff<<(n&3*8), uint32(truncate[uint8](math.RoundToEven(a)))<<(n&3*8))
+var roundToInteger = [...]func(float64) float64{fp.Nearest: math.RoundToEven, fp.Up: math.Ceil, fp.Down: math.Floor, fp.Zero: math.Trunc}
+
+func insertByte(x *frame, a float64, n, into uint32) uint32 {
+	setBits(&into, 0xff<<(n&3*8), uint32(truncate[uint8](roundToInteger[x.Rounding](a)))<<(n&3*8))
 	return into
 }
 
 func stochastic(x *frame, a float64, random uint32) uint32 {
 	f := formats[x.inst.Dst.Type]
-	return limitOverflow(x.mode, f, f.EncodeStochastic(fp.Quiet(a), random), a)
+	if f.Bits == 8 { // only as many bits count as a normal result drops
+		random &^= math.MaxUint32 >> (fp.F32.Mantissa - f.Mantissa)
+	}
+	return x.limitOverflow(f, f.EncodeStochastic(fp.Quiet(a), random), a)
 }
 
 func widenPair(x *frame, a uint32) uint64 {
@@ -93,15 +106,15 @@ func init() {
 	defineAll(packNormalized(snorm16), isa.VCvtPknormI16F32, isa.VCvtPknormI16F16)
 	defineAll(packNormalized(unorm16), isa.VCvtPknormU16F32, isa.VCvtPknormU16F16)
 	defineAll(packFloats(isa.F16, fp.Nearest), isa.VCvtPkF16F32, isa.VPackB32F16)
-	defineAll(ternary(insertByte), isa.VCvtPkU8F32, isa.VCvtPkaccumU8F32)
+	defineAll(ternaryIn(insertByte), isa.VCvtPkU8F32, isa.VCvtPkaccumU8F32)
 	defineAll(binaryIn(stochastic), isa.VCvtSrF16F32, isa.VCvtSrBf16F32, isa.VCvtSrFp8F32)
 	define(&alus, map[isa.Op]*alu{
 		isa.VCvtI16F16:     unary(truncate[int16]),
 		isa.VCvtU16F16:     unary(truncate[uint16]),
 		isa.VCvtF16I16:     unary(toFloat[int16]),
 		isa.VCvtF16U16:     unary(toFloat[uint16]),
-		isa.VCvtRpiI32F32:  unary(func(a float64) int32 { return truncate[int32](math.Floor(a + 0.5)) }),
-		isa.VCvtFlrI32F32:  unary(func(a float64) int32 { return truncate[int32](math.Floor(a)) }),
+		isa.VCvtRpiI32F32:  unary(func(a float64) int32 { return floorToInt(a + 0.5) }),
+		isa.VCvtFlrI32F32:  unary(floorToInt),
 		isa.VCvtOffF32I4:   unary(func(a int32) float32 { return float32(extract(a, 0, 4)) / 16 }),
 		isa.VCvtF32Ubyte0:  unpackByte(0),
 		isa.VCvtF32Ubyte1:  unpackByte(1),

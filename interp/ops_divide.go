@@ -9,8 +9,8 @@ import (
 	"github.com/wavejit/wavejit/isa"
 )
 
-// The steps of the compiler's division, and of its reduction of large angles. The manuals'
-// pseudocode for division does not give IEEE quotients; these definitions do.
+// The steps of the compiler's division, and of its reduction of large angles. Division follows
+// what was measured on hardware: the manuals' pseudocode does not give IEEE quotients.
 
 // divisionScale is the power of two by which the steps keep clear of overflow and denormals.
 func divisionScale(f *fp.Format) int { return pick(f == fp.F64, 128, 64) }
@@ -18,26 +18,25 @@ func divisionScale(f *fp.Format) int { return pick(f == fp.F64, 128, 64) }
 // divScale scales a, which is the denominator or the numerator. The mask says that only one of the
 // two was scaled, so that divFMA must scale the quotient back.
 func divScale(x *frame, a, denominator, numerator float64, _ bool) (float64, bool) {
-	f, scale := x.Format, divisionScale(x.Format)
-	d, n := math.Abs(denominator), math.Abs(numerator)
-	tinyReciprocal, tinyQuotient := d > 1/f.MinNormal, n/f.MinNormal < d
+	f, up, farApart := x.Format, divisionScale(x.Format), pick(x.Format == fp.F64, 768, 96)
+	d, n := f.Exponent(denominator), f.Exponent(numerator)
+	hugeQuotient, tinyQuotient := n-d >= farApart, d-n >= farApart
+	tinyReciprocal := d >= 2*f.Bias-1
+	var ofDenominator, ofNumerator int
 	switch {
-	case d == 0 || n == 0:
-		return fp.NaN, false
-	case f.Exponent(n)-f.Exponent(d) >= pick(f == fp.F64, 768, 96):
-		return pick(a == denominator, x.Ldexp(a, scale), a), true
-	case d < f.MinNormal:
-		return x.Ldexp(a, scale), false
-	case tinyReciprocal && tinyQuotient:
-		return pick(a == denominator, x.Ldexp(a, -scale), a), true
-	case tinyReciprocal:
-		return x.Ldexp(a, -scale), false
+	case hugeQuotient:
+		ofDenominator = up
+	case tinyQuotient && tinyReciprocal:
+		ofDenominator = -up
 	case tinyQuotient:
-		return pick(a == numerator, x.Ldexp(a, scale), a), true
-	case f.Exponent(n) <= int(f.Mantissa)+1:
-		return x.Ldexp(a, scale), false
+		ofNumerator = up
+	case tinyReciprocal:
+		ofDenominator, ofNumerator = -up, -up
+	case d == 0 || n <= int(f.Mantissa)+1:
+		ofDenominator, ofNumerator = up, up
 	}
-	return a, false
+	scaled := x.Ldexp(a, pick(a == denominator, ofDenominator, ofNumerator))
+	return pick(denominator == 0 || numerator == 0, fp.NaN, scaled), hugeQuotient || tinyQuotient
 }
 
 // divFMA is the last refinement of the quotient c. A large one was scaled down, and a small one up.
@@ -46,7 +45,7 @@ func divFMA(x *frame, a, b, c float64, scaled bool) (float64, bool) {
 		return x.FMA(a, b, c), false
 	}
 	scale := divisionScale(x.Format)
-	return x.ScaledFMA(a, b, c, pick(math.Abs(c) >= 1, scale, -scale)), false
+	return x.ScaledFMA(a, b, c, pick(math.Abs(c) >= 2, scale, -scale)), false
 }
 
 // divFixup gives the quotient its sign, and replaces it where the refinement cannot work.

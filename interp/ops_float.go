@@ -31,6 +31,8 @@ func (x *frame) median(a, b, c float64) float64 {
 	switch largest := x.max3(a, b, c); {
 	case math.IsNaN(a) || math.IsNaN(b) || math.IsNaN(c):
 		return x.min3(a, b, c)
+	case x.inst.program.Target.OrdersMedianZeros:
+		return max(min(a, b), min(max(a, b), c))
 	case largest == a:
 		return x.Max(b, c)
 	case largest == b:
@@ -49,7 +51,8 @@ func firstNaN(a, b, otherwise float64) float64 {
 
 func (x *frame) fract(a float64) float64 {
 	belowOne := 1 - 0.5/float64(uint64(1)<<x.Format.Mantissa)
-	return minimum(x.Add(a, -math.Floor(a)), belowOne)
+	rest := x.Add(a, -math.Floor(a))
+	return minimum(pick(rest == 0, 0, rest), belowOne) // never -0, however it rounds
 }
 
 func frexpMantissa(a float64) float64 {
@@ -82,10 +85,18 @@ func cube(result int) *alu {
 // rounded to the destination's type.
 func floatDot(x *frame, a, b uint32, c float64) float64 {
 	f, g, total := formats[x.inst.Src[0].Type], formats[x.inst.Src[1].Type], float32(c)
-	for shift := uint(0); shift < 32; shift += f.Bits {
-		total = fp.FMA32(float32(f.Decode(a>>shift)), float32(g.Decode(b>>shift)), total)
+	flushes := x.inst.program.Target.FlushesHalfProducts || x.inst.Dst.Type == isa.BF16
+	factor := func(f *fp.Format, bits uint32) float32 {
+		v := f.Decode(bits)
+		return float32(pick(flushes, f.Flush(v), v))
 	}
-	return float64(total)
+	if x.inst.Dst.Type == isa.BF16 {
+		total = flush32(total)
+	}
+	for shift := uint(0); shift < 32; shift += f.Bits {
+		total = fp.FMA32(factor(f, a>>shift), factor(g, b>>shift), total)
+	}
+	return float64(pick(flushes, flush32(total), total))
 }
 
 // viaSingle defines a half-precision operation by the single-precision one.
@@ -117,13 +128,13 @@ func mixed(f func(single *frame, a, b, c float64) float64) *alu {
 
 func init() {
 	defineAll(mixed((*frame).FMA), isa.VFmaMixF16)
-	defineAll(mixed(func(x *frame, a, b, c float64) float64 { return x.unfused(fp.F32, a, b, c) }).flushing(isa.ModeSingleDenormals),
+	defineAll(mixed(func(x *frame, a, b, c float64) float64 { return x.unfused(fp.F32, a, b, c) }).flushing(isa.ModeDenormals),
 		isa.VMadMixF32, isa.VMadMixF16)
 	defineAll(binaryIn((*frame).legacyMul), isa.VMulLegacyF32)
 	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 {
 		return x.unfused(fp.F32, x.legacyMul(a, b), 1, c)
 	}).flushing(isa.ModeSingleDenormals), isa.VMadLegacyF32)
-	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 { return pick(a == 0 || b == 0, c, x.FMA(a, b, c)) }), isa.VFmaLegacyF32)
+	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 { return pick(a == 0 || b == 0, x.Add(0, c), x.FMA(a, b, c)) }), isa.VFmaLegacyF32)
 	defineAll(ternaryIn(func(x *frame, a, b, c float64) float64 {
 		return pick(b > -math.MaxFloat32 && c > 0, x.legacyMul(a, b), -math.MaxFloat32)
 	}), isa.VMullitF32)

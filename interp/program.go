@@ -65,7 +65,7 @@ func (p *Program) decodeBlock(pc uint64) *Block {
 	defer buffers.Put(buffer)
 	insts := buffer[:0]
 	for len(insts) < longestBlock && p.Code.Holds(pc, 4) {
-		decoded, err := decoder.Decode(HostBytes(pc, min(p.Code.End-pc, isa.MaxSize)))
+		decoded, err := decoder.DecodeToRun(HostBytes(pc, min(p.Code.End-pc, isa.MaxSize)))
 		if err != nil {
 			insts = append(insts, p.undecodable(pc, err))
 			break

@@ -45,6 +45,10 @@ type Target struct {
 	PermutesInHalves    bool // ds_permute and ds_bpermute treat a wave64 as two waves of 32
 	FixedNaNRules       bool // MODE has no IEEE and DX10_CLAMP bits: the first is off, and the second on
 	UnconditionalOmod   bool // the output modifier works in every mode
+	OrdersMedianZeros   bool // v_med3 takes -0 to be less than +0 throughout
+	SaturatesFiniteFP8  bool // FP16_OVFL spares an infinity on its way to FP8 or BF8, as it does for F16
+	TruncatesD16Formats bool // a formatted D16 load narrows a 32-bit float toward zero
+	RepeatsFirstChannel bool // a formatted store fills the components that it lacks with the first, not zero
 
 	table string // the processor whose instruction set this one shares
 }
@@ -62,11 +66,15 @@ var (
 		Generation: GFX9, Xnack: true, SRAMECC: true, AGPRs: true, UnifiedAGPRs: true, PackedIDs: true, KernargPreload: true,
 		ArchitectedScratch: true, SwizzlesOnlyByLane: true, table: "gfx942",
 	}
-	gfx1030 = Target{Generation: GFX10, PermutesInHalves: true, table: "gfx1030"}
-	gfx1100 = Target{Generation: GFX11, PackedIDs: true, ArchitectedScratch: true, PermutesInHalves: true, table: "gfx1100"}
+	gfx1030 = Target{Generation: GFX10, PermutesInHalves: true, OrdersMedianZeros: true, table: "gfx1030"}
+	gfx1100 = Target{
+		Generation: GFX11, PackedIDs: true, ArchitectedScratch: true,
+		PermutesInHalves: true, OrdersMedianZeros: true, TruncatesD16Formats: true, table: "gfx1100",
+	}
 	gfx1200 = Target{
 		Generation: GFX12, PackedIDs: true, ArchitectedScratch: true, ArchitectedIDs: true,
-		FixedNaNRules: true, UnconditionalOmod: true, table: "gfx1200",
+		FixedNaNRules: true, UnconditionalOmod: true, OrdersMedianZeros: true, SaturatesFiniteFP8: true,
+		TruncatesD16Formats: true, RepeatsFirstChannel: true, table: "gfx1200",
 	}
 )
 

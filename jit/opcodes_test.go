@@ -15,7 +15,7 @@ import (
 	"github.com/wavejit/wavejit/isa"
 )
 
-var processors = []processor{{"gfx803", 64}, {"gfx906", 64}, {"gfx90a", 64}, {"gfx950", 64}, {"gfx1030", 32}, {"gfx1100", 64}, {"gfx1201", 32}}
+var processors = []processor{{"gfx803", 64}, {"gfx900", 64}, {"gfx906", 64}, {"gfx90a", 64}, {"gfx950", 64}, {"gfx1030", 32}, {"gfx1100", 64}, {"gfx1201", 32}}
 
 // sample is an instruction and its encoding.
 type sample struct {

@@ -10,6 +10,12 @@ func (t *translator) truncateSigned(x node) node {
 	return t.Blend(t.isNaN(x), t.Int(0), n)
 }
 
+// floorToInt saturates a NaN by its sign.
+func floorToInt(o *operation, a node) node {
+	limit := o.DoInt(ir.Xor, o.DoInt(ir.Sar, a, 31), 1<<31-1)
+	return o.Blend(o.magnitude(isa.Less, a, 1<<31), o.toInt(o.round(ir.Down, a)), limit)
+}
+
 func (t *translator) truncateUnsigned(x node) node {
 	half := t.real(x, 1<<31)
 	n := t.Blend(t.FCompare(isa.Less, x, half), t.toInt(x), t.DoInt(ir.Xor, t.toInt(t.fsub(x, half)), signBit))
@@ -59,7 +65,7 @@ func init() {
 		isa.VCvtF32F64:    conversion(ir.F64ToF32),
 		isa.VCvtI16F16:    truncateTo(-1<<15, 1<<15-1),
 		isa.VCvtU16F16:    truncateTo(0, 1<<16-1),
-		isa.VCvtFlrI32F32: unary(func(o *operation, a node) node { return o.truncateSigned(o.round(ir.Down, a)) }),
+		isa.VCvtFlrI32F32: unary(floorToInt),
 		isa.VCvtF32Ubyte0: unpackByte(0),
 		isa.VCvtF32Ubyte1: unpackByte(1),
 		isa.VCvtF32Ubyte2: unpackByte(2),

@@ -14,25 +14,20 @@ func divideScale(o *operation, a, denominator, numerator node) node {
 	if a.Wide() {
 		up, apart = 128, 768
 	}
-	d, n := o.FAbs(denominator), o.FAbs(numerator)
-	largest := o.real(a, 1/f.minNormal())
-	tinyReciprocal, tinyQuotient := o.FCompare(isa.Greater, d, largest), o.FCompare(isa.Less, o.fmul(n, largest), d)
-	if !a.Wide() { // the product overflows where the interpreter's wider one does not
-		tinyQuotient = o.Do(ir.Or, tinyQuotient, o.Do(ir.And, o.finite(n), o.magnitude(isa.Equal, d, math.Inf(1))))
+	d, n := o.exponent(denominator), o.exponent(numerator)
+	hugeQuotient, tinyQuotient := o.CompareInt(ir.GeS, o.Do(ir.Sub, n, d), apart), o.CompareInt(ir.GeS, o.Do(ir.Sub, d, n), apart)
+	tinyReciprocal := o.CompareInt(ir.GeS, d, uint64(2*f.bias-1))
+	tinyOperand := o.Do(ir.Or, o.CompareInt(ir.Eq, d, 0), o.CompareInt(ir.LeU, n, uint64(f.mantissa+1)))
+	zero := o.Do(ir.Or, o.magnitude(isa.Equal, denominator, 0), o.magnitude(isa.Equal, numerator, 0))
+	by := func(ofDenominator, ofNumerator uint32) node {
+		return o.Blend(o.FCompare(isa.Equal, a, denominator), o.Int(ofDenominator), o.Int(ofNumerator))
 	}
-	only := func(which node, scale uint32) node {
-		return o.Blend(o.FCompare(isa.Equal, a, which), o.Int(scale), o.Int(0))
-	}
-	hugeQuotient := o.CompareInt(ir.GeS, o.Do(ir.Sub, o.exponent(n), o.exponent(d)), apart)
-	denormal := o.CompareInt(ir.Eq, o.exponent(d), 0)
-	zero := o.Do(ir.Or, o.magnitude(isa.Equal, d, 0), o.magnitude(isa.Equal, n, 0))
 
-	scale := o.Blend(o.CompareInt(ir.LeU, o.exponent(n), uint64(f.mantissa+1)), o.Int(up), o.Int(0))
-	scale = o.Blend(tinyQuotient, only(numerator, up), scale)
-	scale = o.Blend(tinyReciprocal, o.Blend(tinyQuotient, only(denominator, -up), o.Int(-up)), scale)
-	scale = o.Blend(denormal, o.Int(up), scale)
-	scale = o.Blend(hugeQuotient, only(denominator, up), scale)
-	o.mask = o.AndNot(o.Do(ir.Or, hugeQuotient, o.AndNot(tinyQuotient, denormal)), zero)
+	scale := o.Blend(tinyOperand, o.Int(up), o.Int(0))
+	scale = o.Blend(tinyReciprocal, o.Int(-up), scale)
+	scale = o.Blend(tinyQuotient, o.Blend(tinyReciprocal, by(-up, 0), by(0, up)), scale)
+	scale = o.Blend(hugeQuotient, by(up, 0), scale)
+	o.mask = o.Do(ir.Or, hugeQuotient, tinyQuotient)
 	return o.Blend(zero, o.real(a, math.NaN()), o.fmul(a, o.power(a, scale)))
 }
 
@@ -44,11 +39,12 @@ func divideFused(o *operation, a, b, c node) node {
 	for i := range sources {
 		sources[i] = o.dword(&o.inst.Src[i/2], i%2)
 	}
-	exact := access.Emulate(o.Builder, o.in, o.translator.mode, scaled, sources)
+	emulated := o.AndNot(scaled, o.isNaN(c)) // a zero numerator, which is not rare, sets the mask and gives NaN
+	exact := access.Emulate(o.Builder, o.in, o.translator.mode, emulated, sources)
 	if a.Wide() {
 		exact[0] = o.Join(exact[0], exact[1])
 	}
-	quotient := o.Blend(scaled, exact[0], o.fma(a, b, c))
+	quotient := o.Blend(emulated, exact[0], o.fma(a, b, c))
 	o.quotients[quotient] = [...]node{a, b, c, scaled}
 	return quotient
 }

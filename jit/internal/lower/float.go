@@ -22,6 +22,26 @@ func fusedHalf(o *operation, a, b, c node) node {
 
 func unfused(o *operation, a, b, c node) node { return o.fadd(o.flush(o.fmul(a, b)), c) }
 
+// flushHalf flushes a single that holds a half.
+func (t *translator) flushHalf(x node) node {
+	return t.Blend(t.magnitude(isa.Less, x, 0x1p-14), t.signOf(x), x)
+}
+
+// unfusedMix has no denormals in its halves either.
+func unfusedMix(o *operation, a, b, c node) node {
+	args := [...]node{a, b, c}
+	for i := range args {
+		if o.inst.Src[i].Type == isa.F16 {
+			args[i] = o.flushHalf(args[i])
+		}
+	}
+	sum := unfused(o, args[0], args[1], args[2])
+	if o.inst.Dst.Type == isa.F16 {
+		return o.flushHalf(o.Convert(ir.F16ToF32, o.Convert(ir.F32ToF16, sum)))
+	}
+	return sum
+}
+
 func legacyProduct(o *operation, a, b node) node {
 	zero := o.single(0)
 	return o.Blend(o.Do(ir.Or, o.FCompare(isa.Equal, a, zero), o.FCompare(isa.Equal, b, zero)), zero, o.fmul(a, b))
@@ -88,6 +108,9 @@ func floatMedian(o *operation, a, b, c node) node {
 	largest := o.extreme(ir.FMax, high, c)
 	middle := o.Blend(o.FCompare(isa.Equal, largest, b), o.extreme(ir.FMax, a, c), high)
 	middle = o.Blend(o.FCompare(isa.Equal, largest, a), o.extreme(ir.FMax, b, c), middle)
+	if o.target.OrdersMedianZeros {
+		middle = o.extreme(ir.FMax, o.extreme(ir.FMin, a, b), o.extreme(ir.FMin, high, c))
+	}
 	anyNaN := o.Do(ir.Or, o.FCompare(isa.Unordered, a, b), o.isNaN(c))
 	return o.Blend(anyNaN, o.extreme(ir.FMin, o.extreme(ir.FMin, a, b), c), middle)
 }
@@ -154,7 +177,11 @@ func (t *translator) frexp(a node) (mantissa, exponent node) {
 func halfDot(o *operation, _, _, total node) node {
 	for _, high := range [...]bool{false, true} {
 		a, b := element(o.inst.Src[0], high), element(o.inst.Src[1], high)
-		total = o.fma(o.source(&a, o.inst.DPP.Enabled, false), o.source(&b, false, false), total)
+		x, y := o.source(&a, o.inst.DPP.Enabled, false), o.source(&b, false, false)
+		if o.target.FlushesHalfProducts {
+			x, y = o.flushHalf(x), o.flushHalf(y)
+		}
+		total = o.fma(x, y, total)
 	}
 	return total
 }
@@ -167,7 +194,8 @@ func init() {
 	define(binary(legacyProduct), isa.VMulLegacyF32)
 	define(ternary((*operation).fma), isa.VFmaF32, isa.VFmaF64, isa.VPkFmaF32, isa.VFmaMixF32, isa.VFmaMixF16)
 	define(ternary(fusedHalf), isa.VFmaF16, isa.VPkFmaF16)
-	define(ternary(unfused).flushing(), isa.VMadF32, isa.VMadMixF32, isa.VMadMixF16)
+	define(ternary(unfused).flushing(), isa.VMadF32)
+	define(ternary(unfusedMix).flushing(), isa.VMadMixF32, isa.VMadMixF16)
 	define(ternary(halfDot).flushing(), isa.VDot2F32F16)
 
 	define(extremes(ir.FMin, ir.FMin), isa.VMinF32, isa.VMinF64, isa.VMinF16, isa.VPkMinF16, isa.VMin3F32, isa.VMin3F16)

@@ -250,8 +250,11 @@ func (o *operation) finishFloat(value node) node {
 	if in.Omod != isa.OmodNone && o.target.AppliesOmod(o.mode, in.Dst.Type) {
 		o.refused = o.refused || in.Dst.Type == isa.F16
 		factor := [...]float64{isa.OmodMul2: 2, isa.OmodMul4: 4, isa.OmodDiv2: 0.5}[in.Omod]
-		tiny := o.magnitude(isa.Less, value, formatOf(value).minNormal()/min(factor, 1))
-		value = o.Blend(tiny, o.real(value, 0), o.fmul(value, o.real(value, factor)))
+		smallest, scaled := formatOf(value).minNormal(), o.fmul(value, o.real(value, factor))
+		if in.Omod == isa.OmodDiv2 {
+			scaled = o.Blend(o.magnitude(isa.Less, value, 2*smallest), o.signOf(value), scaled)
+		}
+		value = o.Blend(o.magnitude(isa.Less, value, smallest), o.real(value, 0), scaled)
 	}
 	if in.Clamp {
 		low := isa.Less | isa.Equal
