@@ -118,9 +118,9 @@ func (s *shape) placeD(block, i, j int) place {
 	return place{lane: uint8(group*n + j), item: uint8(item)}
 }
 
-// MatrixPlace returns where an element of a dense product's operand lies: 0 for A, 1 for B
-// transposed, 2 for C and D. Elements count block after block and row after row, and items are those
-// of the operand's type in one lane.
+// MatrixPlace returns where an element of a product's operand lies: 0 for A, 1 for B transposed, 2 for
+// C and D. Elements count block after block and row after row, a sparse A having only those that it
+// keeps. Items are those of the operand's type in one lane.
 func (in *Inst) MatrixPlace(operand, element int) (lane, item int) {
 	p := [...][]place{in.layout.a, in.layout.b, in.layout.d}[operand][element]
 	return int(p.lane), int(p.item)

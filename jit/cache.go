@@ -233,6 +233,9 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 		}
 		c.compiled += int64(r.Length)
 		c.credit.Add(-int64(r.Length) * c.policy.compileCost)
+		if err := c.host.provideRoutines(r.Trace, c.observer.PerfName != ""); err != nil {
+			return err
+		}
 		code, err := codegen.Compile(r.Trace, c.host.backend, g.layout)
 		if errors.Is(err, codegen.ErrTooLarge) && options.Length > 1 {
 			continue

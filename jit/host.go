@@ -21,6 +21,8 @@ type host struct {
 	arena execmem.Arena
 	stubs frame.Stubs
 	err   error
+
+	routines routines
 }
 
 // Hosts returns the names of the back ends that this machine can run, the fastest first.

@@ -175,7 +175,7 @@ func floatResult(in *isa.Inst) isa.Type {
 	switch t := in.Dst.Type; {
 	case in.Op == isa.VPackB32F16 || in.Op == isa.VCvtPkF16F32:
 		return isa.F16
-	case t == isa.F16 || t == isa.F32 || t == isa.F64:
+	case t == isa.F16 || t == isa.BF16 || t == isa.F32 || t == isa.F64:
 		return t
 	default:
 		return isa.U32
@@ -206,6 +206,9 @@ func sameFloats(in *isa.Inst, x, y uint32) bool {
 	switch floatResult(in) {
 	case isa.F16:
 		return half(x, y) && (half(x>>16, y>>16) || in.Dst.Fill == isa.FillSign && in.Dst.Part == isa.Low)
+	case isa.BF16:
+		half := func(x, y uint32) bool { return uint16(x) == uint16(y) || x&0x7fff > 0x7f80 && y&0x7fff > 0x7f80 }
+		return half(x, y) && half(x>>16, y>>16)
 	case isa.F32:
 		return x<<1 > 0xff<<24 && y<<1 > 0xff<<24
 	default:
@@ -220,11 +223,14 @@ func cutsFloat(s sample) bool {
 }
 
 func eachProcessor(t *testing.T, test func(b *bench)) {
+	eachOf(t, slices.DeleteFunc(slices.Clone(processors), func(p processor) bool {
+		return testing.Short() && p.name != "gfx950" && p.name != "gfx1201"
+	}), test)
+}
+
+func eachOf(t *testing.T, processors []processor, test func(b *bench)) {
 	eachHost(t, func(t *testing.T, h *host) {
 		for _, p := range processors {
-			if testing.Short() && p.name != "gfx950" && p.name != "gfx1201" {
-				continue
-			}
 			t.Run(p.String(), func(t *testing.T) {
 				t.Parallel()
 				test(newBench(t, h, p))

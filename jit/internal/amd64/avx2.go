@@ -13,8 +13,8 @@ import (
 
 // AVX2 also needs FMA, F16C, BMI2 and LZCNT. A mask is a vector whose lanes are all ones or zeros.
 var AVX2 = &codegen.Backend{
-	Host:    ir.Host{Width: 8, FloatAtomics: true},
-	Unrolls: true, Generals: len(generals), Vectors: 13,
+	Host:    ir.Host{Width: 8, FloatAtomics: true, DotBytes: true},
+	Unrolls: true, Generals: len(generals), Vectors: 13, SpareVectors: 3,
 
 	NewMachine: func(layout *frame.Layout, lanes int) codegen.Machine { return newAVX2(layout, lanes) },
 	Stubs:      func() ([]byte, frame.Stubs) { return newAVX2(nil, 0).stubs() },

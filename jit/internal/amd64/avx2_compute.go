@@ -180,6 +180,8 @@ func (m avx2) unary(n *ir.Node, dst arg, x codegen.Operand) {
 		nearestEven = 0
 	)
 	switch n.Op {
+	case ir.SarHalves:
+		m.op(x86.AVPSRAW, dst, m.register(x, y15), imm(int64(n.Imm)))
 	case ir.FSqrt:
 		m.op(sized(n.Double, x86.AVSQRTPS, x86.AVSQRTPD), dst, m.operand(x))
 	case ir.FRound:

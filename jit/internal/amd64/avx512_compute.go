@@ -83,6 +83,9 @@ func (m avx512) compute(n *ir.Node, dst arg, args []codegen.Operand) {
 		m.permute(n, dst, args[0], args[1])
 	case ir.MulHiS, ir.MulHiU:
 		m.multiplyHigh(sized(n.Op == ir.MulHiS, x86.AVPMULUDQ, x86.AVPMULDQ), dst, args[0], args[1])
+	case ir.DotPairs, ir.DotBytes: // instructions on words and bytes cannot broadcast
+		left, right := m.register(args[0], z31), m.register(args[1], z30)
+		m.op(binaryOps[n.Op][0], dst, left, right)
 	case ir.FMA:
 		m.fused(n, dst, predicate, z31, args[0], args[1], args[2])
 	case ir.FCmp:
@@ -123,6 +126,8 @@ func (m avx512) unary(n *ir.Node, dst, predicate arg, x codegen.Operand) {
 	switch n.Op {
 	case ir.Clz:
 		m.op(x86.AVPLZCNTD, dst, m.operand(x))
+	case ir.SarHalves:
+		m.op(x86.AVPSRAW, dst, m.register(x, z31), imm(int64(n.Imm)))
 	case ir.FSqrt:
 		m.op(sized(n.Double, x86.AVSQRTPS, x86.AVSQRTPD), dst, predicate, m.operand(x))
 	case ir.FRound:

@@ -51,6 +51,29 @@ func (m *machine) call(number int32) {
 	m.op(obj.ACALL, rax)
 }
 
+func (m *machine) Call(r ir.Routine, rows []codegen.Operand) {
+	for i, row := range rows {
+		base := rFrame
+		if row.Place == codegen.WaveRow {
+			base = rWave
+		}
+		m.op(x86.ALEAQ, generals[i], at(base, row.Offset))
+	}
+	m.move(rFrame, imm(int64(r.Frame)))
+	m.move(rax, imm(int64(r.Code)))
+	m.op(obj.ACALL, rax)
+	m.move(rFrame, generals[len(rows)-1])
+}
+
+func (m *machine) Repeat(x, y codegen.Operand, body func()) {
+	top := m.here()
+	body()
+	m.compare(x, y)
+	m.jump(x86.AJNE, top)
+}
+
+func (m *machine) Return() { m.op(obj.ARET) }
+
 func (m *machine) guardWindow(n *ir.Node, offset, size codegen.Operand) {
 	base := m.inRegister(offset, rdx)
 	m.op(x86.ACMPQ, base, imm(-n.Memory.Span.Min))

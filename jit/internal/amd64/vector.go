@@ -17,6 +17,7 @@ var binaryOps = [...][2]obj.As{
 	ir.And: {x86.AVANDPS}, ir.Or: {x86.AVORPS}, ir.Xor: {x86.AVXORPS},
 	ir.Shl: {x86.AVPSLLVD}, ir.Shr: {x86.AVPSRLVD}, ir.Sar: {x86.AVPSRAVD}, ir.Rotr: {x86.AVPRORVD},
 	ir.MinS: {x86.AVPMINSD}, ir.MinU: {x86.AVPMINUD}, ir.MaxS: {x86.AVPMAXSD}, ir.MaxU: {x86.AVPMAXUD},
+	ir.DotPairs: {x86.AVPMADDWD}, ir.DotBytes: {x86.AVPMADDUBSW},
 	ir.FAdd:   {x86.AVADDPS, x86.AVADDPD},
 	ir.FSub:   {x86.AVSUBPS, x86.AVSUBPD},
 	ir.FMul:   {x86.AVMULPS, x86.AVMULPD},

@@ -105,6 +105,8 @@ func (m *machine) convert(n *ir.Node, dst, x vreg) {
 	switch {
 	case n.Op == ir.FSqrt:
 		steps = []simd{vFsqrt.doubled(n.Double)}
+	case n.Op == ir.SarHalves:
+		steps = []simd{vSshrHalves(n.Imm)}
 	case n.Op == ir.FRound:
 		steps = []simd{roundings[n.Imm].doubled(n.Double)}
 	case steps == nil:
@@ -128,6 +130,10 @@ func (m *machine) binary(n *ir.Node, dst, x, y vreg) {
 		m.compareFloats(isa.Cond(n.Imm), n.Double, dst, x, y)
 	case ir.Permute:
 		m.permute([width]uint8(n.Lanes[:]), dst, x, either(n.Args[0] == n.Args[1], y, x))
+	case ir.DotPairs:
+		m.vector(vSmullHalves, v29, x, y)
+		m.vector(vSmullHalves.upper(), dst, x, y)
+		m.vector(vAddp, dst, v29, dst)
 	case ir.MulHiS, ir.MulHiU:
 		multiply := either(n.Op == ir.MulHiS, vUmull, vSmull)
 		m.vector(multiply, v29, x, y)

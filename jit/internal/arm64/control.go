@@ -58,6 +58,26 @@ func (m *machine) call(number int32) {
 	m.through(a64.ABL, inFrame(frame.Suspend))
 }
 
+// Call gives the routine only the image of its frame, which is where its constants are.
+func (m *machine) Call(r ir.Routine, rows []codegen.Operand) {
+	for i, row := range rows {
+		m.add(general(i), either(row.Place == codegen.WaveRow, rFrame, rWave), int64(row.Offset))
+	}
+	m.set(rImage, int64(r.Frame)+int64(frame.HeaderBytes))
+	m.set(x0, int64(r.Code))
+	m.jumpTo(a64.ABL, x0)
+	m.add(rImage, rFrame, int64(frame.HeaderBytes))
+}
+
+func (m *machine) Repeat(x, y codegen.Operand, body func()) {
+	top := m.here()
+	body()
+	m.compare(x, y)
+	m.jump(a64.ABNE, top)
+}
+
+func (m *machine) Return() { m.jumpTo(obj.ARET, a64.REGLINK) }
+
 func (m *machine) guardRow(n *ir.Node, base codegen.Operand) {
 	const first, differences, want, got vreg = 0, 1, 2, 3 // no vector lives outside a pass
 	table := m.layout.Constant(n.Row[:]...)

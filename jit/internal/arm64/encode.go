@@ -34,6 +34,7 @@ const (
 	vCmtst  simd = 0x4ea08c00
 	vUmull  simd = 0x2ea0c000
 	vSmull  simd = 0x0ea0c000
+	vAddp   simd = 0x4ea0bc00
 	vZip1   simd = 0x4e803800
 	vZip2   simd = 0x4e807800
 	vUzp1   simd = 0x4e801800
@@ -53,6 +54,8 @@ const (
 	vFcmeq  simd = 0x4e20e400
 	vFcmge  simd = 0x6e20e400
 	vFcmgt  simd = 0x6ea0e400
+
+	vSmullHalves simd = 0x0e60c000
 
 	// With one source.
 	vNot         simd = 0x6e205800
@@ -132,6 +135,9 @@ func (s simd) by(count uint64) simd {
 	}
 	return s | simd(count)<<16
 }
+
+// vSshrHalves shifts 16-bit elements by a count from 1 to 15.
+func vSshrHalves(count uint64) simd { return 0x4f100400 | simd(16-count)<<16 }
 
 // plus gives vLdr or vStr an offset that fits.
 func (s simd) plus(offset int64) simd {

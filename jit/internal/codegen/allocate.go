@@ -48,6 +48,8 @@ func (a *allocator) run(steps []step, nodes int) {
 		switch {
 		case s.fail != nil:
 			a.machine.BeginSegment(*s.fail)
+		case s.call != nil:
+			a.call(s.call)
 		case s.scalar != nil:
 			a.scalar(s)
 		default:

@@ -22,6 +22,10 @@ type Backend struct {
 	// The numbers of registers to allocate. With no mask registers, masks live in vector ones.
 	Generals, Vectors, Masks int
 
+	// SpareVectors is the number of scratch registers after those. Moves, multiply-adds and DotPairs
+	// leave them alone if their first source is in a register, and no other is a broadcast.
+	SpareVectors int
+
 	// FreeBroadcast says that a scalar in memory serves as a vector operand at no cost.
 	FreeBroadcast bool
 
@@ -63,6 +67,14 @@ type Machine interface {
 	// Move copies between a register and a register or memory. If either is a vector's or a
 	// mask's, it copies a slice.
 	Move(dst, src Operand)
+
+	// Call runs a routine, with the address of each row in the General of the same number. The last is
+	// the start of the frame, and the only register that the routine keeps.
+	Call(r ir.Routine, rows []Operand)
+
+	// Repeat emits a loop that runs body until two Generals are equal, and Return the end of a routine.
+	Repeat(x, y Operand, body func())
+	Return()
 
 	// Finish returns the code.
 	Finish() ([]byte, error)
@@ -131,9 +143,12 @@ func Compile(t *ir.Trace, backend *Backend, layout *frame.Layout) ([]byte, error
 		uses = markLive(t)
 	}
 	a := newAllocator(backend, backend.NewMachine(layout, t.Lanes), t.Lanes)
-	s := newScheduler(t, backend, uses)
+	s := newScheduler(t, backend, layout, uses)
 	for _, segment := range t.Segments {
 		s.schedule(segment)
+	}
+	if s.most > maxBlockBytes {
+		return nil, ErrTooLarge
 	}
 	a.spills.next = s.rows.next
 	a.run(s.steps, t.NumNodes)

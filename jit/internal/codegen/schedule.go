@@ -8,10 +8,11 @@ import (
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
-// step is one of: the start of a segment, a scalar node, a pass.
+// step is one of: the start of a segment, a scalar node, a call, a pass.
 type step struct {
 	fail   *ir.Exit
 	scalar *ir.Node
+	call   *call
 	pass   []*ir.Node
 	lanes  *ir.Node // if set, the pass may skip the slices that have none of them
 
@@ -22,6 +23,7 @@ type step struct {
 // timing is what the scheduler knows of a node.
 type timing struct {
 	pass      int        // a vector's own pass; for a scalar, the first pass that can use it
+	order     int        // counts the nodes that were appended to passes
 	lastPass  int        // the last that uses a vector
 	followers []*ir.Node // to run straight after it
 	carried   *ir.Node   // what stands for it in later passes
@@ -34,6 +36,8 @@ type scheduler struct {
 	nodes   []timing
 	steps   []step
 	rows    pool
+	order   int
+	products
 
 	// The state of one segment.
 	early, exits []*ir.Node
@@ -44,15 +48,21 @@ type scheduler struct {
 	accesses     hazards // of the last pass
 }
 
-func newScheduler(t *ir.Trace, backend *Backend, uses []int32) *scheduler {
+func newScheduler(t *ir.Trace, backend *Backend, layout *frame.Layout, uses []int32) *scheduler {
 	return &scheduler{
 		trace: t, backend: backend, uses: uses, nodes: make([]timing, t.NumNodes), lastReader: map[uint64]*ir.Node{},
 		rows: pool{next: frame.Spills, size: frame.RowBytes},
+		products: products{
+			layout: layout, blocks: map[*ir.Node]*block{}, heldTo: map[uint64]int{}, calls: map[*ir.Node]*call{},
+			pools: map[int32]*pool{}, numbers: map[int32]int32{},
+		},
 	}
 }
 
 // leaf reports whether any pass can make a vector's value afresh.
-func leaf(n *ir.Node) bool { return n.Op == ir.WaveRow || n.Op == ir.FrameRow || n.Op == ir.ToMask }
+func leaf(n *ir.Node) bool {
+	return n.Op == ir.WaveRow || n.Op == ir.FrameRow || n.Op == ir.ProductRow || n.Op == ir.ToMask
+}
 
 func computed(n *ir.Node) bool { return !n.Scalar() && !leaf(n) }
 
@@ -66,11 +76,11 @@ func (s *scheduler) newNode(n ir.Node) *ir.Node {
 func (s *scheduler) schedule(segment *ir.Segment) {
 	s.early, s.exits, s.late, s.passes, s.accesses = nil, nil, [][]*ir.Node{nil}, nil, hazards{}
 	clear(s.lastReader)
-	for _, n := range segment.Nodes {
-		if s.uses[n.ID] > 0 && n.Op != ir.Const {
-			s.place(n)
-		}
+	live := slices.DeleteFunc(segment.Nodes, func(n *ir.Node) bool { return s.uses[n.ID] == 0 || n.Op == ir.Const })
+	for _, n := range s.gatherProducts(live) {
+		s.place(n)
 	}
+	s.locateBlocks()
 	s.carryAcrossPasses()
 
 	lanes := s.lanesToSkipBy(segment)
@@ -100,7 +110,11 @@ func (s *scheduler) lanesToSkipBy(segment *ir.Segment) *ir.Node {
 
 func (s *scheduler) addScalars(nodes []*ir.Node) {
 	for _, n := range nodes {
-		s.steps = append(s.steps, step{scalar: n})
+		if n.Op == ir.Product {
+			s.steps = append(s.steps, step{call: s.calls[n]})
+		} else {
+			s.steps = append(s.steps, step{scalar: n})
+		}
 	}
 }
 
@@ -133,6 +147,10 @@ func (s *scheduler) place(n *ir.Node) {
 		s.append(put)
 		n.Imm, n.Args = uint64(row), nil
 		s.placeLate(n, len(s.passes))
+	case n.Op == ir.Panel:
+		s.placePanel(n)
+	case n.Op == ir.Product:
+		s.placeProduct(n)
 	case leaf(n):
 		s.nodes[n.ID].pass = s.ready(n)
 	case n.Op == ir.PutWaveRow:
@@ -152,8 +170,13 @@ func (s *scheduler) placeLate(n *ir.Node, pass int) {
 }
 
 // append puts a vector node at the end of the last pass, or of a new one.
-func (s *scheduler) append(n *ir.Node) {
-	if s.ready(n) >= len(s.passes) || s.accesses.conflict(n) {
+func (s *scheduler) append(n *ir.Node) { s.appendFrom(s.ready(n), n) }
+
+// appendFrom is append for a node that may not be in a pass before first.
+func (s *scheduler) appendFrom(first int, n *ir.Node) {
+	s.order++
+	s.nodes[n.ID].order = s.order
+	if first >= len(s.passes) || s.accesses.conflict(n) {
 		s.passes, s.late, s.accesses = append(s.passes, nil), append(s.late, nil), hazards{}
 	}
 	last := len(s.passes) - 1
@@ -182,10 +205,10 @@ func (s *scheduler) follow(anchor, n *ir.Node) {
 // placeCommit writes a register as soon as its value exists and its old one has no reader left.
 func (s *scheduler) placeCommit(n *ir.Node) {
 	value, reader := n.Args[0], s.lastReader[n.Imm]
-	switch {
-	case !computed(value) || reader != nil && reader.Op == ir.PutFrameRow:
-		s.append(n)
-	case reader != nil && reader.ID > value.ID:
+	switch first := s.heldTo[n.Imm]; {
+	case !computed(value) || s.nodes[value.ID].pass < first || reader != nil && reader.Op == ir.PutFrameRow:
+		s.appendFrom(max(first, s.ready(n)), n)
+	case reader != nil && s.nodes[reader.ID].order > s.nodes[value.ID].order:
 		s.follow(reader, n)
 	default:
 		s.follow(value, n)

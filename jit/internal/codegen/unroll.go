@@ -41,7 +41,7 @@ func latency(n *ir.Node) int {
 		return 15
 	case op == ir.MulHiS, op == ir.MulHiU:
 		return 8
-	case op >= ir.FAdd && op <= ir.FMantissa, op == ir.Mul, op == ir.Permute, op == ir.Cmp, op == ir.Test:
+	case op >= ir.FAdd && op <= ir.FMantissa, op == ir.Mul, op == ir.DotPairs, op == ir.DotBytes, op == ir.Permute, op == ir.Cmp, op == ir.Test:
 		return 4
 	default:
 		return 1

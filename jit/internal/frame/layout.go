@@ -15,6 +15,7 @@ type Layout struct {
 
 	leave     uint64
 	constants map[string]int32
+	blocks    map[[2]int]int32
 }
 
 // Callee tells an engine what a call from generated code is for.
@@ -36,7 +37,7 @@ type Span struct{ Min, Max int64 }
 
 // NewLayout returns an empty layout whose links start out holding leave.
 func NewLayout(leave uint64) *Layout {
-	return &Layout{leave: leave, constants: map[string]int32{}}
+	return &Layout{leave: leave, constants: map[string]int32{}, blocks: map[[2]int]int32{}}
 }
 
 func (l *Layout) reserve(contents []byte) int32 {
@@ -58,6 +59,16 @@ func (l *Layout) Site() int32 {
 	offset := l.reserve(make([]byte, 16))
 	l.Sites = append(l.Sites, offset)
 	return offset
+}
+
+// Block returns the offset of the working space with that size and number. Nothing in it outlasts a
+// segment, so all traces share it.
+func (l *Layout) Block(bytes, number int) int32 {
+	key := [2]int{bytes, number}
+	if l.blocks[key] == 0 {
+		l.blocks[key] = l.reserve(make([]byte, bytes))
+	}
+	return l.blocks[key]
 }
 
 // Call registers a call, and returns the value of Header.Exit that names it.

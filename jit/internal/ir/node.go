@@ -43,6 +43,7 @@ type Node struct {
 	Row    *interp.Row // GuardRow's offsets; for WaveRow, what it held while the trace was recorded
 	Memory *Memory
 	Exit   *Exit
+	Tiling *Tiling // of a Product
 
 	// Late marks a scalar that depends on a vector of its segment. The others are early: they are
 	// computed before any effect, so guards may test them, and Seen holds their recorded values.
@@ -140,6 +141,9 @@ type Trace struct {
 	Lanes    int
 	NumNodes int
 	General  bool // it assumes nothing, so it is seldom hot
+
+	// Routines has a key for each Product's tiling. Fill in the values before the trace is compiled.
+	Routines map[*Tiling]Routine
 }
 
 // Host is what the IR needs to know of a back end.
@@ -151,6 +155,7 @@ type Host struct {
 	MinNum       bool // it has FMin and FMax
 	FloatAtomics bool // an Atomic can add singles and doubles
 	Clz          bool // it has that operation on vectors
+	DotBytes     bool // it has that operation
 
 	// Reorders says that the host lets a store overtake earlier accesses. A GPU's release may be no
 	// more than a wait for its counters and a plain store, so traces fence before the first global
@@ -189,7 +194,14 @@ func (n *Node) Is(value uint64) bool { return n.Op == Const && n.Imm == value }
 
 // Effect reports whether n must run even if nothing uses its value.
 func (n *Node) Effect() bool {
-	return n.Type == Void && (n.Op != Gather || n.Memory.Call != 0 && n.Memory.Spaces != 0)
+	switch n.Op {
+	case Gather:
+		return n.Memory.Call != 0 && n.Memory.Spaces != 0
+	case PanelRow, Panel, Product:
+		return false
+	default:
+		return n.Type == Void
+	}
 }
 
 func (n *Node) String() string {

@@ -64,6 +64,11 @@ const (
 	MaskXor
 	MaskNot
 
+	// Vector operations on the parts of each lane.
+	SarHalves // shifts both 16-bit halves right by Imm, with their signs
+	DotPairs  // the sum of the products of the signed halves
+	DotBytes  // in each half, that of Args[0]'s bytes, all below 128, and Args[1]'s signed ones; for hosts with Host.DotBytes
+
 	// Floating-point operations, on pairs of lanes if Double is set. Those from FAdd to FSqrt may
 	// have a mask as an extra argument, outside which the result does not matter.
 	FAdd
@@ -98,6 +103,12 @@ const (
 	Scatter  // the same
 	Atomic   // the same
 	Result   // dword Imm of a Gather or an Atomic
+
+	// Matrix products.
+	PanelRow   // a row of a Panel
+	Panel      // its PanelRows, in one block of memory
+	Product    // adds that of two Panels to some sums: a Panel, a Product, WaveRows, or the frame's rows at Imm
+	ProductRow // the row at offset Imm of a Product's sums
 
 	// Effects that end a value's life in registers.
 	PutWaveRow  // at offset Imm

@@ -78,3 +78,41 @@ func (b *Builder) Stash(v *Node) *Node {
 	n := Node{Op: Stash, Type: S64, Args: []*Node{v}, Late: true, Imm: uint64(len(b.trace.Segments))}
 	return b.pure(n)
 }
+
+// RecordPlace says where Records puts the first dword of a lane's record: in which vector, and in
+// which lane of it. The others follow it.
+func RecordPlace(lane, dwords int) (vector, at int) {
+	each := 4 / dwords
+	return lane % 4 / each, lane/4*4 + lane%each*dwords
+}
+
+// Records joins two or four vectors into a record for each lane. Nothing leaves its group of four
+// lanes, which makes it cheap on every host.
+func (b *Builder) Records(fields ...*Node) []*Node {
+	if len(fields) == 2 {
+		return []*Node{b.inQuads(fields[0], fields[1], 0, 4, 1, 5), b.inQuads(fields[0], fields[1], 2, 6, 3, 7)}
+	}
+	low, high := b.Records(fields[0], fields[1]), b.Records(fields[2], fields[3])
+	return []*Node{
+		b.inQuads(low[0], high[0], 0, 1, 4, 5), b.inQuads(low[0], high[0], 2, 3, 6, 7),
+		b.inQuads(low[1], high[1], 0, 1, 4, 5), b.inQuads(low[1], high[1], 2, 3, 6, 7),
+	}
+}
+
+// Fields undoes Records.
+func (b *Builder) Fields(records ...*Node) []*Node {
+	if len(records) == 2 {
+		return []*Node{b.inQuads(records[0], records[1], 0, 2, 4, 6), b.inQuads(records[0], records[1], 1, 3, 5, 7)}
+	}
+	return b.Records(records...) // a transposition undoes itself
+}
+
+func (b *Builder) inQuads(x, y *Node, order ...int) *Node {
+	return b.Permute(x, y, func(lane int) int { return InQuads(b.Host.Width, lane, order...) })
+}
+
+// InQuads returns a lane's index in a Permute that treats every four lanes alike. In their order,
+// 4 to 7 stand for the second argument's.
+func InQuads(width, lane int, order ...int) int {
+	return order[lane%4]/4*width + lane&^3 + order[lane%4]%4
+}

@@ -44,7 +44,7 @@ func saturating(op ir.Op, signed bool) meaning {
 		case narrow:
 			return o.clampInt(wrapped, 0, 1<<16-1)
 		case signed:
-			return o.Blend(o.CompareInt(ir.LtS, o.overflow(op, a, b, wrapped), 0), o.DoInt(ir.Xor, o.DoInt(ir.Sar, a, 31), 1<<31-1), wrapped)
+			return o.saturatedSum(op, a, b)
 		case op == ir.Add:
 			return o.Do(ir.Add, a, o.Do(ir.MinU, b, o.Not(a)))
 		default:
@@ -53,6 +53,12 @@ func saturating(op ir.Op, signed bool) meaning {
 	})
 	m.clamps = true
 	return m
+}
+
+// saturatedSum is a signed addition or subtraction of 32 bits that stops at the limits.
+func (t *translator) saturatedSum(op ir.Op, a, b node) node {
+	wrapped := t.Do(op, a, b)
+	return t.Blend(t.CompareInt(ir.LtS, t.overflow(op, a, b, wrapped), 0), t.DoInt(ir.Xor, t.DoInt(ir.Sar, a, 31), 1<<31-1), wrapped)
 }
 
 func (t *translator) clampInt(x node, lowest, highest int32) node {
@@ -239,7 +245,6 @@ func sumOver(size uint64, signed bool, f func(o *operation, a, b node) node) mea
 		for offset := uint64(0); offset < 32; offset += size {
 			var elements [2]node
 			for i, whole := range [...]node{a, b} {
-				signed := signed || o.inst.Src[i].Type == isa.I8 || o.inst.Src[i].Type == isa.I4
 				if whole == nil { // packed
 					op := element(o.inst.Src[i], offset > 0)
 					elements[i] = o.Field(o.source(&op, i == 0 && o.inst.DPP.Enabled, true), 0, size, signed)
@@ -253,8 +258,23 @@ func sumOver(size uint64, signed bool, f func(o *operation, a, b node) node) mea
 	})
 }
 
+func dotOfHalves(signed bool) meaning {
+	return sumOver(16, signed, func(o *operation, a, b node) node { return o.Do(ir.Mul, a, b) })
+}
+
+// dot is that of bytes or nibbles, which have signs if the operation or their types say so.
 func dot(size uint64, signed bool) meaning {
-	return sumOver(size, signed, func(o *operation, a, b node) node { return o.Do(ir.Mul, a, b) })
+	return meaning{clamps: true, compute: func(o *operation, a, b, c node) node {
+		hasSigns := func(i int) bool { return signed || o.inst.Src[i].Type == isa.I8 || o.inst.Src[i].Type == isa.I4 }
+		switch sum := o.Dot(size, a, hasSigns(0), b, hasSigns(1)); {
+		case !o.inst.Clamp || c.Is(0):
+			return o.Do(ir.Add, sum, c)
+		case o.inst.Op == isa.VDot4U32U8 || o.inst.Op == isa.VDot8U32U4:
+			return o.Do(ir.Add, c, o.Do(ir.MinU, sum, o.Not(c)))
+		default:
+			return o.saturatedSum(ir.Add, c, sum)
+		}
+	}}
 }
 
 func distances(size uint64) meaning {
@@ -355,8 +375,8 @@ func init() {
 		isa.VSadU8:      distances(8),
 		isa.VSadU16:     distances(16),
 		isa.VSadU32:     distances(32),
-		isa.VDot2I32I16: dot(16, true),
-		isa.VDot2U32U16: dot(16, false),
+		isa.VDot2I32I16: dotOfHalves(true),
+		isa.VDot2U32U16: dotOfHalves(false),
 		isa.VDot4I32I8:  dot(8, true),
 		isa.VDot4U32U8:  dot(8, false),
 		isa.VDot8I32I4:  dot(4, true),

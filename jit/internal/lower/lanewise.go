@@ -118,8 +118,9 @@ func modeAllows(in *isa.Inst, mode uint32) bool {
 	case in.Op == isa.VDual:
 		x, y := in.Dual()
 		return modeAllows(&x, mode) && modeAllows(&y, mode)
-	case in.Matrix.M != 0 && mode&isa.ModeFP16Overflow != 0,
-		in.Op == isa.Atomic && in.Mem.Type == isa.F32 && mode&isa.ModeSingleDenormals != isa.ModeSingleDenormals:
+	case in.Matrix.M != 0:
+		return mode&(isa.ModeFP16Overflow|specialModes) == 0
+	case in.Op == isa.Atomic && in.Mem.Type == isa.F32 && mode&isa.ModeSingleDenormals != isa.ModeSingleDenormals:
 		return false
 	}
 	for _, t := range [...]isa.Type{in.Dst.Type, in.Src[0].Type, in.Src[1].Type, in.Src[2].Type} {

@@ -53,9 +53,9 @@ const (
 
 // effects is what an instruction does to registers.
 type effects struct {
-	reads, readsAll, writes []register
-	exec                    execChange
-	opaque                  bool // it may read any register
+	reads, readsAll, writes, writesAll []register
+	exec                               execChange
+	opaque                             bool // it may read any register
 }
 
 // before turns what is live after the instruction into what is live before it.
@@ -72,6 +72,10 @@ func (e *effects) before(live *liveSet) {
 	}
 	for _, r := range e.writes {
 		live.active.remove(r)
+	}
+	for _, r := range e.writesAll {
+		live.active.remove(r)
+		live.inactive.remove(r)
 	}
 	for _, r := range e.reads {
 		live.active.add(r)

@@ -1,152 +1,255 @@
 package lower
 
 import (
-	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/jit/internal/access"
+	"github.com/wavejit/wavejit/jit/internal/frame"
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
-// A matrix product is a chain of multiply-adds for each register of the result, whose factors are
-// shuffles of the inputs. In the common shapes those are a broadcast and a plain load.
+// A matrix instruction converts each factor into a panel, once for all the products of a segment that
+// use it, and leaves the arithmetic to an ir.Product.
 
-// itemBits gives the size of each type of element that is compiled.
-var itemBits = map[isa.Type]uint64{
-	isa.F64: 64, isa.F32: 32, isa.XF32: 32, isa.I32: 32, isa.F16: 16, isa.BF16: 16, isa.I8: 8, isa.U8: 8,
+// panelKey is all that a panel depends on.
+type panelKey struct {
+	plan   *matrixPlan
+	format isa.Operand // without its registers
+	dwords [8]node
+	extra  node // the scales, or a sparse A's indices
+	side   int  // set if the panel would not serve for the other factor too
+	mode   uint32
 }
 
-// factor names a shuffle of one item of an input.
-type factor struct {
-	operand, item int
-	lanes         [interp.MaxLanes]uint8
-}
-
+// product is a matrix instruction being lowered.
 type product struct {
 	*translator
-	flushes bool // CDNA 2 has no denormals in products of 16-bit floats
-	factors map[factor]node
+	plan *matrixPlan
 }
 
 func multiplyMatrices(t *translator) {
 	in := t.in
-	a, b, d := itemBits[in.Src[0].Type], itemBits[in.Src[1].Type], itemBits[in.Dst.Type]
-	if a == 0 || b == 0 || d < 32 || in.Clamp || in.Src[3].Kind != isa.None || in.Dst.Kind != isa.Vector {
-		t.refused = true
-		return
-	}
 	t.ignoresExec = true
-	p := product{t, t.target.FlushesHalfProducts && a == 16, map[factor]node{}}
-	m, n, depth := int(in.Matrix.M), int(in.Matrix.N), int(in.Matrix.K)
-	elements := int(in.Matrix.Blocks) * m * n
-	held := make([][interp.MaxLanes]int, elements/t.Lanes) // the element in each item and lane
-	for element := range elements {
-		lane, item := in.MatrixPlace(2, element)
-		held[item][lane] = element
-	}
-	// Every input is stashed before any is used, so that one pass does all the arithmetic.
-	for operand := range 2 {
-		for k := range depth {
-			_, item := in.MatrixPlace(operand, k)
-			t.Stash(t.narrow(p.item(operand, item)))
-			t.Stash(t.top(p.item(operand, item)))
-		}
-	}
-	sums := make([]node, len(held))
-	for item := range sums {
-		sums[item] = p.item(2, item)
-	}
-	for k := range depth {
-		for item, sum := range sums {
-			x := p.factor(0, func(lane int) int { return held[item][lane]/n*depth + k })
-			y := p.factor(1, func(lane int) int { return (held[item][lane]/(m*n)*n+held[item][lane]%n)*depth + k })
-			if isFloat(in.Dst.Type) {
-				sums[item] = t.fma(x, y, sum)
-			} else {
-				sums[item] = t.Do(ir.Add, t.Do(ir.Mul, x, y), sum)
-			}
-		}
-	}
-	p.setResult(sums)
-}
-
-func (p *product) setResult(sums []node) {
-	r := registerOf(&p.in.Dst)
-	for _, sum := range sums {
-		if p.flushes {
-			sum = p.flush(sum)
-		}
-		dwords := []node{sum}
-		if sum.Wide() {
-			dwords = []node{p.Low(sum), p.High(sum)}
-		}
-		for _, dword := range dwords {
-			p.write(r, dword)
-			p.binding(r).value = dword // in the inactive lanes too
-			r++
-		}
-	}
-}
-
-// factor gives each lane an element of A or B.
-func (p *product) factor(operand int, element func(lane int) int) node {
-	f := factor{operand: operand}
-	for lane := range p.Lanes {
-		from, item := p.in.MatrixPlace(operand, element(lane))
-		p.refused = p.refused || lane > 0 && item != f.item
-		f.lanes[lane], f.item = uint8(from), item
-	}
-	if p.factors[f] == nil {
-		shuffle := func(v node) node {
-			return access.Shuffle(p.Builder, v, func(lane int) int { return int(f.lanes[lane]) })
-		}
-		if value := p.item(operand, f.item); value.Wide() {
-			p.factors[f] = p.Join(shuffle(p.Low(value)), shuffle(p.High(value)))
-		} else {
-			p.factors[f] = shuffle(value)
-		}
-	}
-	return p.factors[f]
-}
-
-// item returns one of the values that an operand holds in each lane, as a single, a double or a
-// 32-bit integer.
-func (p *product) item(operand, item int) node {
-	op := p.in.Src[operand]
-	size := itemBits[op.Type]
-	offset := parts[op.Part].offset + uint64(item)*size
-	if op.Kind != isa.Vector {
-		offset = 0
-	}
-	dword := func(i uint64) node {
-		if op.Kind == isa.Vector {
-			return p.readAll(registerOf(&op) + register(offset/32+i))
-		}
-		return p.dword(&op, int(i))
-	}
-	value, flush := dword(0), p.flushes
-	switch op.Type {
-	case isa.F64:
-		value = p.Join(value, dword(1))
-	case isa.F32:
-		flush = flush || operand < 2 && p.mode&isa.ModeSingleIn == 0
-	case isa.XF32:
-		value = p.DoInt(ir.And, value, 1<<32-1<<13)
-	case isa.BF16:
-		value = p.DoInt(ir.Shl, p.DoInt(ir.Shr, value, offset%32), 16)
-	case isa.F16:
-		if value = p.Convert(ir.F16ToF32, p.DoInt(ir.Shr, value, offset%32)); flush {
-			value, flush = p.Blend(p.magnitude(isa.Less, value, 0x1p-14), p.signOf(value), value), false
-		}
+	switch {
+	case in.Dst.Kind != isa.Vector, isScaled(&in.Inst) && !t.scalesOverflow().Is(0):
+		t.refused = true
+	case t.effects != nil:
+		t.probeProduct()
 	default:
-		return p.Field(value, offset%32, size, op.Type != isa.U8)
+		p := product{t, t.matrixPlan()}
+		left, right := p.panel(0), p.panel(1)
+		p.setResult(p.Product(p.plan.Tiling, left, right, p.initialSums()))
 	}
-	if flush {
+}
+
+// probeProduct only reads and writes the registers, which spares liveness the conversions.
+func (t *translator) probeProduct() {
+	for i := range t.in.Src {
+		for dword := range int(t.in.Src[i].Dwords) {
+			t.matrixDword(&t.in.Src[i], dword)
+		}
+	}
+	for i := range register(t.in.Dst.Dwords) {
+		if t.keepsOtherHalf() {
+			t.readAll(registerOf(&t.in.Dst) + i)
+		}
+		t.writeAll(registerOf(&t.in.Dst)+i, t.Int(0))
+	}
+}
+
+// keepsOtherHalf reports whether a 16-bit result has a register to itself.
+func (t *translator) keepsOtherHalf() bool {
+	return bitsOf(t.in.Dst.Type) == 16 && t.target.Generation == isa.GFX11
+}
+
+// matrixDword returns a register of an operand in every lane. A scalar or a constant is one item.
+func (t *translator) matrixDword(op *isa.Operand, i int) node {
+	if op.Kind == isa.Vector {
+		return t.readAll(registerOf(op) + register(i))
+	}
+	if op.Type == isa.F64 {
+		return t.dword(op, i%2)
+	}
+	return t.dword(op, 0)
+}
+
+func (p product) panel(operand int) node {
+	op := &p.in.Src[operand]
+	key := panelKey{plan: p.plan, format: *op, mode: p.mode}
+	key.format.Reg = 0
+	for i := range int(op.Dwords) {
+		key.dwords[i] = p.matrixDword(op, i)
+	}
+	rows := p.plan.items[operand]
+	row := func(item int) node { return p.factor(operand, item) }
+	switch {
+	case p.plan.Arithmetic == ir.Doubles:
+		rows, row = 2*rows, func(i int) node {
+			value := p.factor(operand, i/2)
+			return p.Records(p.Low(value), p.High(value))[i%2]
+		}
+	case p.plan.pairsIntegers():
+		size := elementBits(op.Type)
+		rows, row = rows/2, func(i int) node { return p.integerPair(op, uint64(i)*size) }
+	case p.plan.sparse && operand == 0:
+		items := rows
+		key.extra, key.side = p.sparseIndices(items), 1
+		rows, row = 2*items, func(i int) node {
+			if i < items {
+				return p.factor(operand, i)
+			}
+			return p.DoInt(ir.Mul, p.Field(key.extra, uint64(2*(i-items)), 2, false), frame.RowBytes)
+		}
+	case isScaled(&p.in.Inst):
+		key.extra, key.side = p.scaleExponents(operand), 1+operand
+		row = func(item int) node { return p.fmul(p.factor(operand, item), p.scales(operand, key.extra, item)) }
+	}
+	if p.panels[key] == nil {
+		p.panels[key] = p.Panel(rows, row)
+	}
+	return p.panels[key]
+}
+
+// sparseIndices returns the set of indices that the instruction picks, with two bits for each item of A.
+func (p product) sparseIndices(items int) node {
+	sets := p.matrixDword(&p.in.Src[3], 0)
+	if p.in.Matrix.CBSZ&3 != 0 {
+		return sets
+	}
+	return p.DoInt(ir.Shr, sets, uint64(p.in.Matrix.ABID)*uint64(2*items)%32)
+}
+
+// integerPair returns the integers that start at a bit of the operand's low halves, and of its high ones.
+func (p product) integerPair(op *isa.Operand, offset uint64) node {
+	if op.Kind != isa.Vector {
+		item := p.item(op, 0)
+		return p.pack(item, item)
+	}
+	return p.Halves(p.matrixDword(op, int(offset/16)), offset%16, elementBits(op.Type), op.Type == isa.I8 || op.Type == isa.I4)
+}
+
+// factor returns an item of A or B as a panel holds it.
+func (p product) factor(operand, item int) node {
+	op := p.in.Src[operand]
+	value := p.item(&op, item)
+	switch {
+	case p.plan.Arithmetic == ir.Pairs: // with zero for its partner
+		return p.DoInt(ir.And, value, 0xffff)
+	case op.Type == isa.F32 && isa.FlushesInput(p.mode, isa.F32):
 		value = p.flush(value)
 	}
-	if p.target.Generation >= isa.GFX10 && operand < 2 && item%2 == 1 {
+	if p.target.Generation >= isa.GFX10 && item%2 == 1 {
 		op.Neg = op.HighNeg
 	}
 	return p.signed(&op, value, value.Width()-1)
 }
 
-func init() { rules[isa.VMfma], rules[isa.VWmma] = multiplyMatrices, multiplyMatrices }
+// item returns one of the values that an operand holds in each lane, as a single, a double or a
+// 32-bit integer, without its sign modifiers.
+func (p product) item(op *isa.Operand, item int) node {
+	size := elementBits(op.Type)
+	offset := parts[op.Part].offset + uint64(item)*size
+	if op.Kind != isa.Vector {
+		offset = 0
+	}
+	dword := p.matrixDword(op, int(offset/32))
+	switch within := offset % 32; {
+	case size == 64:
+		return p.Join(dword, p.matrixDword(op, int(offset/32)+1))
+	case p.plan.Arithmetic == ir.Pairs:
+		return p.Field(dword, within, size, op.Type != isa.U8 && op.Type != isa.U4)
+	case within+size > 32:
+		next := p.DoInt(ir.Shl, p.matrixDword(op, int(offset/32)+1), 32-within)
+		return p.widen(op.Type, p.Do(ir.Or, p.DoInt(ir.Shr, dword, within), next), 0)
+	case p.plan.flushes && size == 16:
+		return p.widen(op.Type, p.flushHalves(op.Type, dword), within)
+	default:
+		return p.widen(op.Type, dword, within)
+	}
+}
+
+func isScaled(in *isa.Inst) bool { return in.Op == isa.VMfma && in.Src[3].Kind != isa.None }
+
+// scaleExponents returns the E8M0 scale of A or B that each lane holds.
+func (t *translator) scaleExponents(operand int) node {
+	op := &t.in.Src[3+operand]
+	offset := parts[op.Part].offset
+	if small := int32(op.Value); op.Kind == isa.Const && (small < -16 || small > 64) {
+		offset = 23 // a float constant gives its exponent
+	}
+	return t.Field(t.matrixDword(op, 0), offset, 8, false)
+}
+
+// scalesOverflow returns the lanes with a scale that could take an element past the largest single.
+// The product of two such elements may still be finite, so only the interpreter gets those right.
+func (t *translator) scalesOverflow() node {
+	const least = 127 + 128 - 15
+	large := func(operand int) node {
+		return t.CompareInt(ir.LtU, t.DoInt(ir.Sub, t.scaleExponents(operand), least), 0xff-least)
+	}
+	return t.Do(ir.Or, large(0), large(1))
+}
+
+// scales returns what to multiply an item by. A lane has the scale of one run of 32 elements, which
+// need not be those that it holds.
+func (p product) scales(operand int, exponents node, item int) node {
+	const denormal = 1 << 22 // 2**-127
+	powers := p.Do(ir.MaxU, p.DoInt(ir.Shl, exponents, 23), p.Int(denormal))
+	powers = p.Blend(p.CompareInt(ir.Eq, exponents, 0xff), p.Int(quietNaN), powers)
+	rows := int(p.plan.M)
+	return access.Shuffle(p.Builder, powers, func(lane int) int { return lane%rows + p.plan.depths[operand][item][lane]/32*rows })
+}
+
+// saturates reports whether the result is the product, with C then added by a saturating addition.
+func (p product) saturates() bool { return p.in.Clamp && p.in.Dst.Type == isa.I32 }
+
+func (p product) initialSums() (rows []node) {
+	c := &p.in.Src[2]
+	for _, item := range p.plan.sumItems {
+		switch value := p.item(c, item); {
+		case p.saturates():
+			rows = append(rows, p.Int(0))
+		case value.Wide():
+			rows = append(rows, p.Low(value), p.signed(c, p.High(value), 31))
+		case c.Type == isa.I32:
+			rows = append(rows, value)
+		default:
+			rows = append(rows, p.signed(c, value, 31))
+		}
+	}
+	return rows
+}
+
+func (p product) setResult(sums []node) {
+	d := &p.in.Dst
+	results := make([]node, d.Dwords)
+	for i, sum := range sums {
+		switch {
+		case p.saturates():
+			results[i] = p.saturatedSum(ir.Add, p.item(&p.in.Src[2], i), sum)
+		case bitsOf(d.Type) != 16:
+			results[i] = sum
+		default:
+			half := p.Convert(ir.F32ToF16, sum)
+			if d.Type == isa.BF16 {
+				half = p.toBF16(sum)
+			}
+			offset := parts[d.Part].offset + 16*uint64(p.plan.sumItems[i])
+			r, other := offset/32, p.Int(0)
+			if p.keepsOtherHalf() {
+				other = p.DoInt(ir.And, p.matrixDword(d, int(r)), 0xffff0000>>(offset%32))
+			} else if results[r] != nil {
+				other = results[r]
+			}
+			results[r] = p.Do(ir.Or, other, p.DoInt(ir.Shl, half, offset%32))
+		}
+	}
+	for i, value := range results {
+		p.writeAll(registerOf(d)+register(i), value)
+	}
+}
+
+func init() {
+	for _, op := range []isa.Op{isa.VMfma, isa.VSmfmac, isa.VWmma, isa.VSwmmac} {
+		rules[op] = multiplyMatrices
+	}
+}

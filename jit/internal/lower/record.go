@@ -131,7 +131,7 @@ func (s *recording) step(p *point) *point {
 	s.translate(in)
 	writes := in.Op == isa.Store || in.Op == isa.Atomic
 	s.stored = s.stored || writesGlobal(&in.Inst)
-	if !writes {
+	if !writes && in.Matrix.M == 0 { // products are slow to interpret, and give no addresses
 		_ = in.Execute(s.wave) // a fault only spoils the hints: the trace will meet it for itself
 	}
 	if p.effects.exec != execKept {

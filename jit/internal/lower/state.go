@@ -58,6 +58,7 @@ type translator struct {
 	carries   map[node]carry
 	quotients map[node][4]node // the sources of each v_div_fmas
 	flushed   map[node]bool    // floats known not to be denormal
+	panels    map[panelKey]node
 
 	touched node // the lanes in which the segment has computed vectors; nil for none
 
@@ -68,7 +69,7 @@ type translator struct {
 func newTranslator(b *ir.Builder, target *isa.Target, wave *interp.Wave, history access.History) *translator {
 	return &translator{
 		Builder: b, plan: access.NewPlanner(b, wave, history), target: target, mode: wave.Mode, wave: wave,
-		carries: map[node]carry{}, quotients: map[node][4]node{}, flushed: map[node]bool{},
+		carries: map[node]carry{}, quotients: map[node][4]node{}, flushed: map[node]bool{}, panels: map[panelKey]node{},
 	}
 }
 
@@ -186,6 +187,14 @@ func (t *translator) write(r register, value node) {
 	t.binding(r).value = value
 }
 
+// writeAll sets every lane of a vector register.
+func (t *translator) writeAll(r register, value node) {
+	if t.effects != nil {
+		t.effects.writesAll = append(t.effects.writesAll, r)
+	}
+	t.binding(r).value = value
+}
+
 func (t *translator) readPair(r register) node { return t.Join(t.read(r), t.read(r+1)) }
 
 // readLanes returns the set of lanes in the scalar register r, and in wave64 the next.
@@ -232,6 +241,9 @@ func (t *translator) assumeExec(lanes uint64) {
 // that do not outlast a segment.
 func (t *translator) commit(live *liveSet) {
 	exec := t.exec()
+	if exec.Full() {
+		live = &liveSet{active: live.active}
+	}
 	// This may add guards, which must come before every write.
 	for _, r := range t.bound {
 		if b := &t.registers[r]; r < firstScalar && b.value != b.stored && live.has(r) {
@@ -266,6 +278,7 @@ func (t *translator) commit(live *liveSet) {
 	t.modeChanged, t.touched = false, nil
 	clear(t.quotients)
 	clear(t.carries)
+	clear(t.panels)
 }
 
 func (t *translator) store(r register, live *liveSet) {
