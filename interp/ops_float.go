@@ -65,19 +65,22 @@ func frexpExponent(a float64) int32 {
 	return int32(exponent)
 }
 
-// cube defines an operation on the cube map face that a direction points at.
+// cube defines an operation on the cube map face that a direction points at. In picking the face, a
+// denormal counts as zero whatever the mode.
 func cube(result int) *alu {
+	size := func(a float64) float64 { return math.Abs(fp.F32.Flush(a)) }
+	negative := func(a float64) bool { return fp.F32.Flush(a) < 0 }
 	return ternary(func(x, y, z float64) float64 {
 		var id, s, t, major float64
 		switch {
-		case math.Abs(z) >= math.Abs(x) && math.Abs(z) >= math.Abs(y):
-			id, s, t, major = 4, pick(z < 0, -x, x), -y, z
-		case math.Abs(y) >= math.Abs(x):
-			id, s, t, major = 2, x, pick(y < 0, -z, z), y
+		case size(z) >= size(x) && size(z) >= size(y):
+			id, s, t, major = 4, pick(negative(z), -x, x), -y, z
+		case size(y) >= size(x):
+			id, s, t, major = 2, x, pick(negative(y), -z, z), y
 		default:
-			id, s, t, major = 0, pick(x < 0, z, -z), -y, x
+			id, s, t, major = 0, pick(negative(x), z, -z), -y, x
 		}
-		return [...]float64{id + float64(bit(major < 0)), s, t, 2 * major}[result]
+		return [...]float64{id + float64(bit(negative(major))), s, t, pick(size(major) == 0, 0, 2*major)}[result]
 	})
 }
 
