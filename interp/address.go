@@ -68,7 +68,7 @@ func (in *Inst) locate(w *Wave, bytes int) (*Access, error) {
 	in.formAddresses(w, a)
 	err := in.resolve(w, a, in.exec(w))
 	if m.Pair {
-		in.watchLDS(w, a, in.pairShift())
+		in.checkLDS(w, a, in.pairShift())
 	}
 	return a, err
 }
@@ -119,7 +119,7 @@ func (in *Inst) resolve(w *Wave, a *Access, lanes uint64) error {
 	switch in.Mem.Space {
 	case isa.LDS:
 		a.LDS = lanes
-		in.watchLDS(w, a, 0)
+		in.checkLDS(w, a, 0)
 		return nil
 	case isa.Private:
 		a.private = lanes
@@ -138,7 +138,7 @@ func (in *Inst) resolve(w *Wave, a *Access, lanes uint64) error {
 				a.Addr[lane] -= isa.PrivateAperture
 			}
 		}
-		in.watchLDS(w, a, 0)
+		in.checkLDS(w, a, 0)
 	}
 	a.Global, a.Swizzled, a.Stride = lanes&^a.LDS, a.private, 4*uint64(in.lanes())
 	if a.private != 0 {

@@ -120,8 +120,8 @@ func trap(in *Inst, w *Wave) error {
 func halt(in *Inst, w *Wave) error { return in.fault(w, Trap, "the wave halted itself") }
 
 func sendMessage(in *Inst, w *Wave) {
-	if h := w.Group.Hooks; h != nil && h.Message != nil {
-		h.Message(w, uint32(in.Imm))
+	if d := w.Group.Device; d != nil {
+		d.Message(w, uint32(in.Imm))
 	}
 }
 

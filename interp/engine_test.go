@@ -60,14 +60,18 @@ func TestRunReturnsWhenEveryWaveHasSlept(t *testing.T) {
 	}
 }
 
-func TestDrainCountsWhatRan(t *testing.T) {
+func TestFlushCountsWhatRan(t *testing.T) {
 	m := group(t, 2, `again: s_add_u32 s3, s3, 1; s_cmp_lt_u32 s3, 5; s_cbranch_scc1 again; s_barrier; s_nop 0; s_trap 2`)
 	engine := interp.NewInterpreter(m.program)
 	_, err := engine.Run(m.Group, 1000)
 	require.Error(t, err)
 	for _, want := range []uint64{2*(5*3+1) + 1, 0} {
 		var count uint64
-		engine.Drain(func(s interp.Stretch) { count += s.Count * uint64(len(s.Insts)) })
+		engine.Flush(&interp.Stream{Read: func(b *interp.Batch) {
+			for _, s := range b.Counts {
+				count += s.Count * uint64(len(s.Insts))
+			}
+		}})
 		assert.Equal(t, want, count)
 	}
 }
@@ -154,7 +158,7 @@ func TestGlobalSyncHoldsWavesUntilAllArrive(t *testing.T) {
 	require.NoError(t, start.run())
 	const code = `v_mov_b32 v0, 2; ds_gws_barrier v0 gds; s_add_u32 s3, s3, 1; ds_gws_barrier v0 gds`
 	a, b := group(t, 2, code), group(t, 1, code)
-	a.Group.Hooks, b.Group.Hooks = start.Group.Hooks, start.Group.Hooks
+	a.Group.Device, b.Group.Device = start.Group.Device, start.Group.Device
 	step := func(m *machine) bool {
 		done, err := interp.NewInterpreter(m.program).Run(m.Group, 1000)
 		require.NoError(t, err)
@@ -170,20 +174,29 @@ func TestGlobalSyncHoldsWavesUntilAllArrive(t *testing.T) {
 	assert.True(t, step(a))
 }
 
-func TestHooks(t *testing.T) {
+// timedDevice is at a fixed time, has every wave in one place, and keeps its messages.
+type timedDevice struct {
+	plainDevice
+	messages []uint32
+}
+
+func (*timedDevice) Time() (cycles, ticks uint64, kept bool) { return 1<<32 | 5, 6, true }
+
+func (*timedDevice) Location(*interp.Wave) interp.Location {
+	return interp.Location{Engine: 1, ComputeUnit: 2, SIMD: 3, Slot: 4}
+}
+
+func (d *timedDevice) Message(_ *interp.Wave, message uint32) {
+	d.messages = append(d.messages, message)
+}
+
+func TestWavesSenseAndSignalTheirDevice(t *testing.T) {
 	m := group(t, 1, `s_memtime s[4:5]; s_memrealtime s[6:7]; s_getreg_b32 s8, hwreg(HW_REG_HW_ID, 0, 16); s_sendmsg sendmsg(MSG_INTERRUPT)`)
-	var messages []uint32
-	m.Group.Hooks = &interp.Hooks{
-		Clock:    func(*interp.Wave) uint64 { return 1<<32 | 5 },
-		RealTime: func(*interp.Wave) uint64 { return 6 },
-		Location: func(*interp.Wave) interp.Location {
-			return interp.Location{Engine: 1, ComputeUnit: 2, SIMD: 3, Slot: 4}
-		},
-		Message: func(_ *interp.Wave, message uint32) { messages = append(messages, message) },
-	}
+	device := &timedDevice{}
+	m.Group.Device = device
 	require.NoError(t, m.run())
 	assert.Equal(t, []uint32{5, 1, 6, 0, 0x2234}, m.SGPR[4:9])
-	assert.Equal(t, []uint32{1}, messages)
+	assert.Equal(t, []uint32{1}, device.messages)
 }
 
 var commonInstructions = []string{

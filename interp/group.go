@@ -7,37 +7,27 @@ type Group struct {
 	Waves  []*Wave
 	LDS    []byte // reads past its end give zero, and writes there are dropped
 	Memory *Memory
-	Hooks  *Hooks // may be nil
-	Watch  Watch
+	Device Device // may be nil
 
-	// Overrun, if set, is told of each lane whose access goes ahead in slack: see Memory.InSlack.
-	Overrun func(w *Wave, in *Inst, s Stray)
+	// Stream is that of the thread which runs the group. Summary has what it has run so far: whoever
+	// starts a group clears that.
+	Stream  *Stream
+	Level   Level
+	Summary Summary
 
 	// Workspace is made on first use. Groups that only one thread ever runs may share one.
 	Workspace *Workspace
 
 	next  int    // the wave whose turn comes next
-	ticks uint64 // the clock, when there is no hook for it
+	ticks uint64 // the clock, where the device keeps no time
 }
 
-// Hooks connects waves to the device around them. Any field may be nil.
-type Hooks struct {
-	// Clock gives s_memtime's shader cycles, and RealTime s_memrealtime's ticks. Without them
-	// time advances by a fixed step at each reading, so that a loop that waits for it ends.
-	Clock, RealTime func(w *Wave) uint64
-
-	// Message receives the field of an s_sendmsg. Its payload is in M0.
-	Message func(w *Wave, message uint32)
-
-	// Location says where a wave runs, for the hardware id registers.
-	Location func(w *Wave) Location
-
-	// Sync is shared by every group of a device. Without it the ds_gws instructions fault.
-	Sync *GlobalSync
+func (g *Group) workspace() *Workspace {
+	if g.Workspace == nil {
+		g.Workspace = new(Workspace)
+	}
+	return g.Workspace
 }
-
-// Location is the place of a wave in a GPU. Each index counts within the one before.
-type Location struct{ Die, Engine, ComputeUnit, SIMD, Slot uint32 }
 
 // turnFunc runs w, which is Running, until it is not or until about fuel instructions have run, and
 // returns how many did.

@@ -38,10 +38,10 @@ func (r *syncResource) signal(credit int64) {
 func globalSync(f func(r *syncResource, w *Wave, datum int64)) executor {
 	return func(in *Inst, w *Wave) error {
 		w.Group.Workspace.Access.reset(0)
-		if w.Group.Hooks == nil || w.Group.Hooks.Sync == nil {
+		if w.Group.Device == nil {
 			return in.fault(w, Unsupported, "the device has no global wave sync")
 		}
-		s := w.Group.Hooks.Sync
+		s := w.Group.Device.GlobalSync()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		r := &s.resources[(w.SGPR[isa.M0]>>16+uint32(in.Mem.Offset))%uint32(len(s.resources))]

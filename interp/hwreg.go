@@ -55,33 +55,6 @@ func (in *Inst) hardwareRegister(w *Wave, register uint32) uint32 {
 	return 0
 }
 
-func (w *Wave) location() Location {
-	if h := w.Group.Hooks; h != nil && h.Location != nil {
-		return h.Location(w)
-	}
-	return Location{SIMD: uint32(w.Index % 4), Slot: uint32(w.Index / 4)}
-}
-
-func (w *Wave) clock() uint64 {
-	if h := w.Group.Hooks; h != nil && h.Clock != nil {
-		return h.Clock(w)
-	}
-	return w.Group.tick()
-}
-
-func (w *Wave) realTime() uint64 {
-	if h := w.Group.Hooks; h != nil && h.RealTime != nil {
-		return h.RealTime(w)
-	}
-	return w.Group.tick()
-}
-
-func (g *Group) tick() uint64 {
-	const step = 64
-	g.ticks += step
-	return g.ticks
-}
-
 func readTime(now func(*Wave) uint64) executor {
 	return action(func(in *Inst, w *Wave) {
 		w.Group.Workspace.Access.reset(0)

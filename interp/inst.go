@@ -17,6 +17,9 @@ type Inst struct {
 	layout  *layout          // of a matrix product
 	plain   [3]bool          // the source is a vector register as it stands
 	stops   bool             // it can take the wave out of Running, though it is no branch
+
+	accesses, endsEvent, ordered bool
+	weight                       uint32
 }
 
 // An executor performs an instruction on a wave whose PC already points at the next one.
@@ -38,16 +41,11 @@ func define[T any](table *[isa.NumOps]T, meanings map[isa.Op]T) {
 // Execute runs the instruction on w, whatever w's PC, and leaves the PC at the next one to run.
 // It may change w's Status. The error is a *Fault.
 func (in *Inst) Execute(w *Wave) error {
-	if w.Group.Workspace == nil {
-		w.Group.Workspace = new(Workspace)
-	}
+	w.Group.workspace()
 	w.PC = in.PC + uint64(in.Size)
 	run := in.run
 	if w.Mode&(isa.ModeGPRIndexing|isa.ModeVectorSkip) != 0 && in.program.Target.Generation < isa.GFX10 {
 		run = runInSpecialMode
-	}
-	if w.Group.Watch.Step != nil {
-		return in.runWatched(run, w)
 	}
 	err := run(in, w)
 	if err != nil {
@@ -67,6 +65,10 @@ func Executes(in *isa.Inst) bool {
 func (in *Inst) prepare() {
 	in.run, in.alu = executors[in.Op], alus[in.Op]
 	in.stops = stopsWave(in.Op)
+	in.classifyForEvents()
+	if weigh := in.program.Weigh; weigh != nil {
+		in.weight = weigh(in)
+	}
 	if in.DPP.Enabled {
 		in.dpp = dppSources(&in.DPP, in.lanes())
 	}
@@ -98,6 +100,9 @@ func (in *Inst) hasSpecialOperand() bool {
 	}
 	return in.Dst.Kind == isa.Special || in.Mem.Base.Kind == isa.Special || in.Mem.SOffset.Kind == isa.Special
 }
+
+// WaveSize returns the number of lanes in the waves that run the instruction.
+func (in *Inst) WaveSize() int { return in.lanes() }
 
 func (in *Inst) lanes() int { return in.program.Lanes }
 
@@ -164,5 +169,6 @@ type Workspace struct {
 	ranges   rangeCache
 	rows     [4]Row // data on its way between memory and registers
 	indexed  Inst
+	standIn  *Wave // see Event.Access
 	matrices []float64
 }

@@ -20,7 +20,7 @@ func (a *Access) locateByLane(lanes uint64, start uint32, spacing, bytes int) {
 func (in *Inst) locateAddTID(w *Wave) *Access {
 	a := &w.Group.Workspace.Access
 	a.locateByLane(in.exec(w), w.SGPR[isa.M0]&0xffff+uint32(in.Mem.Offset), 4, 4)
-	in.watchLDS(w, a, 0)
+	in.checkLDS(w, a, 0)
 	return a
 }
 
@@ -40,7 +40,7 @@ func counter(direction int) executor {
 	return action(func(in *Inst, w *Wave) {
 		exec, offset := in.exec(w), w.SGPR[isa.M0]&0xffff+uint32(in.Mem.Offset)
 		w.Group.Workspace.Access.locateByLane(exec, offset, 0, 4)
-		in.watchLDS(w, &w.Group.Workspace.Access, 0)
+		in.checkLDS(w, &w.Group.Workspace.Access, 0)
 		word := w.Group.ldsWord(offset)
 		for lane := range lanesOf(exec) {
 			w.VGPR[in.Dst.Reg][lane] = *word
@@ -95,7 +95,7 @@ func combineInLDS(in *Inst, w *Wave, a *Access, lane int) {
 // or four for a wider access.
 func (in *Inst) ldsSide(w *Wave, n int) (a Access) {
 	a.locateByLane(in.exec(w), w.SGPR[isa.M0]&0x3fffc+uint32(in.Mem.Offset), pick(n > 1, 16, 4), 4*n)
-	in.watchLDS(w, &a, 0)
+	in.checkLDS(w, &a, 0)
 	return a
 }
 

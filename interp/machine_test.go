@@ -79,7 +79,7 @@ func newMachine(tb testing.TB, p *interp.Program, waves int) *machine {
 	tb.Helper()
 	memory, r := hostMemory(tb, memorySize)
 	g := &interp.Group{ID: [3]uint32{1, 2, 3}, LDS: make([]byte, ldsSize), Memory: new(interp.Memory)}
-	g.Hooks = &interp.Hooks{Sync: new(interp.GlobalSync)}
+	g.Device = new(plainDevice)
 	g.Memory.Map(r)
 	for i := range waves {
 		w := &interp.Wave{Index: i, Group: g, PC: p.Code.Start, Mode: usualMode}
@@ -105,3 +105,11 @@ func (m *machine) run() error {
 }
 
 func bytesOf(word *uint32) []byte { return (*[4]byte)(unsafe.Pointer(word))[:] }
+
+// plainDevice keeps no time, and ignores messages.
+type plainDevice struct{ sync interp.GlobalSync }
+
+func (*plainDevice) Time() (cycles, ticks uint64, kept bool) { return 0, 0, false }
+func (*plainDevice) Location(*interp.Wave) interp.Location   { return interp.Location{} }
+func (*plainDevice) Message(*interp.Wave, uint32)            {}
+func (d *plainDevice) GlobalSync() *interp.GlobalSync        { return &d.sync }

@@ -14,6 +14,11 @@ type Program struct {
 	Lanes  int   // the wave size
 	Code   Range // host memory that stays in place, unchanged, while the program is used
 
+	// Set these before any code is decoded. Checked sends each stray lane to the Stream, whose readers
+	// may excuse it. Weigh, which may be nil, gives what an instruction adds to a Summary's Weight.
+	Checked bool
+	Weigh   func(*Inst) uint32
+
 	blocks sync.Map // PC to *Block
 }
 
@@ -30,9 +35,9 @@ type Block struct {
 
 const longestBlock = 512
 
-// Block returns the instructions from pc to the first that affects control flow, or to a bounded
-// length. It is never empty: bytes that do not decode become an instruction that faults when it
-// runs. The error, for a pc outside the code, is a *Fault that names no wave; see BlockAt.
+// Block returns the instructions from pc to the first that affects control flow, up to the next that
+// is Ordered, or to a bounded length. It is never empty: bytes that do not decode become an instruction
+// that faults when it runs. The error, for a pc outside the code, is a *Fault that names no wave; see BlockAt.
 func (p *Program) Block(pc uint64) (*Block, error) {
 	b, ok := p.blocks.Load(pc)
 	if !ok {
@@ -73,6 +78,10 @@ func (p *Program) decodeBlock(pc uint64) *Block {
 		insts = append(insts, Inst{Inst: decoded, PC: pc, program: p})
 		in := &insts[len(insts)-1]
 		in.prepare()
+		if in.ordered && len(insts) > 1 {
+			insts = insts[:len(insts)-1]
+			break
+		}
 		if in.Op.Flow() != isa.FlowNone || in.stops {
 			break
 		}

@@ -276,10 +276,7 @@ type Words [4]uint32
 // data and second stand for Src[0] and Src[1]. The result is what was loaded,
 // extended to a dword if narrow. No register changes. The error is a *Fault.
 func (in *Inst) AccessLane(w *Wave, lane int, addr, stride uint64, data, second Words) (Words, error) {
-	if w.Group.Workspace == nil {
-		w.Group.Workspace = new(Workspace)
-	}
-	a, rows := &w.Group.Workspace.Access, w.Group.Workspace.rows[:dwords(int(in.Mem.Bytes))]
+	a, rows := &w.Group.workspace().Access, w.Group.Workspace.rows[:dwords(int(in.Mem.Bytes))]
 	a.reset(int(in.Mem.Bytes))
 	a.Addr[lane] = pick(in.Mem.Space == isa.LDS || in.Mem.Space == isa.Private, uint64(uint32(addr)), addr)
 	var loaded Words

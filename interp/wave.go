@@ -53,7 +53,7 @@ type Wave struct {
 	// Recent is where generated code notes the addresses of its accesses, to guess the next ones.
 	Recent [64]uint64
 
-	// Initial is where a RowRunner keeps the registers that waves start with.
+	// Initial is where RunRow keeps the registers that waves start with.
 	Initial struct {
 		VGPR [3]Row
 		SGPR [isa.ScalarRegs]uint32

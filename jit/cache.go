@@ -8,11 +8,12 @@ package jit
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/jit/internal/access"
@@ -43,13 +44,23 @@ type policy struct {
 	doubtedHits uint64
 	maxDoubts   int32
 
-	strict bool // a failure to compile is not hidden
+	strict bool // a failure to compile ends the run
 }
 
 var defaultPolicy = policy{
 	traceLength: 2048, boldVersions: 4, maxVersions: 16, maxBytes: 32 << 20,
 	freeCredit: 65536, compileCost: 16, warmMisses: 3, longestTurn: 1 << 15,
-	firstReview: 1 << 14, doubtedHits: 256, maxDoubts: 6,
+	firstReview: 1 << 14, doubtedHits: 256, maxDoubts: 6, strict: ir.Strict,
+}
+
+// Options says how to make a program's code.
+type Options struct {
+	Host string // one of the back ends that Hosts names
+
+	// PerfName, if set, puts the traces in /tmp/perf-PID.map, each named by it, by its distance
+	// from the address Entry, and by its version.
+	PerfName string
+	Entry    uint64
 }
 
 // Cache holds the generated code of one program, which all its engines share.
@@ -57,8 +68,7 @@ type Cache struct {
 	program *interp.Program
 	host    *host
 	policy  policy
-
-	observer Observer
+	options Options
 
 	credit  atomic.Int64 // in instructions interpreted
 	current atomic.Pointer[generation]
@@ -84,10 +94,17 @@ type generation struct {
 type place struct {
 	pc   uint64
 	mode uint32
+	flavour
 
 	// starts is zero, unless the wave has yet to be given its first registers. Then it is one more
 	// than the number of the register that gets the group's id.
 	starts uint32
+}
+
+// flavour is how code is run and observed. Traces lead only to others of their own.
+type flavour struct {
+	level   interp.Level
+	stepped bool
 }
 
 // entry is the code for one place.
@@ -113,13 +130,15 @@ type version struct {
 	declined []int
 }
 
-// New returns an empty cache for one of the back ends that Hosts names.
-func New(program *interp.Program, hostName string) (*Cache, error) {
-	h, err := findHost(hostName)
+// New returns an empty cache.
+func New(program *interp.Program, options Options) (*Cache, error) {
+	h, err := findHost(options.Host)
 	if err != nil {
 		return nil, err
 	}
-	return newCache(program, h, defaultPolicy), nil
+	c := newCache(program, h, defaultPolicy)
+	c.options = options
+	return c, nil
 }
 
 func newCache(program *interp.Program, h *host, p policy) *Cache {
@@ -179,34 +198,51 @@ var copies = sync.Pool{New: func() any { return new(interp.Wave) }}
 // compile adds a version to e, which is where w stands, unless it is no more specialised than a
 // rival, which may be nil. The caller holds the lock.
 //
-// If that fails, the cache compiles no more, since its graph may be half built. The interpreter
-// gives the same results, and the statistics show what it ran. Only a refusal by the system, which
-// the user can mend, is returned.
+// If that fails, the cache compiles no more, since its graph may be half built. The interpreter gives
+// the same results, so only a refusal by the system, which the user can mend, is returned.
 func (c *Cache) compile(g *generation, e *entry, w *interp.Wave, rival *version) (err error) {
 	if c.failed {
 		return nil
 	}
-	defer c.reportCompile(time.Now())
-	if !c.policy.strict {
-		defer func() {
-			if c.failed = recover() != nil || err != nil; c.failed {
-				if !errors.Is(err, errInstall) {
-					err = nil
-				}
-				c.credit.Store(math.MinInt64)
-			}
-		}()
+	if c.policy.strict {
+		return c.addVersion(g, e, w, rival)
 	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("compiling the code at %#x: %v", e.pc-c.program.Code.Start, cause)
+		}
+		if err == nil {
+			return
+		}
+		c.failed = true
+		c.credit.Store(math.MinInt64)
+		if !errors.Is(err, errInstall) {
+			warnOfFailure(err)
+			err = nil
+		}
+	}()
 	return c.addVersion(g, e, w, rival)
+}
+
+var (
+	warnings io.Writer = os.Stderr
+	warned   atomic.Bool
+)
+
+func warnOfFailure(err error) {
+	if !warned.Swap(true) {
+		fmt.Fprintf(warnings, "wavejit: a kernel runs in the interpreter, which is right but slow, because of a bug in the JIT: %v\n", err)
+	}
 }
 
 func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *version) error {
 	recorder := lower.Recorder{
 		Graph: c.graph, Host: c.host.backend.Host, Layout: g.layout,
-		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc: pc, mode: mode}).link },
+		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc: pc, mode: mode, flavour: e.flavour}).link },
 	}
 	v := &version{next: g.layout.Link()}
 	options := lower.Options{Bold: len(e.versions) < c.policy.boldVersions, Fail: ir.Exit{Link: e.link, Via: v.next}}
+	options.Level, options.Stepped = e.level, e.stepped
 	options.Starts, options.IDRegister = e.starts != 0, int(e.starts)-1
 	if len(e.versions) < c.policy.maxVersions {
 		options.History = g.history
@@ -233,7 +269,7 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 		}
 		c.compiled += int64(r.Length)
 		c.credit.Add(-int64(r.Length) * c.policy.compileCost)
-		if err := c.host.provideRoutines(r.Trace, c.observer.PerfName != ""); err != nil {
+		if err := c.host.provideRoutines(r.Trace, c.options.PerfName != ""); err != nil {
 			return err
 		}
 		code, err := codegen.Compile(r.Trace, c.host.backend, g.layout)
@@ -241,7 +277,7 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 			continue
 		}
 		if err != nil {
-			return fmt.Errorf("compiling the code at %#x: %w", e.pc, err)
+			return fmt.Errorf("compiling the code at %#x: %w", e.pc-c.program.Code.Start, err)
 		}
 		if v.code, err = c.install(g, e, code); err != nil {
 			return fmt.Errorf("%w: %w", errInstall, err)

@@ -1,11 +1,16 @@
 package jit
 
-import "github.com/wavejit/wavejit/interp"
+import (
+	"time"
 
-// counts is what has run since the last Drain, beyond what the frame's counters hold.
+	"github.com/wavejit/wavejit/interp"
+)
+
+// counts is what has run since the last Flush, beyond what the frame's counters hold.
 type counts struct {
 	interpreted []*visit
 	others      []interp.Stretch
+	compiling   time.Duration
 }
 
 func (e *engine) countInterpreted(v *visit, insts []interp.Inst) {
@@ -27,31 +32,25 @@ func (e *engine) countPartial(insts []interp.Inst) {
 	}
 }
 
-func (e *engine) Drain(visit func(interp.Stretch)) {
+func (e *engine) Flush(s *interp.Stream) {
 	e.rememberHits()
-	e.drainCounters(visit)
+	e.takeCounters()
 	for _, v := range e.interpreted {
-		visit(v.interpreted)
+		e.others = append(e.others, v.interpreted)
 		v.interpreted.Count = 0
 	}
-	for _, s := range e.others {
-		visit(s)
-	}
-	e.interpreted, e.others = e.interpreted[:0], nil
+	s.SendCounts(e.others, e.compiling)
+	e.interpreted, e.others, e.compiling = e.interpreted[:0], e.others[:0], 0
 }
 
-func (e *engine) drainCounters(visit func(interp.Stretch)) {
+// takeCounters moves the counts out of the frame.
+func (e *engine) takeCounters() {
 	for _, c := range e.counters {
 		if count := e.word(c.Offset); *count != 0 {
 			for _, insts := range c.Stretches {
-				visit(interp.Stretch{Insts: insts, Count: *count, Compiled: true})
+				e.others = append(e.others, interp.Stretch{Insts: insts, Count: *count, Compiled: true})
 			}
 			*count = 0
 		}
 	}
-}
-
-// retire keeps the counts of a frame that is about to be dropped.
-func (e *engine) retire() {
-	e.drainCounters(func(s interp.Stretch) { e.others = append(e.others, s) })
 }

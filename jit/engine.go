@@ -17,6 +17,8 @@ type engine struct {
 	links
 	counts
 	reviews
+	events
+	flavour // of the current call
 
 	memory *interp.Memory // whose ranges the sites hold
 	epoch  uint64
@@ -37,46 +39,56 @@ func (c *Cache) NewEngine() interp.Engine {
 }
 
 func (e *engine) Run(g *interp.Group, fuel int64) (done bool, err error) {
-	if err := e.prepare(g); err != nil {
+	if err := e.prepare(g, false); err != nil {
 		return false, err
 	}
 	e.fuel = fuel
 	count, all := e.lineUp(g)
 	done, err = e.rounds(g, count, all)
+	e.endRun(g, done)
 	e.age(fuel - e.fuel)
 	return done, err
 }
 
 func (e *engine) RunRow(g *interp.Group, idRegister, count int, fuel int64) (begun int, done bool, err error) {
-	if err := e.prepare(g); err != nil {
+	if err := e.prepare(g, false); err != nil {
 		return 1, false, err
 	}
-	first := g.Waves[0]
-	start := place{pc: first.PC, mode: first.Mode, starts: uint32(idRegister) + 1}
+	start := e.placeOf(g.Waves[0])
+	start.starts = uint32(idRegister) + 1
 	link := e.linkTo(start)
-	for i, w := range g.Waves {
+	for _, w := range g.Waves {
 		copy(w.Initial.VGPR[:], w.VGPR[:])
 		copy(w.Initial.SGPR[:], w.SGPR[:])
-		e.waves[i], e.header.Turns[i].Wave = w, addressOf(w)
 	}
-	for left := fuel; ; g.ID[0]++ {
-		turns := e.header.Turns[:len(g.Waves)+1]
-		for i, w := range g.Waves {
-			w.Status, w.Mode, w.Ticket, w.Arrival = interp.Running, start.mode, 0, 0
-			turns[i].Link = link
-		}
-		turns[len(g.Waves)].Link, e.header.GroupID, e.fuel, e.linedUp = frame.Wrap, g.ID[0], fuel, false
+	e.linedUp = true
+	for used := int64(0); ; g.ID[0]++ {
+		e.lineUpAfresh(g, link, start.mode)
+		e.fuel = fuel
 		done, err = e.rounds(g, len(g.Waves), true)
+		e.endRun(g, done)
 		e.age(fuel - e.fuel)
-		if begun, left = begun+1, left-(fuel-e.fuel); !done || begun == count || left <= 0 {
+		begun++
+		used += fuel - e.fuel
+		if !done || begun == count || used >= fuel {
 			return begun, done, err
 		}
-		if e.linedUp { // a later round had fewer waves
-			for i, w := range g.Waves {
-				e.waves[i], e.header.Turns[i].Wave = w, addressOf(w)
-			}
+	}
+}
+
+// lineUpAfresh gives a Turn at link to every wave of a group that generated code is to start.
+func (e *engine) lineUpAfresh(g *interp.Group, link int32, mode uint32) {
+	turns := e.header.Turns[:len(g.Waves)+1]
+	if e.linedUp {
+		for i, w := range g.Waves {
+			e.waves[i], turns[i].Wave = w, addressOf(w)
 		}
 	}
+	for i, w := range g.Waves {
+		w.Status, w.Mode, w.Ticket, w.Arrival = interp.Running, mode, 0, 0
+		turns[i].Link = link
+	}
+	turns[len(g.Waves)].Link, e.header.GroupID, e.linedUp = frame.Wrap, g.ID[0], false
 }
 
 func addressOf(w *interp.Wave) uint64 { return uint64(uintptr(unsafe.Pointer(w))) }
@@ -103,13 +115,13 @@ func (e *engine) rounds(g *interp.Group, count int, all bool) (done bool, err er
 	}
 }
 
-// prepare points the frame at a group's memory.
-func (e *engine) prepare(g *interp.Group) error {
+// prepare points the frame at a group's memory, and chooses the code for its level.
+func (e *engine) prepare(g *interp.Group, stepped bool) error {
 	if len(g.Waves) > frame.MaxWaves {
 		return &interp.Fault{Kind: interp.Unsupported, Group: g.ID, Lane: -1, Detail: "the workgroup has too many waves"}
 	}
 	if current := e.cache.current.Load(); current != e.generation {
-		e.retire()
+		e.takeCounters()
 		e.adopt(current)
 	}
 	if epoch := g.Memory.Epoch(); g.Memory != e.memory || epoch != e.epoch {
@@ -120,6 +132,10 @@ func (e *engine) prepare(g *interp.Group) error {
 	}
 	g.LDS = slices.Grow(g.LDS, access.LDSSlack)
 	e.header.LDS, e.header.LDSSize = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(g.LDS)))), uint64(len(g.LDS))
+	e.flavour = flavour{g.Level, stepped}
+	if g.Level == interp.Everything {
+		e.emptyBuffer()
+	}
 	return nil
 }
 
@@ -133,7 +149,7 @@ func (e *engine) lineUp(g *interp.Group) (count int, all bool) {
 			all = false
 		case interp.Ended:
 		default:
-			link := e.linkTo(place{pc: w.PC, mode: w.Mode})
+			link := e.linkTo(e.placeOf(w))
 			w.Status, e.waves[count] = interp.Running, w
 			e.header.Turns[count] = frame.Turn{Wave: addressOf(w), Link: link}
 			all = all && w.Arrival == 0
@@ -153,13 +169,8 @@ func (e *engine) round(count int, all bool) error {
 	}
 	e.refuel()
 	for turn := 0; turn < count; {
-		e.header.Cursor = e.cursor(turn)
-		enter(e.stubs.Enter, e.header)
-		for e.header.Exit < 0 {
-			if err := e.serve(&e.calls[^e.header.Exit], e.waves[e.turn()]); err != nil {
-				return err
-			}
-			enter(e.stubs.Resume, e.header)
+		if err := e.runGenerated(turn); err != nil {
+			return err
 		}
 		if turn = e.turn(); turn == count {
 			break
@@ -176,6 +187,21 @@ func (e *engine) round(count int, all bool) error {
 		}
 	}
 	e.fuel += e.header.Fuel
+	return nil
+}
+
+// runGenerated enters generated code at a turn, and serves its calls until it leaves.
+func (e *engine) runGenerated(turn int) error {
+	e.header.Cursor = e.cursor(turn)
+	enter(e.stubs.Enter, e.header)
+	for e.header.Exit < 0 {
+		callee, w := &e.calls[^e.header.Exit], e.waves[e.turn()]
+		if err := e.serve(callee, w); err != nil {
+			e.sendEvents(w.Group, callee)
+			return err
+		}
+		enter(e.stubs.Resume, e.header)
+	}
 	return nil
 }
 
@@ -196,10 +222,15 @@ func (e *engine) refuel() {
 // where to go on, and reports whether its turn is over.
 func (e *engine) takeOver(turn int) (stopped bool, err error) {
 	w, link := e.waves[turn], e.header.Exit
-	if link == frame.Dynamic {
-		link = e.linkTo(place{pc: w.PC, mode: w.Mode})
-	} else if v := e.visit(link); e.header.Fuel >= 0 || v.starts != 0 {
-		if link, err = e.miss(v, w); err != nil {
+	full := e.bufferIsFull() // which makes the first guard of every trace fail
+	if full {
+		e.sendEvents(w.Group, nil)
+	}
+	switch spent := e.header.Fuel < 0; {
+	case link == frame.Dynamic:
+		link = e.linkTo(e.placeOf(w))
+	case !spent && !full, spent && e.visit(link).starts != 0: // a wave cannot be parked before it has its registers
+		if link, _, err = e.miss(e.visit(link), w); err != nil {
 			return false, err
 		}
 	}
@@ -235,47 +266,4 @@ func (e *engine) settle(count int) (alive, asleep int) {
 		w.PC = e.visit(e.header.Turns[i].Link).pc
 	}
 	return alive, asleep
-}
-
-// miss compiles the code that w has reached, or else interprets some of it. It returns the link at
-// which w goes on.
-func (e *engine) miss(v *visit, w *interp.Wave) (link int32, err error) {
-	if w.PC = v.pc; v.starts != 0 {
-		copy(w.VGPR[:], w.Initial.VGPR[:])
-		w.SGPR, w.SCC = w.Initial.SGPR, 0
-		w.SGPR[v.starts-1] = e.header.GroupID
-	}
-	if v.misses++; e.wantsVersion(v) {
-		if linked, err := e.compile(v, w); linked || err != nil {
-			return v.link, err
-		}
-	}
-	if v.insts == nil {
-		block, err := e.cache.program.BlockAt(w)
-		if err != nil {
-			return 0, err
-		}
-		v.insts = block.Insts
-	}
-	insts := v.insts
-	if v.count.Load() == interpretedOnly {
-		insts = insts[:1]
-	} else {
-		e.cache.credit.Add(int64(len(insts)))
-	}
-	for i := range insts {
-		if err := insts[i].Execute(w); err != nil {
-			e.countPartial(insts[:i])
-			return 0, err
-		}
-	}
-	e.countInterpreted(v, insts)
-	if w.Arrival != 0 {
-		e.header.Wrap = e.stubs.Leave // only Group.ReleaseBarrier keeps track of signals
-	}
-	e.header.Fuel -= int64(len(insts))
-	if at := (place{pc: w.PC, mode: w.Mode}); v.after == nil || v.after.place != at {
-		v.after = e.visit(e.linkTo(at))
-	}
-	return v.after.link, nil
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -209,7 +211,7 @@ func TestARowOfGroupsStartAlike(t *testing.T) {
 				for id := 0; id < groups; {
 					r.restart()
 					r.group.ID[0], r.group.Waves[0].SGPR[2], r.group.Waves[1].SGPR[2] = uint32(id), uint32(id), uint32(id)
-					begun, done, err := r.engine.(interp.RowRunner).RunRow(r.group, 2, groups-id, fuel)
+					begun, done, err := r.engine.RunRow(r.group, 2, groups-id, fuel)
 					require.NoError(t, err)
 					if id += begun; !done {
 						require.NoError(t, finish(interp.NewInterpreter(r.program), r.group))
@@ -269,7 +271,20 @@ func TestAFaultyCompilerLeavesTheCodeToTheInterpreter(t *testing.T) {
 		broken := &host{backend: new(*h.backend), stubs: h.stubs}
 		broken.backend.NewMachine = nil
 		r := newRig(t, broken, 1, "v_lshlrev_b32 v1, 2, v0\nglobal_store_dword v1, v0, s[0:1]\ns_endpgm")
-		require.NoError(t, finish(r.engine, r.group))
+		assert.Panics(t, func() { _ = finish(r.engine, r.group) }, "tests do not hide it")
+
+		var said strings.Builder
+		warnings = &said
+		warned.Store(false)
+		defer func() { warnings = os.Stderr }()
+		lenient := defaultPolicy
+		lenient.strict = false
+		for range 2 {
+			r.engine = newCache(r.program, broken, lenient).NewEngine()
+			r.restart()
+			require.NoError(t, finish(r.engine, r.group))
+		}
+		assert.Equal(t, 1, strings.Count(said.String(), "a bug in the JIT: compiling the code at 0x0"))
 		assert.EqualValues(t, 63, r.word(63))
 		assert.Zero(t, drain(r.engine).compiled)
 	})

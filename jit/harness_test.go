@@ -144,14 +144,16 @@ type tally struct {
 
 func drain(e interp.Engine) tally {
 	c := tally{byPC: map[uint64]uint64{}}
-	e.Drain(func(s interp.Stretch) {
-		for i := range s.Insts {
-			c.byPC[s.Insts[i].PC] += s.Count
+	e.Flush(&interp.Stream{Read: func(b *interp.Batch) {
+		for _, s := range b.Counts {
+			for i := range s.Insts {
+				c.byPC[s.Insts[i].PC] += s.Count
+			}
+			if c.total += s.Count * uint64(len(s.Insts)); s.Compiled {
+				c.compiled += s.Count * uint64(len(s.Insts))
+			}
 		}
-		if c.total += s.Count * uint64(len(s.Insts)); s.Compiled {
-			c.compiled += s.Count * uint64(len(s.Insts))
-		}
-	})
+	}})
 	return c
 }
 

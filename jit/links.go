@@ -19,6 +19,7 @@ type links struct {
 	// The parts of the generation that the frame has caught up with.
 	sites    []int32
 	calls    []frame.Callee
+	forms    []frame.Form
 	counters []lower.Counter
 
 	visits  []*visit // by link
@@ -72,7 +73,12 @@ func (e *engine) catchUp() {
 	e.resize(len(image))
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(e.header)), 8*len(e.words))
 	e.copied += copy(bytes[int(frame.HeaderBytes)+e.copied:], image[e.copied:])
-	e.sites, e.calls, e.counters = g.layout.Sites, g.layout.Calls, g.counters
+	e.sites, e.calls, e.forms, e.counters = g.layout.Sites, g.layout.Calls, g.layout.Forms, g.counters
+}
+
+// placeOf returns where w goes on.
+func (e *engine) placeOf(w *interp.Wave) place {
+	return place{pc: w.PC, mode: w.Mode, flavour: e.flavour}
 }
 
 func (e *engine) linkTo(at place) int32 {

@@ -25,12 +25,13 @@ type world struct {
 	globalAt      interp.Range
 	global, stack []byte
 	contents      []byte // what memories start out with
+	finish        func(interp.Engine, *interp.Group) error
 }
 
 const worldWaves = 3
 
 func newWorld(t *testing.T, program *interp.Program) *world {
-	w := &world{program: program, group: newGroup(program, worldWaves, new(interp.Memory))}
+	w := &world{program: program, group: newGroup(program, worldWaves, new(interp.Memory)), finish: finish}
 	// Global memory straddles a multiple of 4 GiB, so that addresses carry into their high halves.
 	w.globalAt, w.global = guestBytes(t, 0x7e<<32-4096, globalBytes)
 	perWave := uint64(scratchBytes * program.Lanes)
@@ -84,7 +85,7 @@ func (w *world) run(e interp.Engine, pc, state uint64) ([]byte, error) {
 			wave.SetPair(isa.EXEC, randomExec(r, w.program.Lanes))
 		}
 	}
-	err := finish(e, w.group)
+	err := w.finish(e, w.group)
 	return slices.Concat(memories...), err
 }
 

@@ -3,6 +3,7 @@ package jit
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/wavejit/wavejit/interp"
 )
@@ -67,7 +68,9 @@ func (e *engine) compile(v *visit, w *interp.Wave) (linked bool, err error) {
 		if doubted {
 			v.doubts.Add(1)
 		}
+		began := time.Now()
 		err = e.cache.compile(e.generation, v.entry, w, v.doubted)
+		e.compiling += time.Since(began)
 	}
 	e.catchUp()
 	for _, added := range v.versions[had:] {

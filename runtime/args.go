@@ -89,7 +89,7 @@ func (g *GPU) encodePointer(value any) ([]byte, error) {
 		if v == nil {
 			break
 		}
-		if v.gpu.machine != g.machine {
+		if v.gpu.shared != g.shared {
 			return nil, errors.New("the buffer belongs to another GPU")
 		}
 		if err := v.access(0, 0, func([]byte) {}); err != nil {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/machine"
 	"github.com/wavejit/wavejit/runtime/internal/record"
 	"github.com/wavejit/wavejit/timing"
 )
@@ -50,7 +51,7 @@ func NewResult(gpu string) *Result { return record.New(gpu) }
 
 // GPU is an emulated GPU.
 type GPU struct {
-	*machine
+	*shared
 	device *device.Device
 
 	mu   sync.Mutex
@@ -58,8 +59,8 @@ type GPU struct {
 	now  float64 // the simulated time at which the last finished command ended
 }
 
-// machine is what the GPUs of one Open share.
-type machine struct {
+// shared is what the GPUs of one Open share.
+type shared struct {
 	system *device.System
 	gpus   []*GPU
 
@@ -72,14 +73,14 @@ type machine struct {
 
 // Open starts a GPU, or the first of Options.Devices.
 func Open(options Options) (*GPU, error) {
-	system, err := device.Open(options)
+	system, err := machine.Open(options)
 	if err != nil {
 		return nil, err
 	}
-	m := &machine{system: system}
+	m := &shared{system: system}
 	m.closing, m.cancel = context.WithCancel(context.Background())
 	for _, d := range system.Devices {
-		m.gpus = append(m.gpus, &GPU{machine: m, device: d})
+		m.gpus = append(m.gpus, &GPU{shared: m, device: d})
 	}
 	return m.gpus[0], nil
 }
@@ -99,8 +100,8 @@ func (g *GPU) Close() error {
 	return g.system.Close()
 }
 
-// use keeps the machine open until users.Done.
-func (m *machine) use() error {
+// use keeps the GPUs open until users.Done.
+func (m *shared) use() error {
 	m.state.Lock()
 	defer m.state.Unlock()
 	if m.closed {

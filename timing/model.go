@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/timing/internal/cost"
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/model"
-	"github.com/wavejit/wavejit/timing/internal/sim"
 	"github.com/wavejit/wavejit/timing/internal/spec"
 )
 
@@ -30,6 +30,12 @@ func (g *GPU) NewModel(targetError float64) *Model {
 type Kernel struct {
 	program *interp.Program
 	learnt  *model.Kernel
+}
+
+// Weigher returns what p.Weigh must be before a Model can sample p.
+func (g *GPU) Weigher(p *interp.Program) func(*interp.Inst) uint32 {
+	table := cost.Table{GPU: g.spec, Program: p}
+	return func(in *interp.Inst) uint32 { return uint32(table.Of(in).Weight()) }
 }
 
 // NewKernel returns the value to give with every dispatch of p.
@@ -65,29 +71,6 @@ func (d *Dispatch) internal() *model.Dispatch {
 	}
 }
 
-// Guest lends the detailed model the workgroups of a dispatch.
-type Guest interface {
-	// Start returns a workgroup at its first instruction, and Finish takes it back. The model sets
-	// its Hooks, but for Message and Sync, and its Workspace.
-	Start(number uint64) (*interp.Group, error)
-	Finish(*interp.Group)
-
-	// Pause is called every few thousand instructions. stalled says that the workgroups seem to wait
-	// for something. It must call wait, if that is not nil, during which no guest code runs.
-	Pause(stalled bool, wait func())
-}
-
-// Detailed executes the workgroups of d on the calling thread, and times every instruction. clock
-// is the cycle at which the launch begins. The error is an *interp.Fault, the context's
-// or the guest's; the result then covers what ran.
-func (m *Model) Detailed(ctx context.Context, d *Dispatch, guest Guest, clock uint64) (Result, error) {
-	live := &sim.Live{Start: guest.Start, Finish: guest.Finish, Pause: guest.Pause, Epoch: clock + m.launchCycles(d)}
-	e, err := m.device.Detailed(ctx, d.internal(), live)
-	result := m.result(d, e, e.Simulated)
-	result.Analysis.Code = listCode(e, d.Kernel.program.Code.Start)
-	return result, err
-}
-
 // launchCycles charges the launch to the part of a dispatch that comes first.
 func (m *Model) launchCycles(d *Dispatch) uint64 {
 	if d.First > 0 {
@@ -96,8 +79,8 @@ func (m *Model) launchCycles(d *Dispatch) uint64 {
 	return uint64(math.Round(m.gpu.spec.Cycles(m.gpu.spec.Command.LaunchNS)))
 }
 
-// Sample times a dispatch that runs in fast-forward. Have each thread's engine wrapped, give Add
-// everything that the engines count, and call Finish when every workgroup has ended.
+// Sample times a dispatch that runs in fast-forward. Run each workgroup at least at its Level, give
+// every thread's stream a reader, and call Finish when all have ended.
 type Sample struct {
 	model    *Model
 	dispatch *Dispatch
@@ -110,14 +93,13 @@ func (m *Model) Sample(d *Dispatch, beforeRegion bool) Sample {
 	return Sample{m, d, m.device.Sample(d.internal(), beforeRegion)}
 }
 
-// Wrap returns an engine that runs the sampled workgroups in the interpreter, and the others in
-// inner. number gives a workgroup's number from its id.
-func (s Sample) Wrap(inner interp.Engine, number func(id [3]uint32) uint64) interp.Engine {
-	return s.sample.Wrap(inner, number)
-}
+// Level returns what the sample needs of a workgroup now, and of those after it up to end.
+func (s Sample) Level(number uint64) (level interp.Level, end uint64) { return s.sample.Level(number) }
 
-// Add counts instructions that ran. Calls must not overlap.
-func (s Sample) Add(stretch interp.Stretch) { s.sample.Add(stretch) }
+// NewReader returns the reader of one thread's stream. number gives a workgroup's number from its id.
+func (s Sample) NewReader(number func(id [3]uint32) uint64) func(*interp.Batch) {
+	return s.sample.NewReader(number)
+}
 
 // Finish returns the estimate. The error is the context's.
 func (s Sample) Finish(ctx context.Context) (Result, error) {

@@ -23,6 +23,7 @@ var small = []string{
 // probe returns everything that the timing of a small GPU shows, with one more override.
 func probe(t *testing.T, gpu string, overrides ...string) (seen []string) {
 	r := open(t, runtime.Options{GPU: gpu, Timing: "detailed", Devices: 2, Set: slices.Concat(small, overrides)})
+	defer r.Close()
 	remote, err := r.Devices()[1].Alloc(64 * kib)
 	require.NoError(t, err)
 	out, data := r.alloc(mib), r.alloc(mib)

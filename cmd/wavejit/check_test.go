@@ -165,11 +165,17 @@ func TestCheckFindsMissingWaits(t *testing.T) {
 			buffers.p = { type = "i32", count = 32 }
 			launch = { kernel = "k", grid = 64, group = 32, args = "p" }`)
 		succeed(t, "run", path, "--gpu", gpu, "--check")
-		r := invoke(t.Context(), "run", path, "--gpu", gpu, "--check=waits", "--json=out.json")
-		require.Equal(t, statusWrong, r.status, r.stderr)
-		assert.Equal(t, planted(source), found(t, readRecord(t, "out.json").Dispatches), r.stderr)
+		var said []string
+		for _, engine := range []string{"interp", "jit"} {
+			r := invoke(t.Context(), "run", path, "--gpu", gpu, "--check=waits", "--json=out.json", "--engine", engine)
+			require.Equal(t, statusWrong, r.status, r.stderr)
+			record := readRecord(t, "out.json")
+			assert.Equal(t, planted(source), found(t, record.Dispatches), r.stderr)
+			assert.Equal(t, engine == "jit", record.Total.JITInstructions > 0)
+			said = append(said, r.stderr)
+		}
+		assert.Equal(t, said[0], said[1])
 	}
-	assert.Contains(t, refuse(t, statusUsage, "run", "saxpy", "--check=waits", "--engine=jit"), "takes the interpreter")
 	assert.Contains(t, refuse(t, statusUsage, "run", "saxpy", "--check=races"), "--check=waits")
 }
 
@@ -204,4 +210,36 @@ func TestTraceOfARegion(t *testing.T) {
 
 	assert.Contains(t, refuse(t, statusUsage, "run", path, "--roi=dispatch=7", "--trace=trace.csv"), "no instruction")
 	assert.Equal(t, text, readText(t, "trace.csv"))
+}
+
+// The waves run for longer between barriers than an engine's turn lasts, and for different lengths.
+func TestTheTraceIsTheSameOnBothEngines(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testenv.Tool(t, "clang-22")
+	testenv.WriteFile(t, ".", "k.s", testenv.Kernel("k", `
+		v_readfirstlane_b32 s3, v0
+		v_lshlrev_b32 v1, 2, v0
+		v_cmpx_gt_u32 vcc, 130, v0
+		s_mov_b32 s4, 2
+	round:
+		s_mul_i32 s5, s3, 100
+	again:
+		ds_write_b32 v1, v0
+		s_sub_u32 s5, s5, 1
+		s_cbranch_scc0 again
+		s_barrier
+		s_sub_u32 s4, s4, 1
+		s_cmp_lg_u32 s4, 0
+		s_cbranch_scc1 round
+		s_endpgm`, ".amdhsa_group_segment_fixed_size 1024\n.amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8"))
+	path := launchIn(t, ".", "code = \"k.s\"\nlaunch = { kernel = \"k\", grid = 192, group = 192 }")
+	for _, timing := range []string{"--timing=off", "--timing=detailed"} {
+		succeed(t, "run", path, "--gpu=mi50", timing, "--engine=interp", "--trace=interp.csv", "--json=interp.json")
+		succeed(t, "run", path, "--gpu=mi50", timing, "--engine=jit", "--trace=jit.csv", "--json=jit.json")
+		text, total := readText(t, "jit.csv"), readRecord(t, "jit.json").Total
+		assert.True(t, text == readText(t, "interp.csv"), timing) //nolint:testifylint // a difference would be too long to show
+		assert.EqualValues(t, 1+total.Instructions, strings.Count(text, "\n"))
+		assert.Equal(t, total.Instructions, total.JITInstructions)
+		assert.Equal(t, readRecord(t, "interp.json").Total.Cycles, total.Cycles)
+	}
 }

@@ -49,9 +49,10 @@ func (f *runFlags) registerOptions(cmd *cobra.Command) {
 	flags.IntVar(&o.Threads, "threads", 0, "run on `N` host threads (default: all cores)")
 	flags.VarPF(checkFlag{o}, "check", "", "report memory errors exactly to the byte; --check=waits also finds registers read too early").NoOptDefVal = "memory"
 	addPerfMapFlag(cmd, &o.PerfMap)
+	flags.StringVar(&o.Events, "events", "", "emit this `LEVEL` of the event stream, summaries or everything, to measure its cost")
 	for name, values := range map[string][]string{
 		"timing": {"off", "sampled", "detailed"}, "engine": {"jit", "interp"}, "host": {"avx512", "avx2", "neon"},
-		"check": {"memory", "waits"},
+		"check": {"memory", "waits"}, "events": {"summaries", "everything"},
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/wavejit/wavejit/examples"
 	"github.com/wavejit/wavejit/jit"
 	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/runtime/tap"
 )
 
 // ErrWrongResult reports a workload whose output differs from host arithmetic.
@@ -135,7 +136,7 @@ func orElse[T any](values []T, defaults ...T) []T {
 func (o *Options) measure(ctx context.Context, workload string, config runtime.Options) (Case, error) {
 	c := Case{Workload: workload, Engine: config.Engine, Host: config.Host, Threads: config.Threads}
 	var seen census
-	config.OnCompile, config.OnExecute = seen.addCompile, seen.add
+	tap.Read(&config, seen.read)
 	gpu, err := runtime.Open(config)
 	if err != nil {
 		return c, err
@@ -168,7 +169,7 @@ func (o *Options) measure(ctx context.Context, workload string, config runtime.O
 	}
 	c.Instructions = total.Instructions / uint64(runs)
 	c.JITShare = float64(total.JITInstructions) / float64(total.Instructions)
-	c.CompileSeconds, c.Flops = seen.compiling.Seconds(), seen.flops()/uint64(runs)
+	c.CompileSeconds, c.Flops = gpu.Total().CompileSeconds, seen.flops()/uint64(runs)
 	if c.Engine == "jit" {
 		c.Fallbacks = seen.fallbacks(total.Instructions)
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/wavejit/wavejit/interp"
 )
@@ -18,34 +17,26 @@ const mostFallbacks = 5
 // counts stretches, and looks at their instructions afterward.
 type census struct {
 	mu        sync.Mutex
-	compiling time.Duration
 	stretches map[stretchKey]interp.Stretch
 }
 
 type stretchKey struct {
-	first            *interp.Inst
-	length, waveSize int
-	compiled         bool
+	first    *interp.Inst
+	length   int
+	compiled bool
 }
 
-func (c *census) addCompile(d time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.compiling += d
-}
-
-func (c *census) add(s interp.Stretch, waveSize int) {
-	if len(s.Insts) == 0 {
-		return
-	}
+func (c *census) read(b *interp.Batch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stretches == nil {
 		c.stretches = map[stretchKey]interp.Stretch{}
 	}
-	key := stretchKey{&s.Insts[0], len(s.Insts), waveSize, s.Compiled}
-	s.Count += c.stretches[key].Count
-	c.stretches[key] = s
+	for _, s := range b.Counts {
+		key := stretchKey{&s.Insts[0], len(s.Insts), s.Compiled}
+		s.Count += c.stretches[key].Count
+		c.stretches[key] = s
+	}
 }
 
 // The methods below are for when no dispatch is under way.
@@ -72,9 +63,9 @@ func (c *census) fallbacks(total uint64) []Fallback {
 
 // flops counts every lane, active or not.
 func (c *census) flops() (total uint64) {
-	for key, s := range c.stretches {
+	for _, s := range c.stretches {
 		for i := range s.Insts {
-			total += s.Count * uint64(key.waveSize*flopsOf(s.Insts[i].Mnemonic()))
+			total += s.Count * uint64(s.Insts[i].WaveSize()*flopsOf(s.Insts[i].Mnemonic()))
 		}
 	}
 	return total

@@ -97,19 +97,19 @@ func BenchmarkTenTimesTheKernel(b *testing.B) {
 	for _, nested := range []string{"ifs", "loops"} {
 		for _, waves := range []int{1, 64} {
 			b.Run(fmt.Sprintf("nested=%s/waves=%d", nested, waves), func(b *testing.B) {
-				var compiling [2]time.Duration // in the last run
+				var compiling [2]float64 // seconds in the last run
 				cold := func(i, instructions int) func() float64 {
 					k := hugeKernel{instructions, nested == "loops"}
 					code := k.assemble(b)
-					options := runtime.Options{Threads: 1, OnCompile: func(d time.Duration) { compiling[i] += d }}
 					return func() float64 {
-						compiling[i] = 0
-						return k.runCold(b, code, options, waves).HostSeconds
+						record := k.runCold(b, code, runtime.Options{Threads: 1}, waves)
+						compiling[i] = record.CompileSeconds
+						return record.HostSeconds
 					}
 				}
 				reportRatio(b, cold(0, 20_000), cold(1, 200_000))
-				b.ReportMetric(compiling[0].Seconds()*1e3, "small-compile-ms")
-				b.ReportMetric(compiling[1].Seconds()*1e3, "large-compile-ms")
+				b.ReportMetric(compiling[0]*1e3, "small-compile-ms")
+				b.ReportMetric(compiling[1]*1e3, "large-compile-ms")
 			})
 		}
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/machine"
 	"github.com/wavejit/wavejit/runtime/internal/snapshot"
 )
 
@@ -41,7 +42,7 @@ func capturing(t testing.TB, options runtime.Options, program func(s *device.Sys
 	recorder, err := Record(path, &options)
 	require.NoError(t, err)
 	defer recorder.Close()
-	s, err := device.Open(options)
+	s, err := machine.Open(options)
 	require.NoError(t, err)
 	object, err := loader.Parse(testenv.OpenCL(t, "gfx942", chase, "-cl-std=CL2.0"))
 	require.NoError(t, err)

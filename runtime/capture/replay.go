@@ -14,6 +14,7 @@ import (
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/machine"
 	"github.com/wavejit/wavejit/runtime/internal/snapshot"
 	"github.com/wavejit/wavejit/timing"
 )
@@ -87,14 +88,14 @@ func (s *stream) open(options runtime.Options) (*device.System, error) {
 		}
 	}
 	if options.GPU != "" {
-		return device.Open(options)
+		return machine.Open(options)
 	}
 	if s.Process.Description == "" {
 		if !slices.Contains(timing.Names(), s.Process.GPU) {
 			return nil, fmt.Errorf("the capture is of the GPU %.40q, which this wavejit lacks: choose another", s.Process.GPU)
 		}
 		options.GPU, options.Set = s.Process.GPU, slices.Concat(s.Process.Set, options.Set)
-		return device.Open(options)
+		return machine.Open(options)
 	}
 	file, err := os.CreateTemp("", "wavejit-*.toml")
 	if err != nil {
@@ -106,7 +107,7 @@ func (s *stream) open(options runtime.Options) (*device.System, error) {
 		return nil, err
 	}
 	options.GPU = file.Name()
-	return device.Open(options)
+	return machine.Open(options)
 }
 
 func (s *stream) fits(system *device.System) error {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/runtime"
-	"github.com/wavejit/wavejit/runtime/internal/watch"
+	"github.com/wavejit/wavejit/runtime/internal/observe/instlog"
 )
 
 // Tracer gathers the instructions and addresses of any number of processes into one CSV file.
@@ -38,7 +38,7 @@ func (t *Tracer) Finish() (rows uint64, err error) {
 		return 0, err
 	}
 	err = files.Write(t.path, func(w io.Writer) error {
-		_, err := fmt.Fprintln(w, "process,"+watch.TraceHeader)
+		_, err := fmt.Fprintln(w, "process,"+instlog.Header)
 		for process := 0; process < len(parts) && err == nil; process++ {
 			var copied uint64
 			copied, err = copyRows(w, fmt.Append(nil, process, ","), filepath.Join(t.spool, parts[process].Name()))

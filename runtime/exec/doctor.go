@@ -10,6 +10,7 @@ import (
 
 	"github.com/wavejit/wavejit/runtime/internal/clang"
 	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/machine"
 )
 
 // Finding is the state of one thing that some use of wavejit needs.
@@ -53,7 +54,7 @@ func Diagnose(ctx context.Context) []Finding {
 }
 
 func findJIT() (string, error) {
-	system, err := device.Open(device.Options{})
+	system, err := machine.Open(device.Options{})
 	if err != nil {
 		return "", err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
+	"github.com/wavejit/wavejit/runtime/internal/machine"
 	"github.com/wavejit/wavejit/timing"
 )
 
@@ -60,7 +61,7 @@ type Session struct {
 
 // NewSession checks options, and prepares for programs to load the given shared library.
 func NewSession(library string, options runtime.Options) (*Session, error) {
-	system, err := device.Open(options)
+	system, err := machine.Open(options)
 	if err != nil {
 		return nil, err
 	}

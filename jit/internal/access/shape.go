@@ -122,6 +122,17 @@ func (p *Planner) Cheapest(n *ir.Node) *ir.Node {
 	return cheap
 }
 
+// Shaped returns the vector n as a scalar plus each lane's offset, or nil if showing that would bring
+// more versions of the trace.
+func (p *Planner) Shaped(n *ir.Node) (base *ir.Node, offsets *[interp.MaxLanes]uint64) {
+	s := p.shapeOf(n, 0)
+	if s == nil || s.costly() {
+		return nil, nil
+	}
+	p.rely(s)
+	return s.base, new([interp.MaxLanes]uint64(s.offsets))
+}
+
 func (p *Planner) offsetRow(o *offsets) *ir.Node {
 	return p.b.LaneRow(func(lane int) uint32 { return uint32(o[lane]) })
 }

@@ -195,13 +195,11 @@ func (m *machine) effect(n *ir.Node, args []codegen.Operand) {
 	case ir.GuardSite:
 		m.guardSite(n, args[0])
 	case ir.WriteWave:
-		value := m.source(args[0], rax)
-		if !value.isImm() && !value.isReg() {
-			value = m.inRegister(args[0], rax)
-		}
-		m.op(sized(args[0].Wide, x86.AMOVL, x86.AMOVQ), at(rWave, int32(n.Imm)), value)
+		m.write(at(rWave, int32(n.Imm)), args[0])
+	case ir.Write:
+		m.write(at(m.inRegister(args[0], rdx), int32(n.Imm)), args[1])
 	case ir.Count:
-		m.op(x86.AADDQ, inFrame(int32(n.Imm)), imm(1))
+		m.op(x86.AADDQ, inFrame(int32(n.Imm)), m.source(args[0], rax))
 	case ir.Fence:
 		m.op(x86.ALOCK) // cheaper than MFENCE
 		m.op(x86.AORL, inFrame(frame.Scratch), imm(0))
@@ -213,4 +211,13 @@ func (m *machine) effect(n *ir.Node, args []codegen.Operand) {
 	default:
 		m.fail("no effect %v", n.Op)
 	}
+}
+
+// write stores a scalar. It uses rax.
+func (m *machine) write(to arg, o codegen.Operand) {
+	value := m.source(o, rax)
+	if !value.isImm() && !value.isReg() {
+		value = m.inRegister(o, rax)
+	}
+	m.op(sized(o.Wide, x86.AMOVL, x86.AMOVQ), to, value)
 }

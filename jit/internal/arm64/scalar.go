@@ -123,8 +123,10 @@ func (m *machine) effect(n *ir.Node, args []codegen.Operand) {
 		m.guardSite(n, args[0])
 	case ir.WriteWave:
 		m.write(sizeOf(args[0].Wide), inWave(int32(n.Imm)), m.inRegister(args[0], x0))
+	case ir.Write:
+		m.write(sizeOf(args[1].Wide), at(m.inRegister(args[0], x1), int32(n.Imm)), m.inRegister(args[1], x0))
 	case ir.Count:
-		m.adjust(a64.AADD, int32(n.Imm), 1)
+		m.adjust(a64.AADD, int32(n.Imm), int32(args[0].Imm))
 	case ir.Fence:
 		m.fence()
 	case ir.Branch:

@@ -142,6 +142,11 @@ func Compile(t *ir.Trace, backend *Backend, layout *frame.Layout) ([]byte, error
 		fuseMasks(t, uses)
 		uses = markLive(t)
 	}
+	if ir.Strict {
+		if err := ir.Verify(t, backend.Host, func(n *ir.Node) bool { return uses[n.ID] > 0 }); err != nil {
+			return nil, err
+		}
+	}
 	a := newAllocator(backend, backend.NewMachine(layout, t.Lanes), t.Lanes)
 	s := newScheduler(t, backend, layout, uses)
 	for _, segment := range t.Segments {

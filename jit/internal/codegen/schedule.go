@@ -176,7 +176,7 @@ func (s *scheduler) append(n *ir.Node) { s.appendFrom(s.ready(n), n) }
 func (s *scheduler) appendFrom(first int, n *ir.Node) {
 	s.order++
 	s.nodes[n.ID].order = s.order
-	if first >= len(s.passes) || s.accesses.conflict(n) {
+	if first >= len(s.passes) || s.accesses.conflict(n) || s.trace.Precise && n.MayFault() {
 		s.passes, s.late, s.accesses = append(s.passes, nil), append(s.late, nil), hazards{}
 	}
 	last := len(s.passes) - 1

@@ -64,7 +64,13 @@ type Header struct {
 
 	Leave, Suspend uint64 // the addresses of those stubs
 	Resume         uint64 // where a suspended call goes on
-	_              [6]uint64
+
+	// Above the level Totals, segments add to these as interp.Summary.Count does.
+	Instructions, Weight, Path uint64
+
+	// Payloads is where the next payload goes. No trace starts once it is past PayloadLimit.
+	Payloads, PayloadLimit uint64
+	_                      uint64
 
 	Call    Call
 	Scratch [4]Vector // for a back end's use within one node
@@ -89,6 +95,11 @@ const (
 	Leave        = int32(unsafe.Offsetof(Header{}.Leave))
 	Suspend      = int32(unsafe.Offsetof(Header{}.Suspend))
 	Resume       = int32(unsafe.Offsetof(Header{}.Resume))
+	Instructions = int32(unsafe.Offsetof(Header{}.Instructions))
+	Weight       = int32(unsafe.Offsetof(Header{}.Weight))
+	Path         = int32(unsafe.Offsetof(Header{}.Path))
+	Payloads     = int32(unsafe.Offsetof(Header{}.Payloads))
+	PayloadLimit = int32(unsafe.Offsetof(Header{}.PayloadLimit))
 	Scratch      = int32(unsafe.Offsetof(Header{}.Scratch))
 	Slots        = int32(unsafe.Offsetof(Header{}.Slots))
 	Spills       = int32(unsafe.Offsetof(Header{}.Spills))
@@ -120,6 +131,7 @@ const (
 	SCC          = int32(unsafe.Offsetof(interp.Wave{}.SCC))
 	Mode         = int32(unsafe.Offsetof(interp.Wave{}.Mode))
 	Status       = int32(unsafe.Offsetof(interp.Wave{}.Status))
+	Index        = int32(unsafe.Offsetof(interp.Wave{}.Index))
 	Recent       = int32(unsafe.Offsetof(interp.Wave{}.Recent))
 	InitialVGPR  = int32(unsafe.Offsetof(interp.Wave{}.Initial) + unsafe.Offsetof(interp.Wave{}.Initial.VGPR))
 	InitialSGPR  = int32(unsafe.Offsetof(interp.Wave{}.Initial) + unsafe.Offsetof(interp.Wave{}.Initial.SGPR))

@@ -12,6 +12,7 @@ type Layout struct {
 	Image []byte  // the initial contents
 	Sites []int32 // where the Sites are
 	Calls []Callee
+	Forms []Form
 
 	leave     uint64
 	constants map[string]int32
@@ -30,6 +31,8 @@ type Callee struct {
 
 	Site int32 // zero if there is none
 	Span *Span // the bytes that must be accessible around an address that the site allows
+
+	Passage int // the one of its segment's Form that Inst ends, at the level Everything
 }
 
 // Span is the offsets from Min up to, but not including, Max.

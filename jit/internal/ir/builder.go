@@ -122,6 +122,11 @@ func (b *Builder) Output(offset int32, value *Node) {
 	b.Emit(Node{Op: WriteWave, Imm: uint64(offset), Args: []*Node{value}})
 }
 
+// Count adds to a counter in the frame.
+func (b *Builder) Count(offset, amount int32) {
+	b.Emit(Node{Op: Count, Imm: uint64(offset), Args: []*Node{b.Int(uint32(amount))}})
+}
+
 // Guard fails the segment unless the early scalar cond is not zero.
 func (b *Builder) Guard(cond *Node) {
 	if b.guarded[cond] || cond.Op == Const && cond.Imm != 0 {

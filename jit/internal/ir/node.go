@@ -141,6 +141,7 @@ type Trace struct {
 	Lanes    int
 	NumNodes int
 	General  bool // it assumes nothing, so it is seldom hot
+	Precise  bool // when an access faults, all that comes before it is complete in every slice
 
 	// Routines has a key for each Product's tiling. Fill in the values before the trace is compiled.
 	Routines map[*Tiling]Routine
@@ -167,6 +168,11 @@ type Host struct {
 // A GPU's atomic store of 8 or 16 bytes is a plain one.
 func (m *Memory) Indivisible(dwords int) bool {
 	return m.Spaces&Global != 0 && m.Stride == 4 && (dwords == 2 || dwords == 4)
+}
+
+// MayFault reports whether n is an access whose lanes may be left to the engine.
+func (n *Node) MayFault() bool {
+	return n.Op > Leave && n.Memory != nil && n.Memory.Call != 0 && n.Memory.Spaces != 0
 }
 
 // Scalar reports whether n is a scalar.
@@ -196,7 +202,7 @@ func (n *Node) Is(value uint64) bool { return n.Op == Const && n.Imm == value }
 func (n *Node) Effect() bool {
 	switch n.Op {
 	case Gather:
-		return n.Memory.Call != 0 && n.Memory.Spaces != 0
+		return n.MayFault()
 	case PanelRow, Panel, Product:
 		return false
 	default:

@@ -46,7 +46,8 @@ const (
 	GuardWindow // that Memory.Span around Args[0] lies between 0 and Args[1]
 	GuardSite   // that Memory.Span around Args[0] is accessible, through Memory.Site
 	WriteWave   // at offset Imm
-	Count       // increments the counter at offset Imm of the frame
+	Write       // Args[1] at Args[0] + Imm, which is no memory of the guest's
+	Count       // adds the signed constant Args[0] to the 64 bits at offset Imm of the frame
 	Fence
 	Branch // leaves by Exit if Cond holds between the arguments
 	Leave  // by Exit

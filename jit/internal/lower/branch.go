@@ -98,7 +98,8 @@ func (s *recording) branch(p *point, cond node) *point {
 func (s *recording) indirect(target node) *point {
 	const places = 4
 	s.looped = true
-	if target.Op == ir.Const || target.Early() && s.plan.Assume(access.Assumption{PC: s.PC, What: assumeTarget}, target.Seen, places) {
+	guess := access.Assumption{PC: s.PC, What: assumeTarget}
+	if !s.Stepped && (target.Op == ir.Const || target.Early() && s.plan.Assume(guess, target.Seen, places)) {
 		return s.goOn(s.pin(target).Imm)
 	}
 	s.plan.Declined++

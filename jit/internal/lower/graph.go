@@ -28,6 +28,26 @@ type point struct {
 
 func (p *point) inst() *interp.Inst { return &p.insts[0] }
 
+// run is consecutive instructions of one block.
+type run struct {
+	block  []interp.Inst // from the first of them on
+	length int
+}
+
+func runFrom(p *point) run { return run{p.insts, 1} }
+
+func (r *run) insts() []interp.Inst { return r.block[:r.length] }
+func (r *run) last() *interp.Inst   { return &r.block[r.length-1] }
+
+// extend takes in the instruction at p, if that is the next of the block.
+func (r *run) extend(p *point) bool {
+	follows := r.length < len(r.block) && &r.block[r.length] == p.inst()
+	if follows {
+		r.length++
+	}
+	return follows
+}
+
 func (p *point) liveAfter() (live liveSet) {
 	if p.next != nil {
 		live = p.next.live

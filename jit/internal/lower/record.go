@@ -27,6 +27,11 @@ type Options struct {
 	Bold    bool           // assume even the outcomes that have been seen to go both ways
 	Fail    ir.Exit        // where to go if the first segment's guards fail
 
+	// Level says what the trace tells the stream. Stepped makes it one for Engine.Step: it has no
+	// Ordered instruction, and just those of its exits burn fuel that are backward or computed jumps.
+	Level   interp.Level
+	Stepped bool
+
 	// Starts makes the trace take its registers from Wave.Initial, but for IDRegister, which gets
 	// the frame's GroupID. Those that die within it are never written at all.
 	Starts     bool
@@ -66,7 +71,10 @@ type recording struct {
 	Options
 	result Recording
 
+	payloads *payloads // nil below the level Everything
+
 	stretches [][]interp.Inst // of the current segment
+	latest    run             // the last of them
 	stored    bool            // it has written global memory
 	ordered   bool            // the trace has fenced, and not waited for its counters since
 	looped    bool            // the trace has gone backward
@@ -84,6 +92,9 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 	}
 	s.Begin(options.Fail)
 	s.PC = w.PC
+	if options.Level == interp.Everything {
+		s.beginPayloads()
+	}
 	if options.Starts {
 		s.bindInitial(&p.live, register(options.IDRegister))
 	}
@@ -103,6 +114,9 @@ func firstLane(w *interp.Wave, lanes int) int { return bits.TrailingZeros64(w.Ex
 
 func (s *recording) accepts(p *point) bool {
 	if p == nil || !p.compiles {
+		return false
+	}
+	if in := p.inst(); s.Stepped && in.Ordered() || s.Level == interp.Everything && in.Accesses() && !in.Locatable() {
 		return false
 	}
 	in := &p.inst().Inst
@@ -128,7 +142,11 @@ func (s *recording) step(p *point) *point {
 	if in.Op.Flow() != isa.FlowNone {
 		return s.follow(p)
 	}
-	s.translate(in)
+	if s.payloads != nil {
+		s.translateSaving(in)
+	} else {
+		s.translate(in)
+	}
 	writes := in.Op == isa.Store || in.Op == isa.Atomic
 	s.stored = s.stored || writesGlobal(&in.Inst)
 	if !writes && in.Matrix.M == 0 { // products are slow to interpret, and give no addresses
@@ -182,13 +200,13 @@ func (s *recording) needsEarlyScalars(p *point) bool {
 
 func (s *recording) count(p *point) {
 	s.result.Length++
-	if last := len(s.stretches) - 1; last >= 0 {
-		if run := s.stretches[last]; len(run) < cap(run) && &run[:len(run)+1][len(run)] == p.inst() {
-			s.stretches[last] = run[:len(run)+1]
-			return
-		}
+	if len(s.stretches) == 0 || !s.latest.extend(p) {
+		s.latest, s.stretches = runFrom(p), append(s.stretches, nil)
 	}
-	s.stretches = append(s.stretches, p.insts[:1])
+	s.stretches[len(s.stretches)-1] = s.latest.insts()
+	if s.payloads != nil {
+		s.addToPassage(p)
+	}
 }
 
 // goOn returns the point at pc if the trace should take it in, and else ends the trace there.
@@ -204,7 +222,8 @@ func (s *recording) goOn(pc uint64) *point {
 
 // continuesAt keeps a barrier out of a trace that may have looped, since its exit burns no fuel.
 func (s *recording) continuesAt(p *point) bool {
-	return s.accepts(p) && !p.loopHead && s.result.Length < s.Length && (!s.looped || p.inst().Op.Flow() != isa.FlowBarrier)
+	hasRoom := s.result.Length < s.Length && s.hasPayloadRoom()
+	return hasRoom && s.accepts(p) && !p.loopHead && (!s.looped || p.inst().Op.Flow() != isa.FlowBarrier)
 }
 
 func liveAt(p *point) *liveSet {
@@ -217,7 +236,13 @@ func liveAt(p *point) *liveSet {
 func (s *recording) endSegment(live *liveSet) {
 	s.commit(live)
 	counter := Counter{Offset: s.Layout.Counter(), Stretches: s.stretches}
-	s.Emit(ir.Node{Op: ir.Count, Imm: uint64(counter.Offset)})
+	s.Count(counter.Offset, 1)
+	if s.Level != interp.Totals {
+		s.summarise(s.stretches)
+	}
+	if s.payloads != nil {
+		s.endPayload()
+	}
 	s.result.Counters, s.stretches, s.stored = append(s.result.Counters, counter), nil, false
 }
 

@@ -35,11 +35,7 @@ type Dispatch struct {
 	ID                     uint64
 	Preload                []byte // the preloaded arguments
 
-	Hooks *interp.Hooks
-	// Overrun is interp.Group.Overrun.
-	Overrun func(*interp.Wave, *interp.Inst, interp.Stray)
-	// NewWatch, if set, gives the watch for each slot that runs groups of the dispatch.
-	NewWatch func() interp.Watch
+	Device interp.Device
 }
 
 // Plan is a dispatch worked out so far that starting a group is little more than copying. Set may

@@ -45,11 +45,7 @@ func (s *Slot) Fit(p *Plan, space *memory.Space) error {
 	if cap(g.LDS) < int(p.LDS)+ldsSlack {
 		g.LDS = make([]byte, (p.LDS+2*ldsSlack-1)/ldsSlack*ldsSlack)
 	}
-	g.LDS, g.Memory, g.Hooks = g.LDS[:p.LDS], &space.Table, p.Hooks
-	g.Overrun = p.Overrun
-	if g.Watch = (interp.Watch{}); p.NewWatch != nil {
-		g.Watch = p.NewWatch()
-	}
+	g.LDS, g.Memory = g.LDS[:p.LDS], &space.Table
 	s.plan, s.serial = p, p.serial
 	return nil
 }
@@ -110,7 +106,7 @@ func (p *Plan) Start(s *Slot, id [3]uint32) {
 	}
 	shape := p.shapes[set]
 	waves := s.waves[:len(shape.exec)]
-	s.Group.ID, s.Group.Waves = id, waves
+	s.Group.ID, s.Group.Waves, s.Group.Summary = id, waves, interp.Summary{}
 
 	ids, mode := shape.ids, p.Descriptor.Mode
 	for i, w := range waves {

@@ -13,7 +13,6 @@ import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/abi"
 	"github.com/wavejit/wavejit/runtime/internal/memory"
-	"github.com/wavejit/wavejit/runtime/internal/record"
 	"github.com/wavejit/wavejit/runtime/internal/snapshot"
 	"github.com/wavejit/wavejit/timing"
 )
@@ -60,12 +59,13 @@ type shot struct {
 }
 
 // captured calls run, which executes the packet, and records the dispatch if the capture needs it.
-func (q *Queue) captured(k *Kernel, packet uint64, rec *record.Dispatch, run func() error) error {
-	s := q.Device.System
+func (q *Queue) captured(w *Work, run func() error) error {
+	s, k, packet, rec := w.System(), w.Kernel, w.Plan.Packet, &w.Record
 	if s.Options.CaptureFolder == "" {
 		return run()
 	}
-	inside, near := s.interestIn(k, rec, q.plan.GroupCount())
+	groups, _ := w.Regions()
+	inside, near := w.WhollyOfInterest() || groups != nil, w.RegionWithin(warmups)
 	c := &s.capture
 	if !inside && !near || !c.await() {
 		return run()
@@ -107,21 +107,6 @@ func (q *Queue) captured(k *Kernel, packet uint64, rec *record.Dispatch, run fun
 		return fmt.Errorf("capturing kernel %s: %w", k.Info.Name, failure)
 	}
 	return err
-}
-
-// interestIn says whether a dispatch is in a region, and whether it may come shortly before one.
-func (s *System) interestIn(k *Kernel, rec *record.Dispatch, groups uint64) (inside, near bool) {
-	index := uint64(rec.Index)
-	if rec.Blit {
-		index = uint64(s.launches.Load())
-	}
-	inside, near = s.whollyOfInterest(), len(s.timed.regions) == 0 || s.Options.WarmCaches
-	for i := range s.timed.regions {
-		r := &s.timed.regions[i]
-		near = near || index+warmups >= r.dispatches.first && index < r.dispatches.end
-		inside = inside || r.dispatches.holds(index) && r.groups.first < groups && r.matchesKernel(k.Info.Names())
-	}
-	return inside && !rec.Blit, near
 }
 
 // snapshot copies the GPUs' buffers, the kernel's image, and whatever else they or its arguments

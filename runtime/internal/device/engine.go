@@ -3,6 +3,7 @@ package device
 import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/jit"
+	"github.com/wavejit/wavejit/loader"
 )
 
 // resolveEngine checks Engine and Host, and fills in the best that the host has.
@@ -28,15 +29,18 @@ func (o *Options) resolveEngine() error {
 	return nil
 }
 
-// engines returns the maker of a program's engines.
-func (s *System) engines(program *interp.Program, observer jit.Observer) (func() interp.Engine, error) {
+// engines returns the maker of the engines for k's program.
+func (s *System) engines(k *Kernel) (func() interp.Engine, error) {
 	if s.Options.Engine == "interp" {
-		return func() interp.Engine { return interp.NewInterpreter(program) }, nil
+		return func() interp.Engine { return interp.NewInterpreter(k.Program()) }, nil
 	}
-	cache, err := jit.New(program, s.Options.Host)
+	options := jit.Options{Host: s.Options.Host, Entry: k.Module.Base + k.Info.CodeOffset}
+	if s.Options.PerfMap {
+		options.PerfName = loader.Demangle(k.Info.Name)
+	}
+	cache, err := jit.New(k.Program(), options)
 	if err != nil {
 		return nil, err
 	}
-	cache.Observe(observer)
 	return cache.NewEngine, nil
 }

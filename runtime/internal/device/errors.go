@@ -56,7 +56,7 @@ func (k *Kernel) explain(cause *interp.Fault, scratch uint32) *FaultError {
 	f := &FaultError{Kernel: k.Info.Name, Fault: *cause}
 	if offset := f.PC - m.Base; offset < m.Object.ImageSize {
 		f.PC = offset
-		f.Source = strings.Join(m.sourceOf(offset), ", inlined at ")
+		f.Source = strings.Join(m.SourceOf(offset), ", inlined at ")
 	}
 	if f.Kind != interp.BadAddress {
 		return f

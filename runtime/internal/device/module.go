@@ -1,6 +1,7 @@
 package device
 
 import (
+	"fmt"
 	"sync"
 
 	"github.com/wavejit/wavejit/interp"
@@ -29,12 +30,14 @@ type Kernel struct {
 	Info    *loader.Kernel
 	Address uint64 // of its descriptor
 
+	// Notes holds what observers keep for the kernel, each under a key of its own.
+	Notes sync.Map
+
 	// The rest is made at the first dispatch: a library may hold thousands of kernels.
 	prepared sync.Once
 	err      error
-	program  *interp.Program
 	code     sched.Kernel
-	timed    timedKernel
+	regions  []int // those whose glob it matches
 }
 
 // Load places obj in the GPU's memory.
@@ -136,9 +139,21 @@ func (k *Kernel) prepare() error {
 		if m.Object.NeedsECCOff() {
 			target = target.WithoutECC()
 		}
-		k.program = interp.NewProgram(target, k.Info.Descriptor.WaveSize, code)
-		k.code.NewEngine, k.err = m.Device.System.engines(k.program, k.observer())
-		k.observeEngines()
+		s, program := m.Device.System, interp.NewProgram(target, k.Info.Descriptor.WaveSize, code)
+		program.Checked, program.Weigh = s.Options.Check, s.GPU.Weigher(program)
+		k.code.Program, k.regions = program, s.regionsOf(k.Info)
+		k.code.NewEngine, k.err = s.engines(k)
 	})
 	return k.err
+}
+
+// Program returns the code of a kernel that has been dispatched.
+func (k *Kernel) Program() *interp.Program { return k.code.Program }
+
+// SourceOf returns the "file:line:column" of an instruction, and of the calls that it was inlined through.
+func (m *Module) SourceOf(offset uint64) (source []string) {
+	for _, at := range m.Object.Stack(offset) {
+		source = append(source, fmt.Sprintf("%s:%d:%d", at.File, at.Line, at.Column))
+	}
+	return source
 }

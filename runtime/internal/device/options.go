@@ -3,7 +3,7 @@ package device
 import (
 	"cmp"
 	"runtime"
-	"time"
+	"slices"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/record"
@@ -15,6 +15,16 @@ const (
 	maxDevices = 64
 	maxThreads = 4096
 )
+
+// The timing modes.
+const (
+	TimingOff      = "off"
+	TimingSampled  = "sampled"
+	TimingDetailed = "detailed"
+)
+
+// EventLevels gives the meanings of Options.Events.
+var EventLevels = map[string]interp.Level{"": interp.Totals, "summaries": interp.Summaries, "everything": interp.Everything}
 
 // defaultThreads is read before a program that embeds us can raise GOMAXPROCS for its own threads.
 var defaultThreads = runtime.GOMAXPROCS(0)
@@ -65,10 +75,11 @@ type Options struct {
 
 	// PerfMap names the JIT's code for Linux's perf, in /tmp/perf-PID.map.
 	PerfMap bool `json:"perf_map,omitempty"`
-	// OnCompile, if set, is told how long each of the JIT's traces took to make, and OnExecute which
-	// instructions an engine ran, before their dispatch ends. Several threads may call them at once.
-	OnCompile func(time.Duration)                  `json:"-"`
-	OnExecute func(s interp.Stretch, waveSize int) `json:"-"`
+	// Events, which is "summaries" or "everything", has all workgroups emit that level of the event
+	// stream even if nothing reads it. It is for measuring what the level costs.
+	Events string `json:"events,omitempty"`
+
+	observers []Observer
 }
 
 // resolve checks the options and fills in their defaults.
@@ -85,8 +96,23 @@ func (o *Options) resolve() error {
 	if err := o.resolveTiming(); err != nil {
 		return err
 	}
-	if err := o.resolveWatching(); err != nil {
-		return err
+	if _, known := EventLevels[o.Events]; !known {
+		return Invalidf("unknown level of events %q: choose summaries or everything", o.Events)
 	}
+	o.Check = o.Check || o.CheckWaits
 	return o.resolveEngine()
+}
+
+func (o *Options) resolveTiming() error {
+	o.Timing = cmp.Or(o.Timing, TimingSampled)
+	switch {
+	case !slices.Contains([]string{TimingOff, TimingSampled, TimingDetailed}, o.Timing):
+		return Invalidf("unknown timing mode %q: choose off, sampled or detailed", o.Timing)
+	case o.Error != 0 && o.Timing != TimingSampled:
+		return Invalidf("an error was given for sampling to aim for, but timing is %s", o.Timing)
+	case o.Error != 0 && !(o.Error >= 1e-6 && o.Error < 1):
+		return Invalidf("the error must be from 0.0001%% up to 100%%, not %g%%", 100*o.Error)
+	}
+	_, err := parseRegions(o.ROI)
+	return err
 }

@@ -19,7 +19,7 @@ type Queue struct {
 	now        float64
 	dispatches uint64
 	plan       abi.Plan
-	hooks      interp.Hooks
+	work       Work
 	kernarg    interp.Range // for Launch
 	printf     uint64       // likewise
 }
@@ -32,9 +32,7 @@ func (d *Device) NewQueue() (*Queue, error) {
 		return nil, err
 	}
 	abi.At[abi.Queue](header).Init(s.GPU.ComputeUnits, s.GPU.SIMDs*s.GPU.WaveSlots)
-	q := &Queue{Device: d, ID: int(s.queues.Add(1) - 1), Header: header}
-	q.hooks = interp.Hooks{Message: q.message, Location: q.location, Sync: &d.globalSync}
-	return q, nil
+	return &Queue{Device: d, ID: int(s.queues.Add(1) - 1), Header: header}, nil
 }
 
 // Close releases the queue.
@@ -55,26 +53,5 @@ func (q *Queue) WaitUntil(seconds float64) { q.now = max(q.now, seconds) }
 func (q *Queue) Transfer(route timing.Route, bytes uint64) {
 	if s := q.Device.System; s.Timed() {
 		q.now += s.GPU.CopySeconds(route, bytes)
-	}
-}
-
-func (q *Queue) message(_ *interp.Wave, message uint32) {
-	const kind, interrupt = 0xf, 1
-	if message&kind == interrupt && q.Interrupt != nil {
-		q.Interrupt()
-	}
-}
-
-// location deals the groups out over the GPU in turn, as an idle GPU does.
-func (q *Queue) location(w *interp.Wave) interp.Location {
-	const unitsPerEngine = 16 // the most that the id register can hold
-	gpu := q.Device.System.GPU
-	group := q.plan.GroupNumber(w.Group.ID)
-	units, dies := uint64(gpu.ComputeUnits), uint64(gpu.Dies)
-	unit := uint32(group % units / dies)
-	wave := group/units*uint64(len(w.Group.Waves)) + uint64(w.Index)
-	return interp.Location{
-		Die: uint32(group % units % dies), Engine: unit / unitsPerEngine, ComputeUnit: unit % unitsPerEngine,
-		SIMD: uint32(wave % uint64(gpu.SIMDs)), Slot: uint32(wave / uint64(gpu.SIMDs) % uint64(gpu.WaveSlots)),
 	}
 }

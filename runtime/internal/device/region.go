@@ -12,24 +12,26 @@ import (
 	"strings"
 )
 
-// span is the numbers from first up to, but not including, end.
-type span struct{ first, end uint64 }
+// Span is the numbers from First up to, but not including, End.
+type Span struct{ First, End uint64 }
 
-var everything = span{0, math.MaxUint64}
+// AllNumbers holds every workgroup or dispatch.
+var AllNumbers = Span{0, math.MaxUint64}
 
-func (s span) holds(n uint64) bool { return n >= s.first && n < s.end }
+// Holds reports whether n is one of them.
+func (s Span) Holds(n uint64) bool { return n >= s.First && n < s.End }
 
 // region is a region of interest: where all of its keys hold.
 type region struct {
 	kernel             string // a glob, or empty
-	dispatches, groups span
+	dispatches, groups Span
 }
 
 // regionKey finds where a key begins. Any other comma is part of a value, as in a template's name.
 var regionKey = regexp.MustCompile(`(?:^|,)\s*(\w+)\s*=`)
 
 func parseRegion(text string) (region, error) {
-	r := region{dispatches: everything, groups: everything}
+	r := region{dispatches: AllNumbers, groups: AllNumbers}
 	keys := regionKey.FindAllStringSubmatchIndex(text, -1)
 	if len(keys) == 0 || keys[0][0] != 0 {
 		return r, Invalidf("region %q is not of the form kernel=GLOB,dispatch=A-B,groups=A-B", text)
@@ -70,7 +72,7 @@ func (r *region) set(key, value string) (err error) {
 }
 
 // parseSpan reads A, A-B, or A- for all from A on.
-func parseSpan(text string) (span, error) {
+func parseSpan(text string) (Span, error) {
 	low, high, ranged := strings.Cut(strings.ReplaceAll(text, " ", ""), "-")
 	if !ranged {
 		high = low
@@ -79,11 +81,11 @@ func parseSpan(text string) (span, error) {
 	last, lastErr := strconv.ParseUint(cmp.Or(high, strconv.Itoa(math.MaxInt)), 10, 63)
 	switch {
 	case firstErr != nil || lastErr != nil:
-		return span{}, fmt.Errorf("needs a number or a range such as 2-5, not %q", text)
+		return Span{}, fmt.Errorf("needs a number or a range such as 2-5, not %q", text)
 	case last < first:
-		return span{}, fmt.Errorf("range %s ends before it begins", text)
+		return Span{}, fmt.Errorf("range %s ends before it begins", text)
 	}
-	return span{first, last + 1}, nil
+	return Span{first, last + 1}, nil
 }
 
 func parseRegions(texts []string) ([]region, error) {
@@ -102,58 +104,4 @@ func (r *region) matchesKernel(names []string) bool {
 		matched, _ := path.Match(r.kernel, name) // parseRegion has checked the pattern
 		return matched || name == r.kernel
 	})
-}
-
-// part is consecutive workgroups of a dispatch that are timed in one way.
-type part struct {
-	span
-	detailed bool
-}
-
-// divide splits that many workgroups into the parts inside and outside some spans.
-func divide(groups uint64, inside []span) []part {
-	slices.SortFunc(inside, func(a, b span) int { return cmp.Compare(a.first, b.first) })
-	var parts []part
-	next := uint64(0)
-	for _, s := range inside {
-		end := min(s.end, groups)
-		switch {
-		case end <= max(next, s.first):
-			continue
-		case s.first > next:
-			parts = append(parts, part{span{next, s.first}, false}, part{span{s.first, end}, true})
-		case len(parts) == 0:
-			parts = append(parts, part{span{0, end}, true})
-		default:
-			parts[len(parts)-1].end = end
-		}
-		next = end
-	}
-	if next < groups {
-		parts = append(parts, part{span{next, groups}, false})
-	}
-	return parts
-}
-
-// whollyOfInterest reports whether whatever runs now is captured or traced: the program has marked
-// it, or there are to be no regions at all.
-func (s *System) whollyOfInterest() bool {
-	return s.timed.marked.Load() > 0 || len(s.timed.regions) == 0 && !s.Options.WarmCaches
-}
-
-// BeginRegion makes the dispatches that begin from now on a region of interest, until the matching
-// EndRegion. Regions may nest.
-func (s *System) BeginRegion() { s.timed.marked.Add(1) }
-
-// EndRegion undoes one BeginRegion.
-func (s *System) EndRegion() error {
-	for {
-		depth := s.timed.marked.Load()
-		if depth == 0 {
-			return Invalidf("a region of interest was ended that had not begun")
-		}
-		if s.timed.marked.CompareAndSwap(depth, depth-1) {
-			return nil
-		}
-	}
 }

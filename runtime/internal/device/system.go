@@ -3,7 +3,10 @@
 package device
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -24,13 +27,14 @@ type System struct {
 	Devices []*Device
 	Space   *memory.Space
 
-	pool     *sched.Pool
-	timed    timedSystem
-	capture  capturer
-	trace    traceFile
-	launches atomic.Int64
-	queues   atomic.Int64
-	padded   atomic.Bool // some buffer has had slack
+	pool      *sched.Pool
+	regions   []region
+	marked    atomic.Int32 // how many regions the program has begun and not ended
+	observers []Observer
+	capture   capturer
+	launches  atomic.Int64
+	queues    atomic.Int64
+	padded    atomic.Bool // some buffer has had slack
 
 	modulesMu sync.RWMutex
 	modules   map[*Module]struct{}
@@ -47,11 +51,9 @@ type Device struct {
 
 	used       atomic.Uint64
 	globalSync interp.GlobalSync
-	model      *timing.Model
-	guests     guests
 }
 
-// Open starts the GPUs that options describes.
+// Open starts the GPUs that options describes, without the observers that they ask for: see package machine.
 func Open(options Options) (*System, error) {
 	if err := options.resolve(); err != nil {
 		return nil, err
@@ -76,15 +78,34 @@ func Open(options Options) (*System, error) {
 	for i := range options.Devices {
 		s.Devices = append(s.Devices, &Device{System: s, Index: i})
 	}
-	s.startTiming()
+	s.regions, _ = parseRegions(options.ROI) // resolve has checked them
+	s.observers = slices.Clone(options.observers)
 	return s, nil
 }
 
 // Close releases everything. Nothing else may be under way, or follow.
 func (s *System) Close() error {
 	s.pool.Close()
-	_, _ = s.capture.file.Close(), s.trace.file.Close() // they may be nil, and each write was checked
-	return s.Space.Close()
+	_ = s.capture.file.Close() // it may be nil, and each write was checked
+	var err error
+	for _, o := range s.observers {
+		if closer, ok := o.(io.Closer); ok {
+			err = errors.Join(err, closer.Close())
+		}
+	}
+	return errors.Join(err, s.Space.Close())
+}
+
+// Timed reports whether every command advances its queue's timeline.
+func (s *System) Timed() bool { return s.Options.Timing != TimingOff }
+
+// HasSlack reports whether any buffer has been Padded.
+func (s *System) HasSlack() bool { return s.padded.Load() }
+
+// ShowsSource reports whether results will name source lines, so that code is worth compiling with them.
+func (s *System) ShowsSource() bool {
+	o := &s.Options
+	return o.Check || o.CaptureFolder != "" || len(o.ROI) > 0 || o.Timing == TimingDetailed
 }
 
 // Total returns the cost of all dispatches so far.

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/machine"
 	"github.com/wavejit/wavejit/runtime/internal/record"
 )
 
@@ -58,7 +59,7 @@ func open(adjust func(*device.Options)) (*device.System, error) {
 		adjust(&options)
 	}
 	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareProcs)
-	system, err := device.Open(options)
+	system, err := machine.Open(options)
 	if dir := os.Getenv(JournalVariable); dir != "" && err == nil {
 		r := &recorder{dir: dir, gpu: system.GPU.Name}
 		system.Options.OnBegin, system.Options.OnDispatch = r.begin, r.end

@@ -30,9 +30,10 @@ func (r *Result) Add(d Dispatch) {
 // Cost is the work of one dispatch or of many. Cycles and Seconds are simulated, and zero when
 // timing is off.
 type Cost struct {
-	Instructions    uint64  `json:"instructions"`     // wave instructions
-	JITInstructions uint64  `json:"jit_instructions"` // those that ran as generated host code
-	HostSeconds     float64 `json:"host_seconds"`     // wall time, compilation included
+	Instructions    uint64  `json:"instructions"`              // wave instructions
+	JITInstructions uint64  `json:"jit_instructions"`          // those that ran as generated host code
+	HostSeconds     float64 `json:"host_seconds"`              // wall time, compilation included
+	CompileSeconds  float64 `json:"compile_seconds,omitempty"` // summed over threads
 	Cycles          uint64  `json:"cycles,omitempty"`
 	Seconds         float64 `json:"seconds,omitempty"`
 }
@@ -42,6 +43,7 @@ func (c *Cost) Add(other Cost) {
 	c.Instructions += other.Instructions
 	c.JITInstructions += other.JITInstructions
 	c.HostSeconds += other.HostSeconds
+	c.CompileSeconds += other.CompileSeconds
 	c.Cycles += other.Cycles
 	c.Seconds += other.Seconds
 }

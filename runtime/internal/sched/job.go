@@ -13,6 +13,7 @@ import (
 // Kernel keeps an engine for each worker that has run one kernel, and what the scheduler has
 // learnt of it.
 type Kernel struct {
+	Program   *interp.Program
 	NewEngine func() interp.Engine
 
 	brief atomic.Bool // its last job was too short to share
@@ -37,23 +38,16 @@ func (k *Kernel) engine(worker int) interp.Engine {
 	return k.engines[worker]
 }
 
-// Job is consecutive workgroups of a dispatch.
+// Job is the workgroups of a dispatch.
 type Job struct {
-	Kernel     *Kernel
-	Plan       *abi.Plan
-	First, End uint64 // group numbers, with x fastest
+	Kernel  *Kernel
+	Plan    *abi.Plan
+	Parts   []Part // in order, with every group
+	Readers []Reader
 
 	// Resident is how many groups the GPU holds at once, and so how many may wait for each other.
 	Resident int
-
-	// Visit, if set, is told what ran, by one thread at a time.
-	Visit func(interp.Stretch)
-	// Wrap, if set, gives the engine that a thread is to use in place of its own.
-	Wrap func(interp.Engine) interp.Engine
 }
-
-// Counts is the wave instructions that ran.
-type Counts struct{ Instructions, Compiled uint64 }
 
 // largestChunk bounds the groups claimed at once, and so the imbalance at the end of a job.
 const largestChunk = 128
@@ -65,9 +59,11 @@ type share struct {
 	_    [112]byte // hosts fetch cache lines in pairs
 }
 
-// run is a job under way.
+// run is a part of a job, under way.
 type run struct {
 	Job
+	groups  uint64
+	stalled func() // may be nil
 	pool    *Pool
 	started time.Time
 	shares  []share
@@ -82,14 +78,14 @@ type run struct {
 	err    error
 }
 
-func newRun(p *Pool, job Job) *run {
-	groups := job.End - job.First
+func newRun(p *Pool, job Job, part Part) *run {
+	groups := part.End - part.First
 	n := max(1, min(uint64(p.threads), groups))
-	r := &run{Job: job, pool: p, started: time.Now(), shares: make([]share, n)}
-	next := job.First
+	r := &run{Job: job, groups: groups, pool: p, started: time.Now(), shares: make([]share, n)}
+	next := part.First
 	for i := range n {
 		r.shares[i].next.Store(next)
-		next += (job.End - next) / (n - i)
+		next += (part.End - next) / (n - i)
 		r.shares[i].end = next
 	}
 	r.present.Store(1)

@@ -1,4 +1,5 @@
-// Package sched spreads the workgroups of a dispatch over host threads.
+// Package sched is the executor: it runs the workgroups of a dispatch on host threads, either as fast
+// as they go or at the pace of the detailed model, and feeds their events to readers.
 package sched
 
 import (
@@ -44,7 +45,9 @@ func NewPool(space *memory.Space, threads int) *Pool {
 
 func (p *Pool) newWorker() *worker {
 	p.workers++
-	return &worker{id: p.workers - 1, space: p.space, reader: p.space.NewReader()}
+	w := &worker{id: p.workers - 1, space: p.space, reader: p.space.NewReader()}
+	w.stream.Read = w.read
+	return w
 }
 
 // Close ends the helpers. No job may be running.
@@ -56,23 +59,36 @@ func (p *Pool) Close() {
 	p.helpers.Wait()
 }
 
-// Run runs the groups of job to their ends. The error is an *interp.Fault, the context's, or a
-// lack of memory; the counts then cover what did run.
-func (p *Pool) Run(ctx context.Context, job Job) (Counts, error) {
-	if err := ctx.Err(); err != nil {
-		return Counts{}, err
+// takeWorker returns one for the calling goroutine.
+func (p *Pool) takeWorker() *worker {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(p.spare) - 1
+	if last < 0 {
+		return p.newWorker()
 	}
-	r := newRun(p, job)
+	w := p.spare[last]
+	p.spare = p.spare[:last]
+	return w
+}
+
+func (p *Pool) returnWorker(w *worker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.spare = append(p.spare, w)
+}
+
+// runFreely runs a part on all the threads that can be had.
+func (p *Pool) runFreely(ctx context.Context, job Job, part Part, stalled func()) (Counts, error) {
+	r := newRun(p, job, part)
+	r.stalled = stalled
 	if ctx.Done() != nil {
 		defer context.AfterFunc(ctx, func() { r.fail(ctx.Err()) })()
 	}
 
+	w := p.takeWorker()
+	defer p.returnWorker(w)
 	p.mu.Lock()
-	if len(p.spare) == 0 {
-		p.spare = append(p.spare, p.newWorker())
-	}
-	w := p.spare[len(p.spare)-1]
-	p.spare = p.spare[:len(p.spare)-1]
 	p.jobs = append(p.jobs, r)
 	p.mu.Unlock()
 
@@ -84,7 +100,6 @@ func (p *Pool) Run(ctx context.Context, job Job) (Counts, error) {
 	r.awaitHelpers()
 
 	p.mu.Lock()
-	p.spare = append(p.spare, w)
 	at := slices.Index(p.jobs, r)
 	p.jobs = slices.Delete(p.jobs, at, at+1)
 	p.mu.Unlock()
@@ -99,8 +114,8 @@ func (p *Pool) Progress() (begun, total uint64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, r := range p.jobs {
-		total += r.End - r.First
-		begun += r.End - r.First - r.unclaimed()
+		total += r.groups
+		begun += r.groups - r.unclaimed()
 	}
 	return begun, total
 }

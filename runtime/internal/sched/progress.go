@@ -51,7 +51,7 @@ func (a *activity) add(s interp.Stretch) {
 // observe classifies the turn that g has just had.
 func (w *worker) observe(g *interp.Group) behaviour {
 	w.watching, w.seen = true, activity{}
-	w.drain()
+	w.engine.Flush(&w.stream)
 	w.watching = false
 	slept := slices.ContainsFunc(g.Waves, func(w *interp.Wave) bool { return w.Status == interp.Sleeping })
 	switch {
@@ -68,7 +68,7 @@ func (w *worker) observe(g *interp.Group) behaviour {
 // after ever longer patience.
 func (w *worker) finishResidents() error {
 	w.callForHelp()
-	w.drain()
+	w.engine.Flush(&w.stream)
 	stalled, patience := 0, firstPatience
 	for w.resident > 0 && !w.stop.Load() {
 		before := w.resident
@@ -87,6 +87,9 @@ func (w *worker) finishResidents() error {
 		if least == waiting {
 			admit = w.resident
 			w.Kernel.waits.Store(true)
+			if w.stalled != nil {
+				w.stalled()
+			}
 		}
 		admit = min(admit, w.Resident-w.resident)
 		if stalled++; admit <= 0 && stalled >= patience {
@@ -108,6 +111,7 @@ func (w *worker) round() (least, most behaviour, err error) {
 			return least, most, nil
 		}
 		s := w.slots[i]
+		s.Group.Level, _ = w.level(w.Plan.GroupNumber(s.Group.ID))
 		w.reader.Refresh()
 		done, err := w.engine.Run(&s.Group, s.fuel)
 		if err != nil {
@@ -131,7 +135,7 @@ func (w *worker) round() (least, most behaviour, err error) {
 // admit starts up to n more groups.
 func (w *worker) admit(n int) error {
 	for ; n > 0 && w.claim(); n-- {
-		s, err := w.spareSlot()
+		s, err := w.fittedSlot(w.resident)
 		if err != nil {
 			return err
 		}

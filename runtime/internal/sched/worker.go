@@ -17,62 +17,68 @@ type worker struct {
 	space     *memory.Space
 	reader    *memory.Reader
 	workspace interp.Workspace
+	stream    interp.Stream
 	slots     []*slot // the resident groups, then the spare slots
 	resident  int
 
 	*run
-	engine    interp.Engine
-	home      int
-	next, end uint64    // the claimed groups that have not started
-	nextID    [3]uint32 // of group next
-	tally     Counts
-	count     func(interp.Stretch)
-	watching  bool // count also fills seen
-	seen      activity
+	engine      interp.Engine
+	home        int
+	next, limit uint64    // the claimed groups that have not started
+	nextID      [3]uint32 // of group next
+	tally       Counts
+	readers     []func(*interp.Batch)
+	watching    bool // read also fills seen
+	seen        activity
 }
 
 // slot holds a resident group.
 type slot struct {
 	abi.Slot
-	fuel int64
+	fuel    int64
+	anchors []anchor // by wave, while a deadlock is looked for
+}
+
+// begin readies the calling thread to run guest code for r, until end.
+func (w *worker) begin(r *run) {
+	runtime.LockOSThread()
+	interp.ResetFloatControl()
+	w.run, w.engine, w.tally = r, r.Kernel.engine(w.id), Counts{}
+	for _, reader := range r.Readers {
+		w.readers = append(w.readers, reader.ForThread())
+	}
+}
+
+func (w *worker) end() {
+	w.reader.Idle()
+	w.engine.Flush(&w.stream)
+	w.mu.Lock()
+	w.counts.add(w.tally)
+	w.mu.Unlock()
+	clear(w.readers)
+	w.run, w.engine, w.readers = nil, nil, w.readers[:0]
+	runtime.UnlockOSThread()
 }
 
 // work runs groups of r until none is left to claim, or r stops.
 func (w *worker) work(r *run, home int) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	interp.ResetFloatControl()
-
-	w.run, w.home, w.engine = r, home, r.Kernel.engine(w.id)
-	w.next, w.end, w.resident, w.tally = 0, 0, 0, Counts{}
-	if r.Wrap != nil {
-		w.engine = r.Wrap(w.engine)
-	}
-	if w.count == nil {
-		w.count = w.countStretch
-	}
+	w.begin(r)
+	defer w.end()
+	w.home, w.next, w.limit, w.resident = home, 0, 0, 0
 	if err := w.runGroups(); err != nil {
 		r.fail(err)
 	}
-	w.reader.Idle()
-	w.drain()
-
-	r.mu.Lock()
-	r.counts.Instructions += w.tally.Instructions
-	r.counts.Compiled += w.tally.Compiled
-	r.mu.Unlock()
-	w.run, w.engine = nil, nil
 }
 
 // runGroups is the hot path: nearly every group ends within its first turn, in the first slot.
 func (w *worker) runGroups() error {
 	for w.claim() {
-		first, err := w.spareSlot()
+		first, err := w.fittedSlot(w.resident)
 		if err != nil {
 			return err
 		}
 		done := true
-		for ; done && w.next < w.end && !w.stop.Load(); w.advance() {
+		for ; done && w.next < w.limit && !w.stop.Load(); w.advance() {
 			w.Plan.Start(&first.Slot, w.nextID)
 			w.reader.Refresh()
 			if done, err = w.runRow(&first.Group); err != nil {
@@ -89,16 +95,17 @@ func (w *worker) runGroups() error {
 	return nil
 }
 
-// runRow runs g, which is group next. If the engine can, it goes on with those after it that start
-// alike, and leaves next at the last.
+// runRow runs g, which is group next. It goes on with those after it that start alike and have the same
+// level, and leaves next at the last.
 func (w *worker) runRow(g *interp.Group) (done bool, err error) {
-	rows, ok := w.engine.(interp.RowRunner)
+	level, sameLevel := w.level(w.next)
 	idRegister, alike := w.Plan.Row(w.nextID)
-	count := min(uint64(alike), w.end-w.next)
-	if !ok || count < 2 {
+	g.Level = level
+	count := min(uint64(alike), min(w.limit, sameLevel)-w.next)
+	if count < 2 {
 		return w.engine.Run(g, longTurn)
 	}
-	begun, done, err := rows.RunRow(g, idRegister, int(count), longTurn)
+	begun, done, err := w.engine.RunRow(g, idRegister, int(count), longTurn)
 	w.next, w.nextID = w.next+uint64(begun-1), g.ID
 	return done, err
 }
@@ -108,12 +115,12 @@ func (w *worker) claim() bool {
 	if w.stop.Load() {
 		return false
 	}
-	if w.next == w.end {
+	if w.next == w.limit {
 		w.callIfSlow()
-		w.next, w.end = w.run.claim(w.home)
+		w.next, w.limit = w.run.claim(w.home)
 		w.nextID = w.Plan.GroupID(w.next)
 	}
-	return w.next < w.end
+	return w.next < w.limit
 }
 
 func (w *worker) advance() {
@@ -121,39 +128,17 @@ func (w *worker) advance() {
 	w.Plan.NextID(&w.nextID)
 }
 
-// spareSlot returns the slot after the resident ones, fitted to the job.
-func (w *worker) spareSlot() (*slot, error) {
-	if w.resident == len(w.slots) {
+// fittedSlot returns a slot, or a new one after the last, fitted to the job.
+func (w *worker) fittedSlot(at int) (*slot, error) {
+	if at == len(w.slots) {
 		s := &slot{}
-		s.Group.Workspace = &w.workspace
+		s.Group.Workspace, s.Group.Stream = &w.workspace, &w.stream
 		w.slots = append(w.slots, s)
 	}
-	s := w.slots[w.resident]
-	if s.Fits(w.Plan) {
+	s := w.slots[at]
+	if s.Group.Device = w.Plan.Device; s.Fits(w.Plan) {
 		return s, nil
 	}
 	w.reader.Idle() // growing scratch frees the old
 	return s, s.Fit(w.Plan, w.space)
-}
-
-func (w *worker) drain() {
-	if w.Visit != nil {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-	}
-	w.engine.Drain(w.count)
-}
-
-func (w *worker) countStretch(s interp.Stretch) {
-	n := s.Count * uint64(len(s.Insts))
-	w.tally.Instructions += n
-	if s.Compiled {
-		w.tally.Compiled += n
-	}
-	if w.watching {
-		w.seen.add(s)
-	}
-	if w.Visit != nil {
-		w.Visit(s)
-	}
 }

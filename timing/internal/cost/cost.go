@@ -21,6 +21,7 @@ const (
 	Branch
 	Idle // s_nop, s_sleep and hints
 	Wait
+	Signal // of a split barrier
 	Barrier
 	End
 	CrossLane // goes through the LDS crossbar, but not its banks
@@ -54,9 +55,6 @@ type Cost struct {
 	Writes, Atomic bool
 	Coherent       bool // bypasses the caches above L2
 
-	// Ordered marks what the clock or another workgroup can influence, or be influenced by.
-	Ordered bool
-
 	Signals Counter
 	Limits  [Counters]uint8 // of a Wait: how many operations may stay outstanding, or isa.NoWait
 }
@@ -77,11 +75,8 @@ func (t Table) Of(in *interp.Inst) Cost {
 		c.Cycles = t.matrixCycles(in)
 	case Idle:
 		c.Cycles = t.idleCycles(in)
-		c.Ordered = in.Op == isa.SSleep || in.Op == isa.SSendmsg
 	case Wait:
 		c.Limits = [Counters]uint8{in.Wait.VM, in.Wait.VS, in.Wait.LGKM, in.Wait.KM}
-	case Scalar:
-		c.Ordered = in.Op == isa.SGetregB32
 	case CrossLane, LDS, ScalarMemory, VectorMemory, Invalidate, Writeback:
 		t.describeAccess(&c, in)
 	default:
@@ -89,10 +84,25 @@ func (t Table) Of(in *interp.Inst) Cost {
 	return c
 }
 
+// Weight is a rough cost in cycles that needs no simulation.
+func (c Cost) Weight() int64 {
+	const memoryWeight, localWeight = 100, 12
+	switch c.Class {
+	case VectorMemory:
+		return memoryWeight
+	case LDS, CrossLane, ScalarMemory, Barrier, Branch:
+		return localWeight
+	default:
+		return int64(c.Cycles)
+	}
+}
+
 func classify(in *interp.Inst) Class {
 	switch in.Op {
 	case isa.SEndpgm:
 		return End
+	case isa.SBarrierSignal, isa.SBarrierSignalIsfirst:
+		return Signal
 	case isa.DsSwizzleB32, isa.DsPermuteB32, isa.DsBpermuteB32:
 		return CrossLane
 	case isa.CacheInvalidate, isa.CacheWriteback:
@@ -119,7 +129,6 @@ func (t Table) describeAccess(c *Cost, in *interp.Inst) {
 	c.Atomic = in.Op == isa.Atomic || in.Op == isa.DsSrc2
 	c.Writes = in.Op == isa.Store || in.Op == isa.StoreFormat || in.Op == isa.StoreFromLDS || in.Op == isa.SScratchStore
 	c.Coherent = in.Mem.Coherent
-	c.Ordered = clock || c.Class != LDS && (c.Atomic || c.Coherent) || c.Class == Invalidate
 
 	generation := t.Program.Target.Generation
 	returnsNothing := c.Writes || c.Class == Writeback || c.Atomic && in.Dst.Kind == isa.None

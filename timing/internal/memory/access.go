@@ -17,7 +17,7 @@ type Request struct {
 	Line   uint32 // physical
 	Kind   Kind
 	Gather bool  // one of many scattered lines of its instruction
-	Die    uint8 // in a slice, where its workgroup would run on the whole GPU
+	Die    uint8 // in a miniature, where its workgroup would run on the whole GPU
 	Rounds int64 // of an Atomic
 }
 
@@ -153,7 +153,7 @@ type presence uint8
 const (
 	absent presence = iota
 	present
-	coming // a compute unit outside the slice is fetching it
+	coming // a compute unit outside the miniature is fetching it
 )
 
 func (s *System) lookUp(c *cache, level int, at int64, r *Request) (*entry, presence) {
@@ -170,11 +170,11 @@ func (s *System) lookUp(c *cache, level int, at int64, r *Request) (*entry, pres
 // outer times a request from L2 down. A line's write-back is charged when the line turns dirty,
 // which gives the traffic of charging it at eviction without depending on what ran before.
 func (s *System) outer(d *die, now, at int64, r *Request) int64 {
-	slice := &d.slices[spread(r.Line, uint32(len(d.slices)))]
-	at = max(at, slice.pipe.book(s.earliest(now), s.service.l2))
+	bank := &d.banks[spread(r.Line, uint32(len(d.banks)))]
+	at = max(at, bank.pipe.book(s.earliest(now), s.service.l2))
 	s.Stats.L2.Accesses++
 	if s.Guess != nil {
-		start, _ := s.crowd(&s.hotSlices[spread(r.Line, uint32(len(s.hotSlices)))], now, r, float64(s.service.oneSlice)/s.Guess.dies)
+		start, _ := s.crowd(&s.hotBanks[spread(r.Line, uint32(len(s.hotBanks)))], now, r, float64(s.service.oneBank)/s.Guess.dies)
 		at = max(at, start)
 	}
 	if r.Kind == Atomic {
@@ -195,7 +195,7 @@ func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 		if found == coming {
 			done = s.below(now, at, &fill, false)
 		} else {
-			slot := slice.misses.take()
+			slot := bank.misses.take()
 			*slot = s.below(now, max(at, *slot), &fill, true)
 			done = *slot
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/wavejit/wavejit/timing/internal/spec"
 )
 
-// Guess plays L2, L3 and the second-level TLB for a slice of a GPU. It sees only the slice's
+// Guess plays L2, L3 and the second-level TLB for a miniature. It sees only the miniature's
 // accesses. What earlier dispatches left comes from a History, and what the other compute units
 // bring in and push out is inferred from how lines are shared within the sample.
 type Guess struct {
@@ -16,7 +16,7 @@ type Guess struct {
 	dies      float64
 	footprint Volume
 
-	// Ahead is the part of the workgroups that run faster than the slice's.
+	// Ahead is the part of the workgroups that run faster than the miniature's.
 	Ahead float64
 	began int64
 
@@ -132,7 +132,7 @@ func (c *Census) Uses(fraction float64, dies int) []Use {
 	return uses
 }
 
-// Guess prepares for a slice with that share of the GPU to replay the sample of c.
+// Guess prepares for a miniature with that share of the GPU to replay the sample of c.
 func (c *Census) Guess(gpu *spec.GPU, h *History, uses []Use, share float64) *Guess {
 	dies := float64(gpu.ActiveDies())
 	g := &Guess{

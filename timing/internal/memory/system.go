@@ -11,7 +11,7 @@ import (
 type Shape struct {
 	Processors, Dies int
 
-	// Share is the part of the GPU's work, and so of its shared bandwidth, that a slice stands for.
+	// Share is the part of the GPU's work, and so of its shared bandwidth, that a miniature stands for.
 	// It is zero for the whole GPU.
 	Share float64
 }
@@ -40,7 +40,7 @@ type Stats struct {
 	Walks, Atomics        uint64
 
 	AtomicWait  int64 // cycles that atomics waited for others on their line
-	LongestLock int64 // in a slice, the most ticks for which they held one
+	LongestLock int64 // in a miniature, the most ticks for which they held one
 }
 
 // Port is the first-level caches of one compute unit.
@@ -61,20 +61,20 @@ type arrayCache struct {
 
 type die struct {
 	l2, tlb cache
-	slices  []slice
+	banks   []bank
 }
 
 type lineLock struct {
 	pipe
-	held int64 // ticks, in a slice
+	held int64 // ticks, in a miniature
 }
 
-type slice struct {
+type bank struct {
 	pipe   pipe
 	misses slots
 }
 
-// System is the memory side of a GPU, or of a slice of one. Its contents outlive a dispatch.
+// System is the memory side of a GPU, or of a miniature of one. Its contents outlive a dispatch.
 type System struct {
 	Stats *Stats
 	Ports []Port // by compute unit
@@ -91,9 +91,9 @@ type System struct {
 	linkPipes          [Fresh]pipe
 	lineLocks          []lineLock // serialise atomics, by a hash of the line
 
-	// Of a slice: L2's slices, as lines that many workgroups share load them.
-	hotSlices []pipe
-	drained   int64
+	// Of a miniature: L2's banks, as lines that many workgroups share load them.
+	hotBanks []pipe
+	drained  int64
 
 	manyDies  bool
 	pageShift int // from a line to its page
@@ -112,8 +112,8 @@ type services struct {
 	l1, l1Fill, gl1, l2, l3, dramRead, dramWrite, atomic int64
 	link                                                 [Fresh]int64
 
-	// For a slice of a GPU: the real service of one slice of L2, and of the channel that an atomic needs.
-	oneSlice, oneChannel int64
+	// For a miniature: the real service of one bank of L2, and of the channel that an atomic needs.
+	oneBank, oneChannel int64
 }
 
 const (
@@ -133,12 +133,12 @@ func New(gpu *spec.GPU, shape Shape) *System {
 		link: [Fresh]int64{Peer: cycles(gpu.Peer.LatencyNS), Host: cycles(gpu.Host.LatencyNS)},
 	}
 
-	// A slice has one pipe of each kind, with its share of the bandwidth of them all.
-	share, channels, slices, locks := 1.0, gpu.DRAM.Channels, gpu.L2.Slices, lineLocks
-	slicesServed := 1.0
+	// A miniature has one pipe of each kind, with its share of the bandwidth of them all.
+	share, channels, banks, locks := 1.0, gpu.DRAM.Channels, gpu.L2.Slices, lineLocks
+	banksServed := 1.0
 	if shape.Share > 0 {
-		share, channels, slices, locks = shape.Share, 1, 1, lineLocks/16
-		slicesServed = share * float64(gpu.L2.Slices*gpu.ActiveDies())
+		share, channels, banks, locks = shape.Share, 1, 1, lineLocks/16
+		banksServed = share * float64(gpu.L2.Slices*gpu.ActiveDies())
 	}
 	perLine := func(bandwidth float64, pipes int) int64 {
 		return ticks(line * float64(pipes) / (gpu.BytesPerCycle(bandwidth) * share))
@@ -147,14 +147,14 @@ func New(gpu *spec.GPU, shape Shape) *System {
 		l1: ticks(gpu.L1.LineCycles), atomic: ticks(gpu.L2.AtomicCycles),
 		l1Fill:    ticks(max(0, line/float64(gpu.L1.FillBytes)-gpu.L1.LineCycles)),
 		gl1:       ticks(line / (float64(gpu.GL1.BytesPerCycle) * shape.arrays(gpu))),
-		l2:        ticks(line / (float64(gpu.L2.BytesPerCycle) * slicesServed)),
+		l2:        ticks(line / (float64(gpu.L2.BytesPerCycle) * banksServed)),
 		l3:        perLine(gpu.L3.Bandwidth, channels),
 		dramRead:  perLine(gpu.DRAM.Bandwidth*gpu.DRAM.ReadShare, channels),
 		dramWrite: perLine(gpu.DRAM.Bandwidth*gpu.DRAM.WriteShare, channels),
 		link:      [Fresh]int64{Peer: perLine(gpu.Peer.Bandwidth, 1), Host: perLine(gpu.Host.Bandwidth, 1)},
 	}
 	if shape.Share > 0 {
-		s.hotSlices, s.service.oneSlice = make([]pipe, gpu.L2.Slices), ticks(line/float64(gpu.L2.BytesPerCycle))
+		s.hotBanks, s.service.oneBank = make([]pipe, gpu.L2.Slices), ticks(line/float64(gpu.L2.BytesPerCycle))
 		if s.manyDies {
 			below := s.service.l3
 			if gpu.L3.Size == 0 {
@@ -168,9 +168,9 @@ func New(gpu *spec.GPU, shape Shape) *System {
 	s.dies = make([]die, shape.Dies)
 	for i := range s.dies {
 		d := &s.dies[i]
-		d.slices = make([]slice, slices)
-		for j := range d.slices {
-			d.slices[j].misses = newSlots(int(math.Ceil(float64(gpu.L2.Misses) * slicesServed)))
+		d.banks = make([]bank, banks)
+		for j := range d.banks {
+			d.banks[j].misses = newSlots(int(math.Ceil(float64(gpu.L2.Misses) * banksServed)))
 		}
 		if shape.Share == 0 {
 			d.l2, d.tlb = s.newCache(gpu.L2.Size, gpu.L2.Ways, true), newTLB(gpu.TLB.L2Entries)
@@ -228,7 +228,7 @@ func (s *System) BeginDispatch(now int64) {
 	if s.Guess != nil { // every compute unit starts at once, so there is nothing to catch up on
 		s.Guess.began = now
 		begin := pipe(now << tickBits)
-		s.l3Pipes[0], s.dramPipes[0], s.dies[0].slices[0].pipe = begin, begin, begin
+		s.l3Pipes[0], s.dramPipes[0], s.dies[0].banks[0].pipe = begin, begin, begin
 		s.linkPipes[Host], s.linkPipes[Peer] = begin, begin
 	}
 }
@@ -244,7 +244,7 @@ func (p *Port) Invalidate() {
 // Usage is the part of some cycles for which each shared resource was busy.
 type Usage struct {
 	L2, L3, DRAM, Link float64
-	Lock               float64 // of the line with most atomics; known in a slice only
+	Lock               float64 // of the line with most atomics; known in a miniature only
 }
 
 // Most returns the use of the busiest.
@@ -258,7 +258,7 @@ func (s *System) Usage(stats *Stats, cycles int64) Usage {
 	channels := len(s.dramPipes)
 	return Usage{
 		Lock: min(1, busy(1, stats.LongestLock, 1)),
-		L2:   busy(stats.L2.Accesses, s.service.l2, len(s.dies)*len(s.dies[0].slices)),
+		L2:   busy(stats.L2.Accesses, s.service.l2, len(s.dies)*len(s.dies[0].banks)),
 		L3:   busy(stats.L3.Accesses, s.service.l3, channels),
 		DRAM: busy(stats.DRAMReads, s.service.dramRead, channels) + busy(stats.DRAMWrites, s.service.dramWrite, channels),
 		Link: max(busy(stats.HostLines, s.service.link[Host], 1), busy(stats.PeerLines, s.service.link[Peer], 1)),

@@ -3,16 +3,14 @@
 package model
 
 import (
-	"context"
 	"sync"
-	"time"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/timing/internal/cost"
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/sim"
 	"github.com/wavejit/wavejit/timing/internal/spec"
-	"github.com/wavejit/wavejit/timing/internal/trace"
+	"github.com/wavejit/wavejit/timing/internal/tape"
 )
 
 // Device is safe for concurrent use. Dispatches of different queues take turns in it.
@@ -40,18 +38,15 @@ func NewDevice(gpu *spec.GPU, target float64) *Device {
 
 // Kernel is what a Device has learnt of one program.
 type Kernel struct {
-	code      *trace.Code
+	code      *tape.Code
 	profiles  []*profile
 	ran       bool
 	fetchedAt int // the device's count after its last dispatch
-
-	weightsMu sync.RWMutex
-	weights   map[stretchKey]int64
 }
 
 // NewKernel returns the state to keep for all dispatches of p.
 func (d *Device) NewKernel(p *interp.Program) *Kernel {
-	return &Kernel{code: trace.NewCode(cost.Table{GPU: d.gpu, Program: p}), weights: map[stretchKey]int64{}}
+	return &Kernel{code: tape.NewCode(cost.Table{GPU: d.gpu, Program: p})}
 }
 
 // Dispatch is consecutive workgroups of a launch.
@@ -76,8 +71,8 @@ type Estimate struct {
 	Run   *sim.Result
 	Scale float64
 
-	Simulated uint64      // instructions of this dispatch that were timed one by one
-	Ops       []*trace.Op // by ID
+	Simulated uint64     // instructions of this dispatch that were timed one by one
+	Ops       []*tape.Op // by ID
 
 	uses []memory.Use
 	law  law
@@ -112,24 +107,42 @@ func (d *Device) remember(k *Kernel, e Estimate) {
 	}
 }
 
-// Detailed executes and times a dispatch. After an error the estimate covers what was timed.
-func (d *Device) Detailed(ctx context.Context, work *Dispatch, live *sim.Live) (Estimate, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.enter(work)
-	live.Yield = func() { // the waves may be waiting for another queue's dispatch
-		d.mu.Unlock()
-		time.Sleep(time.Millisecond)
-		d.mu.Lock()
-		d.enter(work)
-	}
-	defer live.Abandon()
-	e, err := d.runWhole(ctx, work, sim.Job{Live: live, CodeCached: d.codeCached(work.Kernel)})
-	d.remember(work.Kernel, e)
-	return e, err
+// Detailed is a dispatch under detailed timing. It holds its device from Begin to End.
+type Detailed struct {
+	*sim.Run
+	device *Device
+	work   *Dispatch
 }
 
-func (d *Device) runWhole(ctx context.Context, work *Dispatch, job sim.Job) (Estimate, error) {
+// Begin starts to time every instruction of a dispatch, whose first placement is at the cycle epoch.
+func (d *Device) Begin(work *Dispatch, epoch uint64) *Detailed {
+	d.mu.Lock()
+	d.enter(work)
+	job := d.prepareWhole(work, sim.Job{CodeCached: d.codeCached(work.Kernel), Epoch: epoch})
+	return &Detailed{d.whole.Begin(job), d, work}
+}
+
+// Suspend lets other dispatches use the device until Resume.
+func (t *Detailed) Suspend() { t.device.mu.Unlock() }
+
+// Resume undoes Suspend.
+func (t *Detailed) Resume() {
+	t.device.mu.Lock()
+	t.device.enter(t.work)
+	t.Run.Resume()
+}
+
+// End returns the estimate of what was timed.
+func (t *Detailed) End() Estimate {
+	d := t.device
+	defer d.mu.Unlock()
+	e := d.wholeEstimate(t.work, t.Finish())
+	d.remember(t.work.Kernel, e)
+	return e
+}
+
+// prepareWhole brings the whole GPU's caches up to date, and completes the job that it is to run.
+func (d *Device) prepareWhole(work *Dispatch, job sim.Job) sim.Job {
 	if d.whole == nil {
 		d.whole = sim.NewMachine(d.gpu, memory.Whole(d.gpu), d.space)
 	}
@@ -138,9 +151,12 @@ func (d *Device) runWhole(ctx context.Context, work *Dispatch, job sim.Job) (Est
 		d.stale = false
 	}
 	job.Code, job.Kernel, job.First, job.End = work.Kernel.code, work.Needs, work.First, work.End
-	run, err := d.whole.Run(ctx, job)
+	return job
+}
+
+func (d *Device) wholeEstimate(work *Dispatch, run *sim.Result) Estimate {
 	return Estimate{
-		Cycles: float64(run.Cycles), Run: run, Scale: 1, Simulated: run.Instructions, Ops: job.Code.Ops(),
+		Cycles: float64(run.Cycles), Run: run, Scale: 1, Simulated: run.Instructions, Ops: work.Kernel.code.Ops(),
 		uses: d.space.Noted(work.groups(), d.gpu.ActiveDies()),
-	}, err
+	}
 }

@@ -7,19 +7,19 @@ import (
 
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/sim"
-	"github.com/wavejit/wavejit/timing/internal/trace"
+	"github.com/wavejit/wavejit/timing/internal/tape"
 )
 
 // The parts of the interval, as fractions of the estimate. docs/accuracy.md shows how well they hold.
 const (
-	sliceDoubt    = 0.05 // a slice is not the whole GPU
-	guessDoubt    = 0.3  // times the share of waiting that rests on guessed cache contents
-	scalingDoubt  = 0.3  // times the logarithm of a factor that only counts support
-	unseenDoubt   = 0.5  // times the share of work in code that the sample never ran
-	tailDoubt     = 0.1  // times the share of the last round, which compute units reach at different times
-	unevenDoubt   = 0.3  // times the standard error of the sample's weight
-	reuseDoubt    = 0.5  // the power of the factor by which workgroups have grown or shrunk since the sample
-	strangerDoubt = 0.1  // the sample is of a dispatch with other buffers or another size
+	miniatureDoubt = 0.05 // a miniature is not the whole GPU
+	guessDoubt     = 0.3  // times the share of waiting that rests on guessed cache contents
+	scalingDoubt   = 0.3  // times the logarithm of a factor that only counts support
+	unseenDoubt    = 0.5  // times the share of work in code that the sample never ran
+	tailDoubt      = 0.1  // times the share of the last round, which compute units reach at different times
+	unevenDoubt    = 0.3  // times the standard error of the sample's weight
+	reuseDoubt     = 0.5  // the power of the factor by which workgroups have grown or shrunk since the sample
+	strangerDoubt  = 0.1  // the sample is of a dispatch with other buffers or another size
 )
 
 // Finish returns the estimate once every workgroup has run.
@@ -38,9 +38,9 @@ func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
 	if s.whole.Load() {
 		s.takeAll()
 	}
-	recorded, cost := make([][]trace.Wave, len(s.chosen)), float64(sampleCost)
+	recorded, cost := make([][]tape.Wave, len(s.chosen)), float64(sampleCost)
 	for i, number := range s.chosen {
-		recorded[i] = s.records[number].waves
+		recorded[i] = s.records[number].finish()
 		for _, w := range recorded[i] {
 			cost += float64(w.Instructions) + float64(len(w.Data))/2
 		}
@@ -48,10 +48,13 @@ func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
 	d.credit -= cost
 	job := sim.Job{Code: s.work.Kernel.code, Kernel: s.work.Needs, CodeCached: s.cached, Recorded: recorded}
 	if s.whole.Load() && (!d.stale || cost > worthRestoring || s.beforeRegion || d.exhaustive()) {
-		e, err = d.runWhole(ctx, &s.work, job)
+		job = d.prepareWhole(&s.work, job)
+		var run *sim.Result
+		run, err = d.whole.Replay(ctx, job)
+		e = d.wholeEstimate(&s.work, run)
 		e.law = s.fit(e.Run, len(recorded))
 	} else {
-		e, err = s.runSlice(ctx, job)
+		e, err = s.runMiniature(ctx, job)
 		d.stale = true
 	}
 	if err == nil {
@@ -61,7 +64,7 @@ func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
 	return e, err
 }
 
-// takeAll widens the slice to the whole dispatch.
+// takeAll widens the miniature to the whole dispatch.
 func (s *Sample) takeAll() {
 	groups := s.work.groups()
 	s.processors, s.due, s.share = int(min(groups, uint64(s.device.gpu.Processors()))), int(groups), 1
@@ -71,7 +74,7 @@ func (s *Sample) takeAll() {
 	}
 }
 
-func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
+func (s *Sample) runMiniature(ctx context.Context, job sim.Job) (Estimate, error) {
 	d := s.device
 	weights, longestWaves := make([]int64, len(job.Recorded)), make([]int64, len(job.Recorded))
 	census := memory.NewCensus(d.space)
@@ -89,7 +92,7 @@ func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 	guess := census.Guess(d.gpu, d.history, uses, s.share)
 	guess.Ahead, machine.Memory.Guess = s.ahead, guess
 	job.End = uint64(len(job.Recorded))
-	run, err := machine.Run(ctx, job)
+	run, err := machine.Replay(ctx, job)
 	e := Estimate{Cycles: float64(run.Cycles), Run: run, Simulated: run.Instructions, Scale: 1 / fraction, uses: uses}
 	if err != nil {
 		return e, err
@@ -110,7 +113,7 @@ func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 	waiting := float64(run.WaveCycles[sim.MemoryWait]+run.WaveCycles[sim.MemoryBusy]) / float64(max(waveCycles, 1))
 	doubt := 0.0
 	for _, part := range []float64{
-		sliceDoubt * math.Sqrt(max(0.1, 1-fraction)),
+		miniatureDoubt * math.Sqrt(max(0.1, 1-fraction)),
 		guessDoubt * waiting * guess.Guessed / max(guess.Lookups, 1),
 		scalingDoubt * math.Log(e.law.residue), scalingDoubt * imbalance, unseenDoubt * e.law.unseen,
 		tailDoubt * tail, unevenDoubt * unevenness(weights) * math.Sqrt(1-fraction),
@@ -123,7 +126,7 @@ func (s *Sample) runSlice(ctx context.Context, job sim.Job) (Estimate, error) {
 
 // survey adds the accesses of a workgroup to the census, and returns its weight and that of its
 // longest wave.
-func (s *Sample) survey(census *memory.Census, waves []trace.Wave) (weight, longest int64) {
+func (s *Sample) survey(census *memory.Census, waves []tape.Wave) (weight, longest int64) {
 	space := s.device.space
 	census.NextGroup()
 	var b *memory.Buffer
@@ -132,13 +135,13 @@ func (s *Sample) survey(census *memory.Census, waves []trace.Wave) (weight, long
 		for _, block := range w.Blocks {
 			for j := range block.Ops {
 				op := &block.Ops[j]
-				if weight += weightOf(op.Cost); !op.Accesses {
+				if weight += op.Weight(); !op.Accesses {
 					continue
 				}
-				header := trace.Header(data[0])
+				header := tape.Header(data[0])
 				n := header.Lines()
 				for _, word := range data[1:][:n] {
-					if line := trace.Line(word); !line.Scratch() {
+					if line := tape.Line(word); !line.Scratch() {
 						if b == nil || !b.Holds(line.Addr(), 1) {
 							b = space.Find(line.Addr())
 						}
@@ -153,7 +156,7 @@ func (s *Sample) survey(census *memory.Census, waves []trace.Wave) (weight, long
 	return weight, longest
 }
 
-// leftOut returns the cycles of the rounds of workgroups that the slice skipped, at the pace of
+// leftOut returns the cycles of the rounds of workgroups that the miniature skipped, at the pace of
 // its last ones.
 func (s *Sample) leftOut(run *sim.Result) float64 {
 	skipped := s.due - len(s.chosen)
@@ -177,7 +180,7 @@ func (s *Sample) leftOut(run *sim.Result) float64 {
 	return max(pace, each*use) * float64(skipped)
 }
 
-// balance returns how much longer the dispatch takes than the slice would for its due workgroups,
+// balance returns how much longer the dispatch takes than the miniature would for its due workgroups,
 // given the weight of every workgroup, and how much of that comes from uneven weights.
 func (s *Sample) balance(l law, locked float64, weights, longestWaves []int64) (ratio, imbalance float64) {
 	gpu, groups := s.device.gpu, float64(s.work.groups())

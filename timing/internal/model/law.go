@@ -89,7 +89,7 @@ func (s *Sample) fit(run *sim.Result, groups int) law {
 	}
 	for i, e := range executed {
 		c, seen := code.Of(e.inst), float64(stats[i].Count)
-		each := sum{weight: float64(weightOf(c)), alone: float64(c.Cycles)}
+		each := sum{weight: float64(c.Weight()), alone: float64(c.Cycles)}
 		if seen > 0 {
 			each.alone += float64(stats[i].Stall-stats[i].Incidental) / seen
 		} else {

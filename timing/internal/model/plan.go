@@ -1,12 +1,13 @@
 package model
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/wavejit/wavejit/timing/internal/memory"
-	"github.com/wavejit/wavejit/timing/internal/trace"
 )
 
 // DefaultTarget is the half-width for which the budgets below are set. They grow as the inverse
@@ -39,7 +40,7 @@ const (
 	fewGroups      = 16
 	warmingWaves   = 1 << 16
 	mostProcessors = 8
-	mostRounds     = 5  // of resident workgroups in a slice
+	mostRounds     = 5  // of resident workgroups in a miniature
 	talliedRounds  = 16 // beyond which a tail is too short to matter
 )
 
@@ -55,15 +56,15 @@ type Sample struct {
 	profile   *profile // what is known of such dispatches, if anything
 	reuse     bool     // nothing is recorded
 
-	slice
+	miniature
 	records map[uint64]*recording // by workgroup number
+	numbers []uint64              // their keys, in order
 	whole   atomic.Bool           // every workgroup has one, and none has been cut
 
 	mu      sync.Mutex
 	tally   tally
-	lengths []int64          // the weight of each workgroup, if there are few
-	long    map[uint64]int64 // otherwise, that of those that take many turns
-	longest straggler
+	lengths []int64   // the weight of each workgroup, if there are few
+	longest straggler // otherwise, the heaviest of the long ones
 }
 
 type straggler struct {
@@ -71,22 +72,14 @@ type straggler struct {
 	weight int64
 }
 
-// slice is the processors that a sample runs on, and the workgroups that it gives them.
-type slice struct {
+// miniature is the processors that a sample runs on, and the workgroups that it gives them.
+type miniature struct {
 	processors int
 	chosen     []uint64
 	due        int     // the workgroups that those processors would get, which may be more
 	share      float64 // of the GPU
 	resident   int     // workgroups on a processor
 	ahead      float64 // the part of all workgroups whose processors have fewer, and so run faster
-}
-
-// recording is the trace of one workgroup.
-type recording struct {
-	waves []trace.Wave
-	room  int64 // instructions
-	cut   bool
-	spare bool // of use only if the whole dispatch gets recorded
 }
 
 func (d *Device) effort() float64 { return DefaultTarget * DefaultTarget / (d.target * d.target) }
@@ -119,7 +112,7 @@ func (d *Device) Sample(work *Dispatch, beforeRegion bool) *Sample {
 	if p := s.nearest(); p != nil {
 		perGroup = p.costPerGroup
 	}
-	s.slice = s.chooseSlice(perGroup)
+	s.miniature = s.chooseMiniature(perGroup)
 	room := float64(longSample)
 	if float64(len(s.chosen)) > 1.5*sampledShare*d.effort()*float64(groups) {
 		room = shortSample * max(1, d.effort())
@@ -137,6 +130,7 @@ func (d *Device) Sample(work *Dispatch, beforeRegion bool) *Sample {
 	for _, number := range s.chosen {
 		s.records[number] = &recording{room: int64(room) / int64(len(s.chosen))}
 	}
+	s.numbers = slices.Sorted(maps.Keys(s.records))
 	if groups <= uint64(talliedRounds*s.resident*d.gpu.Processors()) {
 		s.lengths = make([]int64, groups)
 	}
@@ -164,11 +158,11 @@ func (s *Sample) wholeBudget(perGroup float64) float64 {
 	return 0
 }
 
-// chooseSlice takes workgroups at even steps, as the dispatcher would give them to a few processors.
-func (s *Sample) chooseSlice(perGroup float64) slice {
+// chooseMiniature takes workgroups at even steps, as the dispatcher would give them to a few processors.
+func (s *Sample) chooseMiniature(perGroup float64) miniature {
 	d, groups := s.device, float64(s.work.groups())
 	all := float64(d.gpu.Processors())
-	c := slice{resident: d.gpu.Occupancy(s.work.Needs).Groups}
+	c := miniature{resident: d.gpu.Occupancy(s.work.Needs).Groups}
 	dies := float64(d.gpu.ActiveDies())
 	busiest := int(math.Ceil(math.Ceil(groups/dies) / math.Floor(all/dies)))
 

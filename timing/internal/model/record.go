@@ -1,9 +1,11 @@
 package model
 
 import (
+	"math"
+	"slices"
+
 	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/timing/internal/cost"
-	"github.com/wavejit/wavejit/timing/internal/trace"
+	"github.com/wavejit/wavejit/timing/internal/tape"
 )
 
 // tally is the exact counts of a dispatch.
@@ -18,44 +20,60 @@ type stretchKey struct {
 	length int
 }
 
-// weightOf is a rough cost in cycles that needs no simulation. Whole numbers make sums independent
-// of how an engine cuts the code into stretches.
-func weightOf(c cost.Cost) int64 {
-	const memoryWeight, localWeight = 100, 12
-	switch c.Class {
-	case cost.VectorMemory:
-		return memoryWeight
-	case cost.LDS, cost.CrossLane, cost.ScalarMemory, cost.Barrier, cost.Branch:
-		return localWeight
+// Instructions returns how many have run.
+func (s *Sample) Instructions() uint64 { return s.tally.instructions }
+
+// Level returns what the sample needs of a workgroup now, and of those after it up to end.
+func (s *Sample) Level(number uint64) (level interp.Level, end uint64) {
+	if s.reuse {
+		return interp.Totals, math.MaxUint64
+	}
+	switch at, recorded := slices.BinarySearch(s.numbers, number); {
+	case at == len(s.numbers):
+		return interp.Summaries, math.MaxUint64
+	case !recorded:
+		return interp.Summaries, s.numbers[at]
+	case s.wants(s.records[number]):
+		return interp.Everything, number + 1
 	default:
-		return int64(c.Cycles)
+		return interp.Summaries, number + 1
 	}
 }
 
-// weigh returns the weight of one execution of insts. It is safe for concurrent use.
-func (k *Kernel) weigh(insts []interp.Inst) int64 {
-	k.weightsMu.RLock()
-	key := stretchKey{&insts[0], len(insts)}
-	weight, known := k.weights[key]
-	k.weightsMu.RUnlock()
-	if !known {
-		for i := range insts {
-			weight += weightOf(k.code.Of(&insts[i]))
+func (s *Sample) wants(r *recording) bool {
+	return r != nil && !r.full && (!r.spare || s.whole.Load())
+}
+
+// NewReader returns the reader of one thread's stream. number gives a workgroup's number from its id.
+func (s *Sample) NewReader(number func(id [3]uint32) uint64) func(*interp.Batch) {
+	writer := tape.Writer{Code: s.work.Kernel.code}
+	return func(b *interp.Batch) {
+		if len(b.Events) > 0 {
+			if r := s.records[number(b.Group.ID)]; s.wants(r) {
+				if r.add(&writer, b); r.cut {
+					s.whole.Store(false)
+				}
+			}
 		}
-		k.weightsMu.Lock()
-		k.weights[key] = weight
-		k.weightsMu.Unlock()
+		if len(b.Counts)+len(b.Summaries) == 0 {
+			return
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, stretch := range b.Counts {
+			s.count(stretch)
+		}
+		for i := range b.Summaries {
+			s.noteLength(number(b.Summaries[i].ID), &b.Summaries[i])
+		}
 	}
-	return weight
 }
 
-// Add counts instructions that ran. Calls must not overlap.
-func (s *Sample) Add(stretch interp.Stretch) {
-	if len(stretch.Insts) == 0 {
-		return
-	}
-	s.tally.instructions += stretch.Count * uint64(len(stretch.Insts))
-	s.tally.weight += int64(stretch.Count) * s.work.Kernel.weigh(stretch.Insts)
+func (s *Sample) count(stretch interp.Stretch) {
+	var once interp.Summary
+	once.Count(stretch.Insts)
+	s.tally.instructions += stretch.Count * once.Instructions
+	s.tally.weight += int64(stretch.Count * once.Weight)
 	if !s.reuse {
 		if s.tally.counts == nil {
 			s.tally.counts = map[stretchKey]uint64{}
@@ -64,162 +82,58 @@ func (s *Sample) Add(stretch interp.Stretch) {
 	}
 }
 
-// Instructions returns how many have been added.
-func (s *Sample) Instructions() uint64 { return s.tally.instructions }
-
-// Wrap returns an engine that records the chosen workgroups, and leaves the rest to inner.
-func (s *Sample) Wrap(inner interp.Engine, number func(id [3]uint32) uint64) interp.Engine {
-	if s.reuse {
-		return inner
-	}
-	r := &recorder{Sample: s, inner: inner, number: number, index: map[heldKey]int{}, unfinished: map[uint64]bool{}}
-	r.holdStretch, r.tracer.Code = r.hold, s.work.Kernel.code
-	return r
-}
-
-// recorder is the engine of one thread during a sampled dispatch.
-type recorder struct {
-	*Sample
-	inner  interp.Engine
-	number func([3]uint32) uint64
-	tracer trace.Tracer
-
-	unfinished  map[uint64]bool
-	held        []heldStretch // until Drain
-	index       map[heldKey]int
-	guess       int // where in held the next stretch is likely to be
-	weight      int64
-	holdStretch func(interp.Stretch)
-}
-
-type heldKey struct {
-	stretchKey
-	compiled bool
-}
-
-type heldStretch struct {
-	interp.Stretch
-	weight int64
-}
-
-// recordedTurn keeps the waves of a recording level, so that one cut short ends in all of them alike.
-const recordedTurn = 512
-
-func (r *recorder) Run(g *interp.Group, fuel int64) (done bool, err error) {
-	number := r.number(g.ID)
-	rec := r.records[number]
-	apart := r.lengths != nil || len(r.unfinished) > 0 && r.unfinished[number]
-	if apart && r.lengths == nil {
-		r.inner.Drain(r.holdStretch) // what other workgroups ran
-	}
-	r.weight = 0
-	if rec != nil && rec.spare && !r.whole.Load() {
-		rec.cut = true
-	}
-	if rec != nil && !rec.cut {
-		done, err = r.record(g, rec, fuel)
-	} else {
-		done, err = r.inner.Run(g, fuel)
-	}
-	if apart {
-		r.inner.Drain(r.holdStretch)
-	}
-	switch {
-	case r.lengths != nil:
-		r.lengths[number-r.work.First] += r.weight
-	case apart || !done:
-		r.noteLong(number, done)
-	}
-	return done, err
-}
-
-func (r *recorder) noteLong(number uint64, done bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !r.unfinished[number] {
-		r.unfinished[number] = true
-		return
-	}
-	if r.long == nil {
-		r.long = map[uint64]int64{}
-	}
-	if r.long[number] += r.weight; done {
-		if r.long[number] > r.longest.weight {
-			r.longest = straggler{number, r.long[number]}
-		}
-		delete(r.long, number)
-		delete(r.unfinished, number)
+func (s *Sample) noteLength(number uint64, summary *interp.Summary) {
+	const longGroup = 1 << 17 // instructions
+	weight := int64(summary.Weight)
+	switch heavier := weight > s.longest.weight || weight == s.longest.weight && number < s.longest.number; {
+	case s.lengths != nil:
+		s.lengths[number-s.work.First] = weight
+	case heavier && summary.Instructions > longGroup:
+		s.longest = straggler{number, weight}
 	}
 }
 
-// record runs g in the interpreter. A recording is cut after a fixed count of instructions, however
-// they were spread over calls, so that it does not depend on the scheduler.
-func (r *recorder) record(g *interp.Group, rec *recording, fuel int64) (done bool, err error) {
-	if rec.waves == nil {
-		if g.Workspace == nil {
-			g.Workspace = &interp.Workspace{}
-		}
-		rec.waves = make([]trace.Wave, len(g.Waves))
-		for i, w := range g.Waves {
-			rec.waves[i].Reset(w)
+// recording is the tapes of one workgroup. If they outgrow its room, each wave keeps an equal share
+// of that. So what is kept does not depend on the order in which an engine ran them.
+type recording struct {
+	waves       []tape.Wave
+	room, taken int64 // instructions
+	cut         bool  // they have outgrown it
+	full        bool  // and each has its share
+	spare       bool  // of use only if the whole dispatch gets recorded
+}
+
+func (r *recording) share() int64 {
+	const least = 512
+	return max(r.room/int64(len(r.waves)), least)
+}
+
+func (r *recording) add(writer *tape.Writer, b *interp.Batch) {
+	if r.waves == nil {
+		r.waves = make([]tape.Wave, len(b.Group.Waves))
+		for i, w := range b.Group.Waves {
+			r.waves[i].Reset(w)
 		}
 	}
-	for fuel > 0 && !done && !rec.cut {
-		progress := int64(0)
-		for i, w := range g.Waves {
-			if w.Status == interp.Sleeping {
-				w.Status = interp.Running
-			}
-			t := &rec.waves[i]
-			from := len(t.Blocks)
-			used, err := r.tracer.Run(w, t, recordedTurn, false)
-			for _, b := range t.Blocks[from:] {
-				r.hold(interp.Stretch{Insts: b.Insts, Count: 1})
-			}
-			if err != nil {
-				return false, err
-			}
-			if w.Status == interp.Sleeping {
-				fuel = 0
-			}
-			progress += used
-		}
-		g.ReleaseBarrier()
-		fuel, rec.room, done = fuel-max(progress, 1), rec.room-progress, g.Done()
-		if rec.cut = !done && rec.room <= 0; rec.cut {
-			r.whole.Store(false)
+	share := r.share()
+	for i := range b.Events {
+		e := &b.Events[i]
+		t := &r.waves[e.Wave.Index]
+		if !r.cut || t.Instructions < share {
+			writer.Add(t, e)
+			r.taken += int64(len(e.Insts))
+			r.cut = r.taken > share*int64(len(r.waves))
 		}
 	}
-	return done, nil
+	r.full = r.cut && !slices.ContainsFunc(b.Group.Waves, func(w *interp.Wave) bool {
+		return r.waves[w.Index].Instructions < share && !r.waves[w.Index].Ended()
+	})
 }
 
-func (r *recorder) hold(s interp.Stretch) {
-	if len(s.Insts) == 0 {
-		return
+// finish returns the tapes, once the workgroup has ended.
+func (r *recording) finish() []tape.Wave {
+	for i := 0; i < len(r.waves) && r.cut; i++ {
+		r.waves[i].Truncate(r.share())
 	}
-	key, at := heldKey{stretchKey{&s.Insts[0], len(s.Insts)}, s.Compiled}, r.guess
-	if at >= len(r.held) || key != r.held[at].key() {
-		var found bool
-		if at, found = r.index[key]; !found {
-			at, r.index[key] = len(r.held), len(r.held)
-			r.held = append(r.held, heldStretch{interp.Stretch{Insts: s.Insts, Compiled: s.Compiled}, r.work.Kernel.weigh(s.Insts)})
-		}
-	}
-	r.held[at].Count += s.Count
-	r.weight += int64(s.Count) * r.held[at].weight
-	r.guess = (at + 1) % len(r.held)
-}
-
-func (h *heldStretch) key() heldKey {
-	return heldKey{stretchKey{&h.Insts[0], len(h.Insts)}, h.Compiled}
-}
-
-func (r *recorder) Drain(visit func(interp.Stretch)) {
-	for i := range r.held {
-		if s := &r.held[i].Stretch; s.Count > 0 {
-			visit(*s)
-			s.Count = 0
-		}
-	}
-	r.inner.Drain(visit)
+	return r.waves
 }

@@ -3,19 +3,19 @@ package sim
 import (
 	"github.com/wavejit/wavejit/timing/internal/cost"
 	"github.com/wavejit/wavejit/timing/internal/memory"
-	"github.com/wavejit/wavejit/timing/internal/trace"
+	"github.com/wavejit/wavejit/timing/internal/tape"
 )
 
 // queueCycles is the backlog up to which the LDS and the vector memory pipeline accept instructions.
 const queueCycles = 64
 
-func (w *wave) header() trace.Header {
+func (w *wave) header() tape.Header {
 	w.data++
-	return trace.Header(w.trace.Data[w.data-1])
+	return tape.Header(w.tape.Data[w.data-1])
 }
 
 // lines turns the lines of w's next access into requests.
-func (r *run) lines(w *wave, op *trace.Op, h trace.Header) []memory.Request {
+func (r *Run) lines(w *wave, op *tape.Op, h tape.Header) []memory.Request {
 	request := memory.Request{Gather: h.Gather()}
 	if r.Homes != nil {
 		request.Die = r.Homes[w.group.index]
@@ -29,8 +29,8 @@ func (r *run) lines(w *wave, op *trace.Op, h trace.Header) []memory.Request {
 		request.Kind = memory.CoherentRead
 	}
 	r.requests = r.requests[:0]
-	for _, word := range w.trace.Data[w.data:][:h.Lines()] {
-		line, b := trace.Line(word), r.buffers[op.ID]
+	for _, word := range w.tape.Data[w.data:][:h.Lines()] {
+		line, b := tape.Line(word), r.buffers[op.ID]
 		addr := line.Addr()
 		if line.Scratch() {
 			b, addr = &r.space.Scratch, addr+r.scratchBase(w)
@@ -49,14 +49,14 @@ func (r *run) lines(w *wave, op *trace.Op, h trace.Header) []memory.Request {
 }
 
 // scratchBase gives each wave slot its own private memory, as hardware does.
-func (r *run) scratchBase(w *wave) uint64 {
+func (r *Run) scratchBase(w *wave) uint64 {
 	simd := w.group.processor.index*len(w.group.processor.simds) + w.simd.index
 	slot := uint64(int(w.slot)*len(r.processors)*len(w.group.processor.simds) + simd)
-	return r.space.ScratchBase(slot, w.trace.Scratch)
+	return r.space.ScratchBase(slot, w.tape.Scratch)
 }
 
 // vectorMemory issues op, or queues w behind the others that wait for the pipeline.
-func (r *run) vectorMemory(w *wave, op *trace.Op) (issued bool) {
+func (r *Run) vectorMemory(w *wave, op *tape.Op) (issued bool) {
 	unit := w.simd.unit
 	if w.state == granted {
 		r.stall(op, MemoryBusy, w.since, r.now)
@@ -81,7 +81,7 @@ func (r *run) vectorMemory(w *wave, op *trace.Op) (issued bool) {
 	return true
 }
 
-func (r *run) grant(unit *computeUnit) {
+func (r *Run) grant(unit *computeUnit) {
 	if unit.granted || unit.waiting.head == nil {
 		return
 	}
@@ -91,7 +91,7 @@ func (r *run) grant(unit *computeUnit) {
 }
 
 // scalarMemory returns when op issues.
-func (r *run) scalarMemory(w *wave, op *trace.Op) int64 {
+func (r *Run) scalarMemory(w *wave, op *tape.Op) int64 {
 	unit := &w.simd.free[cost.Scalar]
 	t := r.stall(op, ScalarBusy, r.now, *unit)
 	*unit = t + r.issueCycles
@@ -108,7 +108,7 @@ func (r *run) scalarMemory(w *wave, op *trace.Op) int64 {
 }
 
 // localMemory returns when op issues.
-func (r *run) localMemory(w *wave, op *trace.Op, h trace.Header, latency int) int64 {
+func (r *Run) localMemory(w *wave, op *tape.Op, h tape.Header, latency int) int64 {
 	unit := w.simd.unit
 	t := r.stall(op, LDSWait, r.now, unit.ldsFree-queueCycles)
 	w.data += h.Lines()
@@ -117,7 +117,7 @@ func (r *run) localMemory(w *wave, op *trace.Op, h trace.Header, latency int) in
 }
 
 // bookLDS returns when the banks are done with an access. One that uses none still crosses them.
-func (r *run) bookLDS(unit *computeUnit, h trace.Header) int64 {
+func (r *Run) bookLDS(unit *computeUnit, h tape.Header) int64 {
 	cycles := h.LDSCycles()
 	if cycles == 0 {
 		cycles = int64(max(1, r.Kernel.WaveSize/r.gpu.LDS.Banks))

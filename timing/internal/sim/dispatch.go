@@ -4,8 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/timing/internal/trace"
+	"github.com/wavejit/wavejit/timing/internal/tape"
 )
 
 // dispatcher places the workgroups of one die. Workgroup i belongs to die i % dies.
@@ -25,18 +24,19 @@ type group struct {
 	index     uint64
 	processor *processor
 	waves     []wave
-	running   int // waves that have not reached their end
-	resident  int // waves that have not retired
-	barrier   queue
-	arrived   int
+	running   int   // waves that have not reached their end
+	resident  int   // waves that have not retired
+	barrier   queue // the waves that wait at it
+	arrived   int   // those, and the waves that have signalled it
+	opens     int64 // when waves could leave it after it last completed
 	placed    int64
 
 	// Of a live run.
-	guest  *interp.Group // nil once it has run to its end
-	traces []trace.Wave
+	slot  int // its name in a Need
+	tapes []tape.Wave
 }
 
-func (r *run) beginDispatchers() {
+func (r *Run) beginDispatchers() {
 	if r.processors == nil {
 		r.buildProcessors()
 	}
@@ -56,7 +56,7 @@ func (r *run) beginDispatchers() {
 	}
 }
 
-func (r *run) buildProcessors() {
+func (r *Run) buildProcessors() {
 	r.processors = make([]processor, r.shape.Processors)
 	r.dispatchers = make([]dispatcher, r.shape.Dies)
 	pooled := r.gpu.CU.Pooled
@@ -73,9 +73,9 @@ func (r *run) buildProcessors() {
 	}
 }
 
-// placementCycles is how long a dispatcher takes over a workgroup. That of a slice also places the
-// workgroups that the slice leaves out.
-func (r *run) placementCycles() float64 {
+// placementCycles is how long a dispatcher takes over a workgroup. That of a miniature also places the
+// workgroups that the miniature leaves out.
+func (r *Run) placementCycles() float64 {
 	cycles := max(r.gpu.Command.GroupCycles, r.gpu.Command.WaveCycles*float64(r.wavesPerGroup))
 	if r.shape.Share > 0 {
 		cycles /= min(float64(r.End-r.First), r.shape.Share*float64(r.gpu.ActiveDies()))
@@ -84,7 +84,7 @@ func (r *run) placementCycles() float64 {
 }
 
 // wake starts on the next workgroup, if there is one and room for it.
-func (r *run) wake(d *dispatcher) {
+func (r *Run) wake(d *dispatcher) {
 	if d.waiting = d.room == 0; d.waiting || d.nextGroup >= r.End {
 		return
 	}
@@ -96,7 +96,7 @@ func (r *run) wake(d *dispatcher) {
 }
 
 // dispatch places a workgroup on the next processor of the die that has room.
-func (r *run) dispatch(d *dispatcher) {
+func (r *Run) dispatch(d *dispatcher) {
 	var p *processor
 	for p == nil || p.groups == d.limit {
 		p = &r.processors[d.cursor]
@@ -107,36 +107,41 @@ func (r *run) dispatch(d *dispatcher) {
 	p.groups++
 	p.used = true
 	d.room--
-	r.place(d.nextGroup, p)
-	d.nextGroup += uint64(len(r.dispatchers))
-	r.wake(d)
-}
-
-func (r *run) place(index uint64, p *processor) {
 	g := &group{}
 	if n := len(r.spareGroups); n > 0 {
 		g, r.spareGroups = r.spareGroups[n-1], r.spareGroups[:n-1]
 	}
-	g.index, g.processor, g.placed = index, p, r.now
-	var traces []trace.Wave
-	if r.Live == nil {
-		traces, r.Placed[index-r.First] = r.Recorded[index-r.First], r.now
-	} else if traces, r.err = r.Live.start(g); r.err != nil {
+	g.index, g.processor, g.placed = d.nextGroup, p, r.now
+	d.nextGroup += uint64(len(r.dispatchers))
+	if r.Recorded == nil {
+		r.current, r.need = g, Need{Kind: Workgroup, Number: g.index}
 		return
 	}
-	if cap(g.waves) < len(traces) {
-		g.waves = make([]wave, len(traces))
+	r.Placed[g.index-r.First] = r.now
+	r.place(g, r.Recorded[g.index-r.First])
+}
+
+func (r *Run) dispatcherOf(p *processor) *dispatcher {
+	return &r.dispatchers[p.index%len(r.dispatchers)]
+}
+
+// place gives the waves of g their slots, and lets its dispatcher go on.
+func (r *Run) place(g *group, tapes []tape.Wave) {
+	p := g.processor
+	if cap(g.waves) < len(tapes) {
+		g.waves = make([]wave, len(tapes))
 	}
-	g.waves, g.running, g.resident = g.waves[:len(traces)], len(traces), len(traces)
+	g.waves, g.running, g.resident = g.waves[:len(tapes)], len(tapes), len(tapes)
 	for i := range g.waves {
 		s := p.emptiestSIMD()
 		slot := bits.TrailingZeros64(^s.slots)
 		s.slots |= 1 << slot
 		w := &g.waves[i]
-		w.reset(g, s, slot, &traces[i])
+		w.reset(g, s, slot, &tapes[i])
 		w.index = int32(i)
 		r.schedule(w, r.now)
 	}
+	r.wake(r.dispatcherOf(p))
 }
 
 func (p *processor) emptiestSIMD() *simd {
@@ -151,19 +156,18 @@ func (p *processor) emptiestSIMD() *simd {
 }
 
 // retire frees the slot of a wave whose stores are done, and with the last wave its workgroup's.
-func (r *run) retire(w *wave) {
+func (r *Run) retire(w *wave) {
 	g := w.group
 	w.simd.slots &^= 1 << w.slot
 	if g.resident--; g.resident > 0 {
 		return
 	}
-	if r.Live == nil {
+	if r.Recorded != nil {
 		r.Lifetimes[g.index-r.First] = r.now - g.placed
 	}
-	r.retired++
 	r.spareGroups = append(r.spareGroups, g)
 	g.processor.groups--
-	d := &r.dispatchers[g.processor.index%len(r.dispatchers)]
+	d := r.dispatcherOf(g.processor)
 	if d.room++; d.waiting {
 		r.wake(d)
 	}

@@ -60,7 +60,7 @@ type Result struct {
 	Memory                  memory.Stats
 	Usage                   memory.Usage
 
-	Ops []OpStats // by trace.Op.ID
+	Ops []OpStats // by tape.Op.ID
 
 	// Placed and Lifetimes give, for each recorded workgroup, when it started and how long it took.
 	Placed, Lifetimes []int64

@@ -1,7 +1,6 @@
 // Package sim is the cycle-level model of the dispatchers and compute units.
 //
-// It times traces. A live run makes them as it goes, a little ahead of simulated time; a replay is
-// given them.
+// It times tapes. A replay is given them, and a live run asks for them as it goes.
 package sim
 
 import (
@@ -10,10 +9,10 @@ import (
 	"github.com/wavejit/wavejit/timing/internal/cost"
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/spec"
-	"github.com/wavejit/wavejit/timing/internal/trace"
+	"github.com/wavejit/wavejit/timing/internal/tape"
 )
 
-// Machine is a GPU, or a slice of one. It outlives dispatches.
+// Machine is a GPU, or a miniature of one. It outlives dispatches.
 type Machine struct {
 	Memory *memory.System
 	Clock  int64 // when the latest dispatch ended
@@ -21,7 +20,7 @@ type Machine struct {
 	gpu   *spec.GPU
 	shape memory.Shape
 	space *memory.Space
-	spare *run
+	spare *Run
 }
 
 // NewMachine returns an idle machine with empty caches.
@@ -32,23 +31,24 @@ func NewMachine(gpu *spec.GPU, shape memory.Shape, space *memory.Space) *Machine
 
 // Job is consecutive workgroups of a dispatch.
 type Job struct {
-	Code       *trace.Code
+	Code       *tape.Code
 	Kernel     spec.Kernel
 	First, End uint64
 
 	// CodeCached says that the instruction caches hold the kernel from an earlier dispatch.
 	CodeCached bool
 
-	// Either Recorded has the waves of each workgroup, or Live runs them.
-	Recorded [][]trace.Wave
-	Live     *Live
+	// Recorded has the waves of each workgroup. Without it the run is live, and Epoch is the device's
+	// clock at the first placement.
+	Recorded [][]tape.Wave
+	Epoch    uint64
 
-	// Homes has, for a slice, the die on which the whole GPU would run each workgroup.
+	// Homes has, for a miniature, the die on which the whole GPU would run each workgroup.
 	Homes []uint8
 }
 
-// run is a job under way.
-type run struct {
+// Run is a job under way.
+type Run struct {
 	wheel
 	*Machine
 	Job
@@ -64,26 +64,39 @@ type run struct {
 	buffers  []*memory.Buffer // the latest that each op touched
 	code     *memory.Buffer
 	requests []memory.Request
-	tracer   trace.Tracer
-	err      error
 
-	retired int
-	watch   watch
+	began  int64
+	events int
+	live
 }
 
-// eventsPerCheck is how often a run looks up from its work.
-const eventsPerCheck = 1 << 12
+// eventsPerPause is how often a run looks up from its work.
+const eventsPerPause = 1 << 12
 
-// Run times a job. After an error the result covers what was timed. Runs of one Machine must not
-// overlap, except while one of them is in Live.Yield.
-func (m *Machine) Run(ctx context.Context, job Job) (*Result, error) {
+// Begin starts a job. Runs of one Machine must not overlap, except that one may wait for Resume.
+func (m *Machine) Begin(job Job) *Run {
 	r := m.spare
 	if m.spare = nil; r == nil {
-		r = &run{Machine: m}
+		r = &Run{Machine: m}
 	}
 	r.begin(job)
-	start := r.now
-	for events := 1; r.pending > 0 && r.err == nil; events++ {
+	return r
+}
+
+// Resume must follow any other run that the Machine has had meanwhile.
+func (r *Run) Resume() { r.Machine.Memory.Stats = &r.Result.Memory }
+
+// Advance simulates until the run needs something, which must be supplied before the next call.
+func (r *Run) Advance() Need {
+	r.need = Need{}
+	if w := r.starved; w != nil {
+		r.starved = nil
+		r.step(w)
+	}
+	for r.need.Kind == Finished && r.pending > 0 {
+		if r.events++; r.events%eventsPerPause == 0 {
+			return Need{Kind: Pause}
+		}
 		switch w := r.next(); w.state {
 		case dispatching:
 			r.dispatch(w.dispatcher)
@@ -92,34 +105,36 @@ func (m *Machine) Run(ctx context.Context, job Job) (*Result, error) {
 		default:
 			r.step(w)
 		}
-		if events%eventsPerCheck == 0 && r.err == nil {
-			if r.err = ctx.Err(); r.err == nil && r.Live != nil {
-				r.check()
-			}
-		}
 	}
-	result, err := r.finish(start), r.err
-	if err == nil {
-		m.spare = r
-	}
-	return result, err
+	return r.need
 }
 
-func (r *run) begin(job Job) {
+// Replay times a job that has been recorded. After an error the result covers what was timed.
+func (m *Machine) Replay(ctx context.Context, job Job) (result *Result, err error) {
+	r := m.Begin(job)
+	for err == nil && r.Advance().Kind != Finished {
+		err = ctx.Err()
+	}
+	return r.Finish(), err
+}
+
+func (r *Run) begin(job Job) {
 	r.Job, r.Result, r.now = job, Result{}, r.Clock
 	r.issueCycles, r.aluLatency = int64(r.gpu.CU.IssueCycles), int64(r.gpu.VALU.Latency)
-	r.busy, r.wavesPerGroup, r.watch = [Units]int64{}, job.Kernel.Waves(), watch{}
-	r.buffers, r.code, r.tracer.Code = r.buffers[:0], nil, job.Code
+	r.busy, r.wavesPerGroup, r.began, r.events = [Units]int64{}, job.Kernel.Waves(), r.now, 0
+	r.buffers, r.code, r.writer.Code = r.buffers[:0], nil, job.Code
 	r.Placed, r.Lifetimes = make([]int64, len(job.Recorded)), make([]int64, len(job.Recorded))
 	r.Machine.Memory.Stats = &r.Result.Memory
 	r.Machine.Memory.BeginDispatch(r.now)
-	if job.Live != nil {
-		job.Live.begin(r)
-	}
 	r.beginDispatchers()
 }
 
-func (r *run) finish(start int64) *Result {
+// Finish returns the result of what has been timed. The run cannot be used afterward.
+func (r *Run) Finish() *Result {
+	start := r.began
+	if r.pending == 0 && r.need.Kind == Finished {
+		r.Machine.spare = r
+	}
 	r.Clock = max(r.Clock, r.now)
 	r.Cycles = max(1, r.now-start, r.Machine.Memory.Drained()-start)
 	for i := range r.processors {

@@ -4,7 +4,7 @@ import (
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/timing/internal/cost"
 	"github.com/wavejit/wavejit/timing/internal/memory"
-	"github.com/wavejit/wavejit/timing/internal/trace"
+	"github.com/wavejit/wavejit/timing/internal/tape"
 )
 
 // state says what the next event of a wave is.
@@ -21,7 +21,7 @@ const (
 type wave struct {
 	next *wave
 	due  int64
-	ops  []trace.Op // the rest of the current block
+	ops  []tape.Op // the rest of the current block
 	simd *simd
 
 	state   state
@@ -30,26 +30,27 @@ type wave struct {
 	slot    uint8
 	index   int32
 
-	trace       *trace.Wave
+	tape        *tape.Wave
 	block, data int    // how much of it has been timed
 	timed       int64  // instructions
 	nextPC      uint64 // after the current block, unless it branches
 	group       *group
 	since       int64 // when it began to wait in a queue
 
-	results [trace.Window]int64
+	results [tape.Window]int64
 
 	// outstanding holds, for each counter, when its operations complete, oldest first. The lowest
 	// bit tells scalar loads from LDS operations.
 	outstanding [cost.Counters][]int64
 
-	anchor     anchor
+	signalled, passed bool // a split barrier, which has then completed before the wave waited for it
+
 	dispatcher *dispatcher
 }
 
-func (w *wave) reset(g *group, s *simd, slot int, t *trace.Wave) {
+func (w *wave) reset(g *group, s *simd, slot int, t *tape.Wave) {
 	kept := w.outstanding
-	*w = wave{group: g, simd: s, slot: uint8(slot), trace: t}
+	*w = wave{group: g, simd: s, slot: uint8(slot), tape: t}
 	for i := range kept {
 		w.outstanding[i] = kept[i][:0]
 	}
@@ -60,7 +61,7 @@ const longestRun = 16
 
 // step issues from w until it must wait. t runs ahead of the simulated cycle only over
 // instructions that no other wave can affect.
-func (r *run) step(w *wave) {
+func (r *Run) step(w *wave) {
 	t, streak := r.now, 0
 	var held *int64 // the unit that w has just had
 	for {
@@ -80,7 +81,7 @@ func (r *run) step(w *wave) {
 		case cost.Vector, cost.Scalar, cost.Matrix:
 			unit := &w.simd.free[op.Class]
 			if op.Needs != 0 {
-				t = r.stall(op, Dependency, t, w.results[(w.made-op.Needs)%trace.Window])
+				t = r.stall(op, Dependency, t, w.results[(w.made-op.Needs)%tape.Window])
 			}
 			if streak++; t > r.now && (unit != held || t > *unit || streak > longestRun) {
 				r.schedule(w, t)
@@ -107,13 +108,13 @@ func (r *run) step(w *wave) {
 	r.schedule(w, t)
 }
 
-func (r *run) advance(w *wave, op *trace.Op) {
+func (r *Run) advance(w *wave, op *tape.Op) {
 	r.Ops[op.ID].Count++
 	w.ops, w.fetched = w.ops[1:], false
 }
 
 // stall holds op back from t until ready, and returns the later of the two.
-func (r *run) stall(op *trace.Op, reason Reason, t, ready int64) int64 {
+func (r *Run) stall(op *tape.Op, reason Reason, t, ready int64) int64 {
 	if ready <= t {
 		return t
 	}
@@ -126,27 +127,25 @@ func (r *run) stall(op *trace.Op, reason Reason, t, ready int64) int64 {
 	return ready
 }
 
-func (r *run) occupy(reason Reason, t, cycles int64) int64 {
+func (r *Run) occupy(reason Reason, t, cycles int64) int64 {
 	r.WaveCycles[reason] += cycles
 	return t + cycles
 }
 
 // enterBlock moves w to its next block and returns when that can begin, or -1 if w has been set aside.
-func (r *run) enterBlock(w *wave, t int64) int64 {
-	if w.block == len(w.trace.Blocks) {
+func (r *Run) enterBlock(w *wave, t int64) int64 {
+	if w.block == len(w.tape.Blocks) {
 		switch {
 		case t > r.now:
 			r.schedule(w, t)
-			return -1
-		case r.Live == nil: // the recording was cut short
+		case r.Recorded != nil: // the recording was cut short
 			r.end(w, t)
-			return -1
+		default:
+			r.starve(w)
 		}
-		if r.err = r.Live.refill(w); r.err != nil {
-			return -1
-		}
+		return -1
 	}
-	b := w.trace.Blocks[w.block]
+	b := w.tape.Blocks[w.block]
 	w.block++
 	w.ops, w.timed = b.Ops, w.timed+int64(len(b.Ops))
 	if int(b.LastID) >= len(r.Ops) {
@@ -161,7 +160,7 @@ func (r *run) enterBlock(w *wave, t int64) int64 {
 	return t
 }
 
-func (r *run) fetch(w *wave, op *trace.Op) int64 {
+func (r *Run) fetch(w *wave, op *tape.Op) int64 {
 	if r.code == nil {
 		r.code = r.space.Find(op.Inst.PC)
 	}
@@ -173,13 +172,13 @@ func (r *run) fetch(w *wave, op *trace.Op) int64 {
 }
 
 // compute issues op to a unit of w's SIMD, and returns when w can issue again.
-func (r *run) compute(w *wave, op *trace.Op, unit *int64, t int64) int64 {
+func (r *Run) compute(w *wave, op *tape.Op, unit *int64, t int64) int64 {
 	cycles := int64(op.Cycles)
 	t = r.stall(op, Reason(op.Class), t, *unit)
 	*unit = t + cycles
 	r.busy[op.Class] += cycles
 	if op.Class != cost.Scalar {
-		w.results[w.made%trace.Window] = t + max(cycles, r.aluLatency)
+		w.results[w.made%tape.Window] = t + max(cycles, r.aluLatency)
 		w.made++
 	}
 	if op.Class == cost.Matrix { // it runs beside the wave's other instructions
@@ -189,7 +188,7 @@ func (r *run) compute(w *wave, op *trace.Op, unit *int64, t int64) int64 {
 }
 
 // await returns when, from t on, no counter is above its limit.
-func (r *run) await(w *wave, op *trace.Op, limits [cost.Counters]uint8, t int64) int64 {
+func (r *Run) await(w *wave, op *tape.Op, limits [cost.Counters]uint8, t int64) int64 {
 	for counter, limit := range limits {
 		list := w.outstanding[counter]
 		n := len(list) - int(limit)
@@ -224,7 +223,7 @@ func (w *wave) expect(counter cost.Counter, done int64, scalar bool) {
 
 // interact issues an instruction that involves more than w's SIMD, at the simulated cycle. It
 // returns when w can issue again, or -1 if w has been set aside.
-func (r *run) interact(w *wave, op *trace.Op) int64 {
+func (r *Run) interact(w *wave, op *tape.Op) int64 {
 	t := r.now
 	switch op.Class {
 	case cost.End:
@@ -232,12 +231,12 @@ func (r *run) interact(w *wave, op *trace.Op) int64 {
 		r.advance(w, op)
 		r.end(w, t)
 		return -1
+	case cost.Signal:
+		r.signalBarrier(w)
 	case cost.Barrier:
-		w.since = t
-		w.group.barrier.push(w)
-		w.group.arrived++
-		r.releaseBarrier(w.group)
-		return -1
+		if t = r.awaitBarrier(w); t < 0 {
+			return -1
+		}
 	case cost.VectorMemory:
 		if !r.vectorMemory(w, op) {
 			return -1
@@ -256,22 +255,8 @@ func (r *run) interact(w *wave, op *trace.Op) int64 {
 	return r.occupy(Issuing, t, r.issueCycles)
 }
 
-func (r *run) end(w *wave, t int64) {
+func (r *Run) end(w *wave, t int64) {
 	w.state = retiring
 	r.schedule(w, t)
-	w.group.running--
-	r.releaseBarrier(w.group)
-}
-
-func (r *run) releaseBarrier(g *group) {
-	if g.arrived < g.running {
-		return
-	}
-	for ; g.arrived > 0; g.arrived-- {
-		w := g.barrier.pop()
-		op := &w.ops[0]
-		t := r.stall(op, BarrierWait, w.since, r.now+int64(r.gpu.CU.BarrierCycles))
-		r.advance(w, op)
-		r.schedule(w, r.occupy(Issuing, t, r.issueCycles))
-	}
+	r.leaveBarrier(w)
 }

@@ -1,4 +1,4 @@
-package trace
+package tape
 
 import (
 	"math/bits"
@@ -11,14 +11,12 @@ import (
 // atomicWidth is the lanes with different addresses that an atomic unit serves in one round.
 const atomicWidth = 8
 
-// appendAccess records the access that op has just made.
-func (c *Tracer) appendAccess(data []uint64, op *Op, w *interp.Wave) []uint64 {
-	access := &w.Group.Workspace.Access
+func (c *Writer) appendAccess(data []uint64, op *Op, access *interp.Access, scratch interp.Range) []uint64 {
 	at := len(data)
 	data = append(data, 0)
 	var header uint64
 	if access.Global != 0 {
-		data = c.coalesce(data, access, w.Scratch)
+		data = c.coalesce(data, access, scratch)
 		if op.Atomic {
 			c.countRounds(data[at+1:], access)
 		}

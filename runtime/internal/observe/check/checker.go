@@ -1,5 +1,4 @@
-// Package watch follows the waves of a dispatch, to find their errors or to trace them.
-package watch
+package check
 
 import (
 	"cmp"
@@ -9,19 +8,20 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/runtime/internal/sched"
 )
 
 // maxStrays is how many lanes of a dispatch may miss global memory before the next one faults. A
 // loop that has run off its buffer may never end on the zeros that it reads.
 const maxStrays = 1 << 20
 
-// Checker gathers the errors of one dispatch. It is safe for concurrent use.
-type Checker struct {
-	Program *interp.Program
-	// Explain says what an inaccessible global address was meant for: a kind of finding, and words
-	// that follow "a load of 4 bytes".
-	Explain func(addr uint64) (kind, where string)
+// checker gathers the errors of one dispatch. It is safe for concurrent use.
+type checker struct {
+	sched.Uniform
+	work    *device.Work
+	program *interp.Program
 
 	mu       sync.Mutex
 	findings map[site]*finding
@@ -32,7 +32,7 @@ type Checker struct {
 // site is what the repeats of an error share.
 type site struct {
 	pc   uint64
-	kind string // before Explain refines it
+	kind string // before explain refines it
 }
 
 type finding struct {
@@ -40,10 +40,24 @@ type finding struct {
 	inst *interp.Inst
 }
 
-// Stray is interp.Watch.Stray.
-func (c *Checker) Stray(w *interp.Wave, in *interp.Inst, s interp.Stray) (goOn bool) {
+func (c *checker) readStray(b *interp.Batch) {
+	s := b.Stray
+	if s == nil {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !s.InSlack {
+		s.Excused = c.addStray(s)
+	} else if f := c.count(record.Overrun, s.Wave, s.Inst, s.Lane); f != nil {
+		_, where := c.explain(s.Address)
+		f.Detail = fmt.Sprintf("%d-byte %s %s", s.Bytes, verb(s.Inst), where)
+	}
+}
+
+// addStray reports whether the dispatch may go on.
+func (c *checker) addStray(s *interp.Stray) bool {
+	w, in := s.Wave, s.Inst
 	kind, offset := record.OutOfBounds, s.Address&(1<<32-1)
 	switch aperture := s.Address - offset; {
 	case s.Kind == interp.Misaligned:
@@ -57,9 +71,9 @@ func (c *Checker) Stray(w *interp.Wave, in *interp.Inst, s interp.Stray) (goOn b
 	}
 	if f := c.count(kind, w, in, s.Lane); f != nil {
 		var where string
-		switch lanes := uint64(c.Program.Lanes); {
+		switch lanes := uint64(c.program.Lanes); {
 		case kind == record.OutOfBounds:
-			f.Kind, where = c.Explain(s.Address)
+			f.Kind, where = c.explain(s.Address)
 		case kind == record.ScratchOutOfRange:
 			where = fmt.Sprintf("at offset %d of the work-item's %d bytes", int32(offset), (w.Scratch.End-w.Scratch.Start)/lanes)
 		case s.Address-offset == isa.SharedAperture:
@@ -88,7 +102,7 @@ func verb(in *interp.Inst) string {
 }
 
 // count adds an occurrence. If that is the lowest so far it returns the finding, for its Detail.
-func (c *Checker) count(kind string, w *interp.Wave, in *interp.Inst, lane int) *finding {
+func (c *checker) count(kind string, w *interp.Wave, in *interp.Inst, lane int) *finding {
 	f := c.findings[site{in.PC, kind}]
 	if f == nil {
 		if c.findings == nil {
@@ -106,12 +120,13 @@ func (c *Checker) count(kind string, w *interp.Wave, in *interp.Inst, lane int) 
 	return f
 }
 
-// Findings returns the errors in order of address, without their Source.
-func (c *Checker) Findings() (found []record.Finding) {
+// sortedFindings returns the errors in order of address.
+func (c *checker) sortedFindings() (found []record.Finding) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.findings {
-		f.PC, f.Instruction = f.inst.PC-c.Program.Code.Start, f.inst.String()
+		f.PC, f.Instruction = f.inst.PC-c.program.Code.Start, f.inst.String()
+		f.Source = c.work.Kernel.Module.SourceOf(f.PC)
 		found = append(found, f.Finding)
 	}
 	slices.SortFunc(found, func(a, b record.Finding) int { return cmp.Or(cmp.Compare(a.PC, b.PC), cmp.Compare(a.Kind, b.Kind)) })

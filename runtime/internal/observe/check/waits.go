@@ -1,4 +1,4 @@
-package watch
+package check
 
 import (
 	"fmt"
@@ -34,27 +34,36 @@ type waits struct {
 	pending [counters][]result // oldest first
 }
 
-// NewWaitStep returns an interp.Watch.Step for one slot, which finds registers that are read before
-// the wave has waited for their load.
-func (c *Checker) NewWaitStep() func(*interp.Wave, *interp.Inst, uint64) {
-	var waves []waits
-	generation := c.Program.Target.Generation
-	return func(w *interp.Wave, in *interp.Inst, exec uint64) {
-		if w.Index >= len(waves) {
-			waves = append(waves, make([]waits, w.Index+1-len(waves))...)
+// newWaitReader returns a reader for one thread, which finds registers that are read before the wave
+// has waited for their load.
+func (c *checker) newWaitReader() func(*interp.Batch) {
+	groups := map[*interp.Group][]waits{}
+	return func(b *interp.Batch) {
+		waves := groups[b.Group]
+		if len(b.Events) > 0 && len(waves) < len(b.Group.Waves) {
+			waves = append(waves, make([]waits, len(b.Group.Waves)-len(waves))...)
+			groups[b.Group] = waves
 		}
-		s := &waves[w.Index]
-		switch {
-		case w.Status == interp.Ended:
-			s.wait(isa.Wait{}, generation)
-		case in.Op == isa.SWaitcnt:
-			s.wait(in.Wait, generation)
-		default:
-			if len(s.pending[vectorMemory])+len(s.pending[localMemory])+len(s.pending[scalarMemory]) > 0 {
-				eachSource(&in.Inst, func(op *isa.Operand) { c.checkSource(s, w, in, op, exec) })
-			}
-			s.issue(in, &w.Group.Workspace.Access, exec, generation)
+		for i := range b.Events {
+			c.followWaits(&waves[b.Events[i].Wave.Index], &b.Events[i])
 		}
+		for i := 0; i < len(waves) && b.Ended; i++ {
+			waves[i].wait(isa.Wait{}, c.program.Target.Generation)
+		}
+	}
+}
+
+func (c *checker) followWaits(s *waits, e *interp.Event) {
+	if len(s.pending[vectorMemory])+len(s.pending[localMemory])+len(s.pending[scalarMemory]) > 0 {
+		for i := range e.Insts {
+			in := &e.Insts[i]
+			eachSource(&in.Inst, func(op *isa.Operand) { c.checkSource(s, e.Wave, in, op, e.Exec) })
+		}
+	}
+	if last, generation := e.Last(), c.program.Target.Generation; last.Op == isa.SWaitcnt {
+		s.wait(last.Wait, generation)
+	} else {
+		s.issue(e, generation)
 	}
 }
 
@@ -69,7 +78,8 @@ func (s *waits) wait(w isa.Wait, generation isa.Generation) {
 	}
 }
 
-func (s *waits) issue(in *interp.Inst, a *interp.Access, exec uint64, generation isa.Generation) {
+func (s *waits) issue(e *interp.Event, generation isa.Generation) {
+	in, exec := e.Last(), e.Exec
 	switch class := in.Class(); {
 	case class == isa.ClassScalarMemory || in.Op == isa.SSendmsgRtn:
 		s.add(scalarMemory, in, ^uint64(0))
@@ -77,8 +87,9 @@ func (s *waits) issue(in *interp.Inst, a *interp.Access, exec uint64, generation
 		s.add(localMemory, in, exec)
 	case class == isa.ClassVectorMemory:
 		if in.Mem.Space == isa.Flat { // It counts as both, and each lane waits for where it went.
-			s.add(localMemory, in, a.LDS)
-			exec &^= a.LDS
+			local := e.Access().LDS
+			s.add(localMemory, in, local)
+			exec &^= local
 		}
 		// From GFX10 on, what returns nothing has a counter of its own.
 		if generation < isa.GFX10 || in.Dst.Kind != isa.None || in.Op == isa.LoadToLDS || in.Op == isa.CacheInvalidate {
@@ -99,7 +110,7 @@ func (s *waits) add(c counter, in *interp.Inst, lanes uint64) {
 	s.pending[c] = append(s.pending[c], result{in, lanes, s.issued[c]})
 }
 
-func (c *Checker) checkSource(s *waits, w *interp.Wave, in *interp.Inst, source *isa.Operand, exec uint64) {
+func (c *checker) checkSource(s *waits, w *interp.Wave, in *interp.Inst, source *isa.Operand, exec uint64) {
 	lanes := exec
 	if class := in.Class(); class < isa.ClassVectorALU || class == isa.ClassBranch || in.Dst.Kind == isa.Scalar && in.Op == isa.VReadlaneB32 {
 		lanes = ^uint64(0)
@@ -132,7 +143,7 @@ func overlap(loaded, source *isa.Operand) bool {
 func isHigh(p isa.Part) bool { return p == isa.High || p == isa.Byte2 || p == isa.Byte3 }
 
 // missingWait reports that in reads a register of load, after which its counter has seen later operations.
-func (c *Checker) missingWait(w *interp.Wave, in *interp.Inst, lane int, reg uint16, load *interp.Inst, counter counter, later uint64) {
+func (c *checker) missingWait(w *interp.Wave, in *interp.Inst, lane int, reg uint16, load *interp.Inst, counter counter, later uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	f := c.count(record.MissingWait, w, in, lane)
@@ -147,9 +158,9 @@ func (c *Checker) missingWait(w *interp.Wave, in *interp.Inst, lane int, reg uin
 		register = fmt.Sprint("a", reg-isa.AGPR0)
 	}
 	wait := [...]string{"s_waitcnt vmcnt(%d)", "s_waitcnt lgkmcnt(%d)", "s_waitcnt lgkmcnt(%d)"}
-	if c.Program.Target.Generation >= isa.GFX12 {
+	if c.program.Target.Generation >= isa.GFX12 {
 		wait = [...]string{"s_wait_loadcnt %d", "s_wait_dscnt %d", "s_wait_kmcnt %d"}
 	}
 	f.Detail = fmt.Sprintf("%s is read before `%s`, at PC %#x, has delivered it; that takes `"+wait[counter]+"`",
-		register, load.String(), load.PC-c.Program.Code.Start, later)
+		register, load.String(), load.PC-c.program.Code.Start, later)
 }

@@ -1,4 +1,4 @@
-package watch
+package check
 
 import (
 	"github.com/wavejit/wavejit/interp"
@@ -33,7 +33,7 @@ type widening struct {
 
 // isWidened reports whether a stray scalar load is only the compiler's rounding up: of a narrow
 // value to its dword, or of three dwords to four, the last of which nothing then reads.
-func (c *Checker) isWidened(in *interp.Inst, s interp.Stray) bool {
+func (c *checker) isWidened(in *interp.Inst, s *interp.Stray) bool {
 	const widest = 16
 	if s.Lane >= 0 || in.Op != isa.Load || s.Inside == 0 || s.Bytes < 4 {
 		return false
@@ -55,9 +55,9 @@ func (c *Checker) isWidened(in *interp.Inst, s interp.Stray) bool {
 }
 
 // mayRead reports whether the code near pc can read a scalar register before it writes it.
-func (c *Checker) mayRead(pc uint64, reg uint16, seen map[uint64]bool) bool {
+func (c *checker) mayRead(pc uint64, reg uint16, seen map[uint64]bool) bool {
 	const furthest = 256 // blocks
-	block, err := c.Program.Block(pc)
+	block, err := c.program.Block(pc)
 	if err != nil || seen[pc] || len(seen) > furthest {
 		return false
 	}

@@ -1,4 +1,4 @@
-package trace
+package tape
 
 import (
 	"math/bits"

@@ -1,6 +1,6 @@
-// Package trace runs waves in the interpreter and keeps what timing needs of them: the blocks that
-// ran, the cache lines that they touched, and their LDS bank conflicts.
-package trace
+// Package tape keeps what timing needs of a wave's events: the blocks that ran, the cache lines that
+// they touched, and their LDS bank conflicts.
+package tape
 
 import (
 	"sync"
@@ -30,7 +30,6 @@ type Op struct {
 // Block is ops that run together. Only the first can be Ordered.
 type Block struct {
 	Ops     []Op
-	Insts   []interp.Inst
 	PC, End uint64
 	LastID  int32 // the highest of its ops
 
@@ -75,37 +74,33 @@ func (c *Code) Bytes() int {
 	return c.bytes
 }
 
-// follow returns the block at w's PC. from is the block that w ran last, or nil.
-func (c *Code) follow(from *Block, w *interp.Wave) (*Block, error) {
+// follow returns the block at pc, which a wave has run. from is the block that it ran before, or nil.
+func (c *Code) follow(from *Block, pc uint64) *Block {
 	if from == nil {
-		return c.lookUp(w)
+		return c.lookUp(pc)
 	}
 	for i := range from.next {
-		if b := from.next[i].Load(); b != nil && b.PC == w.PC {
-			return b, nil
+		if b := from.next[i].Load(); b != nil && b.PC == pc {
+			return b
 		}
 	}
-	b, err := c.lookUp(w)
-	if w.PC == from.End {
+	b := c.lookUp(pc)
+	if pc == from.End {
 		from.next[0].Store(b)
 	} else {
 		from.next[1].Store(b)
 	}
-	return b, err
+	return b
 }
 
-func (c *Code) lookUp(w *interp.Wave) (*Block, error) {
+func (c *Code) lookUp(pc uint64) *Block {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if b := c.blocks[w.PC]; b != nil {
-		return b, nil
+	if b := c.blocks[pc]; b != nil {
+		return b
 	}
-	decoded, err := c.Program.BlockAt(w)
-	if err != nil {
-		return nil, err
-	}
-	b := &Block{PC: w.PC, Ops: c.price(decoded.Insts)}
-	b.Insts = decoded.Insts[:len(b.Ops)]
+	decoded, _ := c.Program.Block(pc) // it has run, so it is there
+	b := &Block{PC: pc, Ops: c.price(decoded.Insts)}
 	for i := range b.Ops {
 		op := &b.Ops[i]
 		id, seen := c.ids[op.Inst.PC]
@@ -117,7 +112,7 @@ func (c *Code) lookUp(w *interp.Wave) (*Block, error) {
 		op.ID, b.LastID, b.End = id, max(b.LastID, id), op.Inst.PC+uint64(op.Inst.Size)
 	}
 	c.blocks[b.PC] = b
-	return b, nil
+	return b
 }
 
 func (c *Code) price(insts []interp.Inst) []Op {
@@ -127,9 +122,6 @@ func (c *Code) price(insts []interp.Inst) []Op {
 	for i := range insts {
 		in := &insts[i]
 		op := Op{Cost: c.Of(in), Inst: in, NewLine: i == 0 || in.PC/line != insts[i-1].PC/line}
-		if op.Ordered && i > 0 {
-			break
-		}
 		if op.Class == cost.Vector || op.Class == cost.Matrix {
 			for back := min(len(producers), Window); back > 0; back-- {
 				if reads(in, producers[len(producers)-back].Dst) {

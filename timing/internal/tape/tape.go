@@ -1,7 +1,8 @@
-package trace
+package tape
 
 import (
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/timing/internal/cost"
 )
 
 // Wave is what one wave did. Each op that Accesses has a Header in Data, followed by its Lines.
@@ -11,7 +12,9 @@ type Wave struct {
 
 	Instructions int64  // ever recorded
 	Scratch      uint64 // bytes of private memory
-	last         *Block
+
+	last    *Block // the latest to begin
+	pending int    // those of its ops that have yet to run. It is added to Blocks once there is none
 }
 
 // Reset empties t for w, keeping its storage.
@@ -57,35 +60,47 @@ func (l Line) Scratch() bool { return l&scratchBit != 0 }
 // take turns.
 func (l Line) Rounds() int64 { return int64(l >> roundsShift) }
 
-// Tracer runs the waves of a Code on one thread.
-type Tracer struct {
+// Writer adds events to the tapes of a Code's waves, on one thread.
+type Writer struct {
 	*Code
 	banks banks
 }
 
-// Run executes w for about fuel instructions, or until it stops running, and appends to t. With
-// stopAtOrdered it also stops before an Ordered op.
-func (c *Tracer) Run(w *interp.Wave, t *Wave, fuel int64, stopAtOrdered bool) (used int64, err error) {
-	for used < fuel && w.Status == interp.Running {
-		b, err := c.follow(t.last, w)
-		if err != nil {
-			return used, err
+// Add appends an event to the tape of its wave.
+func (c *Writer) Add(t *Wave, e *interp.Event) {
+	for insts := e.Insts; len(insts) > 0; {
+		if t.pending == 0 {
+			t.last = c.follow(t.last, insts[0].PC)
+			t.pending = len(t.last.Ops)
 		}
-		if stopAtOrdered && b.Ops[0].Ordered {
-			break
+		n := min(t.pending, len(insts))
+		if t.pending, insts = t.pending-n, insts[n:]; t.pending == 0 {
+			t.Blocks = append(t.Blocks, t.last)
+			t.Instructions += int64(len(t.last.Ops))
 		}
-		for i := range b.Ops {
-			op := &b.Ops[i]
-			if err := op.Inst.Execute(w); err != nil {
-				return used, err
-			}
-			if op.Accesses {
-				t.Data = c.appendAccess(t.Data, op, w)
-			}
-		}
-		t.Blocks, t.last = append(t.Blocks, b), b
-		t.Instructions += int64(len(b.Ops))
-		used += int64(len(b.Ops))
 	}
-	return used, nil
+	if op := &t.last.Ops[len(t.last.Ops)-t.pending-1]; op.Accesses {
+		t.Data = c.appendAccess(t.Data, op, e.Access(), e.Wave.Scratch)
+	}
+}
+
+// Ended reports whether t has all that its wave ran.
+func (t *Wave) Ended() bool {
+	return t.last != nil && t.pending == 0 && t.last.Ops[len(t.last.Ops)-1].Class == cost.End
+}
+
+// Truncate keeps the blocks that begin within the first instructions of t.
+func (t *Wave) Truncate(instructions int64) {
+	t.Instructions = 0
+	blocks, data := 0, 0
+	for ; blocks < len(t.Blocks) && t.Instructions < instructions; blocks++ {
+		ops := t.Blocks[blocks].Ops
+		for i := range ops {
+			if ops[i].Accesses {
+				data += 1 + Header(t.Data[data]).Lines()
+			}
+		}
+		t.Instructions += int64(len(ops))
+	}
+	t.Blocks, t.Data = t.Blocks[:blocks], t.Data[:data]
 }

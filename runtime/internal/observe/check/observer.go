@@ -1,0 +1,77 @@
+// Package check finds the errors of a dispatch in its event stream.
+package check
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/runtime/internal/sched"
+)
+
+// Observer makes the checks that the options ask for. Without any, it still reports the accesses that
+// go to a buffer's slack.
+type Observer struct{}
+
+// Begin is device.Observer's.
+func (Observer) Begin(w *device.Work) (device.End, error) {
+	s := w.System()
+	if !s.Options.Check && !s.HasSlack() {
+		return nil, nil
+	}
+	c := &checker{work: w, program: w.Kernel.Program()}
+	if s.Options.CheckWaits {
+		c.Uniform = sched.Uniform(interp.Everything)
+	}
+	w.Job.Readers = append(w.Job.Readers, c)
+	return func(_ context.Context, err error) error {
+		w.Record.Findings = c.sortedFindings()
+		return err
+	}, nil
+}
+
+func (c *checker) ForThread() func(*interp.Batch) {
+	if !c.work.System().Options.CheckWaits {
+		return c.readStray
+	}
+	waits := c.newWaitReader()
+	return func(b *interp.Batch) {
+		c.readStray(b)
+		waits(b)
+	}
+}
+
+// explain says what an inaccessible global address was meant for: a kind of finding, and words that
+// follow "a load of 4 bytes".
+func (c *checker) explain(addr uint64) (kind, where string) {
+	s, k, plan := c.work.System(), c.work.Kernel, c.work.Plan
+	a, freed, found := s.Space.Nearest(addr)
+	if _, isBuffer := a.Owner.(*device.Buffer); !found || !isBuffer {
+		for _, r := range s.Space.HostRanges() {
+			if addr >= r.Start && addr-r.Start < 2*(r.End-r.Start) {
+				return record.OutOfBounds, fmt.Sprintf("at offset %d of %d bytes of host memory", addr-r.Start, r.End-r.Start)
+			}
+		}
+		return record.OutOfBounds, fmt.Sprintf("at %#x, which is near no buffer", addr)
+	}
+	kind, buffer := record.OutOfBounds, "buffer"
+	if freed {
+		kind, buffer = record.UseAfterFree, "freed buffer"
+	}
+	where = fmt.Sprintf("at offset %d of a %s of %d bytes", int64(addr-a.Addr), buffer, a.Size)
+	arguments, _ := s.Space.Table.Find(plan.Kernarg)
+	for i, arg := range k.Info.ExplicitArgs() {
+		at := plan.Kernarg + uint64(arg.Offset)
+		if arg.Kind == loader.GlobalBuffer && arguments.Holds(at, 8) && binary.LittleEndian.Uint64(interp.HostBytes(at, 8))-a.Addr < a.Size {
+			if where += fmt.Sprint(", argument ", i); arg.Name != "" {
+				where += " (" + arg.Name + ")"
+			}
+			break
+		}
+	}
+	return kind, where
+}

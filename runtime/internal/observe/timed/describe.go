@@ -1,0 +1,74 @@
+package timed
+
+import (
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/runtime/internal/abi"
+	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/memory"
+	"github.com/wavejit/wavejit/timing"
+)
+
+// kernel is what timing keeps for a device.Kernel.
+type kernel struct {
+	learnt   *timing.Kernel
+	argBytes uint64 // of the explicit arguments
+}
+
+func kernelOf(k *device.Kernel, model *timing.Model) *kernel {
+	kept, known := k.Notes.Load(model)
+	if !known {
+		fresh := &kernel{model.NewKernel(k.Program()), uint64(k.Info.Descriptor.KernargSize)}
+		if args := k.Info.ExplicitArgs(); len(args) > 0 {
+			fresh.argBytes = uint64(args[len(args)-1].Offset + args[len(args)-1].Size)
+		}
+		kept, _ = k.Notes.LoadOrStore(model, fresh)
+	}
+	return kept.(*kernel)
+}
+
+// describe returns a dispatch as a model sees it, but for its workgroups.
+func describe(w *device.Work, model *timing.Model) *timing.Dispatch {
+	k := kernelOf(w.Kernel, model)
+	d := &timing.Dispatch{
+		Kernel: k.learnt, Resources: device.Resources(w.Plan),
+		Locate: func(addr uint64) (interp.Range, timing.Home) { return locate(w, addr) },
+	}
+	if r, _ := w.System().Space.Table.Find(w.Plan.Kernarg); r.Holds(w.Plan.Kernarg, k.argBytes) {
+		d.Args = interp.HostBytes(w.Plan.Kernarg, k.argBytes)
+	}
+	return d
+}
+
+// locate says whose memory an address of a dispatch is.
+func locate(w *device.Work, addr uint64) (interp.Range, timing.Home) {
+	space := w.System().Space
+	a, found := space.Lookup(addr)
+	for _, fresh := range []interp.Range{
+		{Start: w.Plan.Kernarg, End: w.Plan.Kernarg + memory.PageSize/2},
+		{Start: w.Plan.Packet, End: w.Plan.Packet + abi.PacketSize},
+	} {
+		if fresh.Holds(addr, 1) && (!found || a.Addr <= fresh.Start) {
+			return fresh, timing.Fresh
+		}
+	}
+	within := interp.Range{Start: a.Addr, End: a.Addr + a.Size}
+	if !found {
+		if a, found = space.Overrun(addr); !found {
+			r, _ := space.Table.Find(addr)
+			return r, timing.Host
+		}
+		within = a.Slack()
+	}
+	home := timing.Local
+	switch owner := a.Owner.(type) {
+	case nil:
+		home = timing.Fresh
+	case *device.Buffer:
+		if owner.Device == nil {
+			home = timing.Host
+		} else if owner.Device != w.Queue.Device {
+			home = timing.Peer
+		}
+	}
+	return within, home
+}

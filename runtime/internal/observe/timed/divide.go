@@ -1,0 +1,36 @@
+package timed
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/wavejit/wavejit/runtime/internal/device"
+)
+
+// divide splits that many workgroups into the parts inside and outside some spans.
+func divide(groups uint64, inside []device.Span) (parts []part) {
+	slices.SortFunc(inside, func(a, b device.Span) int { return cmp.Compare(a.First, b.First) })
+	next := uint64(0)
+	extend := func(end uint64, detailed bool) {
+		if last := len(parts) - 1; last >= 0 && parts[last].detailed == detailed {
+			parts[last].Span.End = end
+		} else {
+			parts = append(parts, part{Span: device.Span{First: next, End: end}, detailed: detailed})
+		}
+		next = end
+	}
+	for _, s := range inside {
+		end := min(s.End, groups)
+		if end <= max(next, s.First) {
+			continue
+		}
+		if s.First > next {
+			extend(s.First, false)
+		}
+		extend(end, true)
+	}
+	if next < groups {
+		extend(groups, false)
+	}
+	return parts
+}

@@ -1,0 +1,125 @@
+// Package timed has the timing models follow dispatches: the detailed one in regions of interest, and
+// the sampled one elsewhere.
+package timed
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/runtime/internal/sched"
+	"github.com/wavejit/wavejit/timing"
+)
+
+// Observer has a model for each GPU.
+type Observer struct{ models []*timing.Model }
+
+// New returns the observer of s, whose caches are cold.
+func New(s *device.System) *Observer {
+	o := &Observer{}
+	for range s.Devices {
+		o.models = append(o.models, s.GPU.NewModel(cmp.Or(s.Options.Error, timing.DefaultError)))
+	}
+	return o
+}
+
+// Begin divides the job into the parts inside and outside the regions. With timing off it follows
+// only the dispatches that warm the caches for a region.
+func (o *Observer) Begin(w *device.Work) (device.End, error) {
+	s := w.System()
+	wholly := s.Options.Timing == device.TimingDetailed || w.Marked()
+	regionAhead, regionNext := w.RegionsAfter()
+	if !s.Timed() && !wholly && !regionAhead {
+		return nil, nil
+	}
+	var inside []device.Span
+	if inside, w.Record.Regions = w.Regions(); wholly {
+		inside = append(inside, device.AllNumbers)
+	}
+	model := o.models[w.Queue.Device.Index]
+	parts := divide(w.Plan.GroupCount(), inside)
+	w.Job.Parts = w.Job.Parts[:0]
+	for i := range parts {
+		p := &parts[i]
+		p.work, p.model, p.beforeRegion = w, model, regionNext || i+1 < len(parts)
+		w.Job.Parts = append(w.Job.Parts, sched.Part{First: p.First, End: p.Span.End, Timer: p})
+	}
+	return func(_ context.Context, err error) error {
+		for i := range parts {
+			parts[i].addTo(&w.Record)
+		}
+		return err
+	}, nil
+}
+
+// part is consecutive workgroups of a dispatch that are timed in one way.
+type part struct {
+	device.Span
+	detailed     bool
+	beforeRegion bool
+	work         *device.Work
+	model        *timing.Model
+
+	paced  *timing.Detailed
+	sample timing.Sample
+
+	result timing.Result
+	timing string // empty if it has none to give
+}
+
+func (p *part) Begin() (sched.Reader, *timing.Detailed) {
+	d := describe(p.work, p.model)
+	d.First, d.End = p.First, p.Span.End
+	if p.detailed {
+		clock := math.Round(p.work.Queue.Now() / p.work.System().GPU.Seconds(1))
+		p.paced = p.model.Detailed(d, uint64(clock))
+		return nil, p.paced
+	}
+	p.sample = p.model.Sample(d, p.beforeRegion)
+	return p, nil
+}
+
+func (p *part) Level(number uint64) (interp.Level, uint64) { return p.sample.Level(number) }
+
+func (p *part) ForThread() func(*interp.Batch) { return p.sample.NewReader(p.work.Plan.GroupNumber) }
+
+func (p *part) End(ctx context.Context, err error) error {
+	if p.detailed {
+		p.result, p.timing = p.paced.End(), device.TimingDetailed
+		for i := range p.result.Analysis.Code {
+			in := &p.result.Analysis.Code[i]
+			at, _ := p.work.Kernel.Module.Object.Position(in.Offset)
+			in.File, in.Line = at.File, at.Line
+		}
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	if p.result, err = p.sample.Finish(ctx); err == nil && p.work.System().Timed() {
+		p.timing = device.TimingSampled
+	}
+	return err
+}
+
+func (p *part) addTo(rec *record.Dispatch) {
+	if p.timing == "" {
+		return
+	}
+	r := &p.result
+	rec.Cycles, rec.CyclesLow, rec.CyclesHigh = rec.Cycles+r.Cycles, rec.CyclesLow+r.Low, rec.CyclesHigh+r.High
+	if p.detailed {
+		rec.DetailedCycles += r.Cycles
+	}
+	if rec.Analysis == nil {
+		rec.Timing, rec.Analysis = p.timing, r.Analysis
+		return
+	}
+	if p.detailed {
+		rec.Timing = p.timing
+	}
+	rec.Append(r.Analysis)
+}

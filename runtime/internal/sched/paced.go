@@ -1,0 +1,156 @@
+package sched
+
+import (
+	"context"
+	"time"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/timing"
+)
+
+// Under detailed timing the model decides which groups are resident, and when a wave goes on. A group
+// runs ahead of simulated time, which keeps its registers in the host's cache. But each wave stops
+// before an Ordered instruction, and executes that in the cycle in which the model issues it.
+
+// runAhead is about the most instructions that a wave has run and the model has yet to time.
+const runAhead = 1024
+
+// paced is a worker that keeps to a model's pace. To its groups it is their device.
+type paced struct {
+	interp.Device
+	*worker
+	model   *timing.Detailed
+	stalled func() // may be nil
+
+	free      []int // slots
+	used      int   // how many slots have been taken at all
+	unstarted uint64
+	ordered   bool // the latest Step began with an Ordered instruction
+	fresh     bool // it has had no event yet
+	search    search
+}
+
+func (p *paced) Time() (cycles, ticks uint64, kept bool) {
+	cycles, ticks = p.model.Time()
+	return cycles, ticks, true
+}
+
+func (p *paced) Location(*interp.Wave) interp.Location { return p.model.Location() }
+
+// runPaced runs a part on the calling thread alone.
+func (p *Pool) runPaced(ctx context.Context, job Job, part Part, model *timing.Detailed, stalled func()) (Counts, error) {
+	w := p.takeWorker()
+	defer p.returnWorker(w)
+	r := &run{Job: job}
+	pace := &paced{Device: job.Plan.Device, worker: w, model: model, stalled: stalled, unstarted: part.End - part.First}
+	w.begin(r)
+	w.readers = append(w.readers, pace.readEvents)
+	err := pace.supply(ctx)
+	w.end()
+	return r.counts, err
+}
+
+func (p *paced) readEvents(b *interp.Batch) {
+	if len(b.Events) == 0 {
+		return
+	}
+	if p.fresh {
+		p.ordered, p.fresh = b.Events[0].Insts[0].Ordered(), false
+	}
+	p.model.Read(b.Events)
+}
+
+// supply gives the model what it needs until it has finished.
+func (p *paced) supply(ctx context.Context) (err error) {
+	for err == nil {
+		switch need := p.model.Advance(); need.Kind {
+		case timing.NeedWorkgroup:
+			err = p.start(need.Number)
+		case timing.NeedEvents:
+			err = p.runOn(need.Slot, need.Wave)
+		case timing.Pause:
+			if err = ctx.Err(); err == nil {
+				err = p.pause()
+			}
+		default:
+			return nil
+		}
+	}
+	return err
+}
+
+func (p *paced) start(number uint64) error {
+	at := p.used
+	if last := len(p.free) - 1; last >= 0 {
+		at, p.free = p.free[last], p.free[:last]
+	} else {
+		p.used++
+	}
+	s, err := p.fittedSlot(at)
+	if err != nil {
+		return err
+	}
+	p.Plan.Start(&s.Slot, p.Plan.GroupID(number))
+	s.Group.Device, s.Group.Level, s.anchors = p, interp.Everything, s.anchors[:0]
+	p.unstarted--
+	p.model.Start(&s.Group, at)
+	return nil
+}
+
+// runOn runs a wave that the model has caught up with, and then the rest of its group.
+func (p *paced) runOn(at, wave int) error {
+	s := p.slots[at]
+	g, w := &s.Group, s.Group.Waves[wave]
+	g.ReleaseBarrier()
+	if w.Status == interp.Sleeping {
+		w.Status = interp.Running
+	}
+	p.search.observe(s, w, p.Plan.Descriptor.VGPRs)
+	p.reader.Refresh()
+	p.fresh = true
+	err := p.engine.Step(w, runAhead, true)
+	if p.ordered { // it may well be polling: spare the rest of its group
+		p.search.polls++
+	} else if err == nil {
+		err = p.runAhead(g)
+	}
+	if g.Done() {
+		p.free, p.search = append(p.free, at), search{}
+	}
+	return err
+}
+
+func (p *paced) runAhead(g *interp.Group) error {
+	for more := true; more; more = g.ReleaseBarrier() {
+		for i, w := range g.Waves {
+			if room := runAhead - p.model.Lead(i); w.Status == interp.Running && room > 0 {
+				if err := p.engine.Step(w, room, false); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// pause looks for a deadlock now and then, and then lets other dispatches use the model: the waves may
+// be waiting for one of them.
+func (p *paced) pause() error {
+	p.reader.Refresh()
+	if !p.search.roundIsOver() {
+		return nil
+	}
+	stuck := p.search.stuckWaves(p.slots[:p.used])
+	if p.search.hasLasted(stuck != nil) {
+		return describeDeadlock(stuck, p.Kernel.Program, p.Plan, p.unstarted)
+	}
+	if p.stalled != nil && (stuck != nil || p.search.polls > stallPauses) {
+		p.stalled()
+	}
+	p.reader.Idle()
+	p.model.Suspend()
+	time.Sleep(time.Millisecond)
+	p.model.Resume()
+	p.search.beginRound()
+	return nil
+}
