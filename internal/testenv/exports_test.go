@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"flag"
-	"fmt"
 	"go/importer"
 	"go/token"
 	"go/types"
@@ -18,9 +17,10 @@ import (
 
 var promise = flag.Bool("promise", false, "add new exported names to testdata/exports.txt")
 
-// exports lists the names of a package that other modules can reach, with their types.
+// exports lists the names of package runtime, and of our types that it exposes, with their types.
 type exports struct {
 	lines []string
+	seen  map[*types.TypeName]bool
 }
 
 func (e *exports) add(name string, t types.Type) {
@@ -28,6 +28,35 @@ func (e *exports) add(name string, t types.Type) {
 		t = types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic())
 	}
 	e.lines = append(e.lines, name+" "+types.TypeString(t, (*types.Package).Name))
+	e.expose(t)
+}
+
+// expose lists the members and the constants of each of our types that t is made of.
+func (e *exports) expose(t types.Type) {
+	switch t := types.Unalias(t).(type) {
+	case *types.Named:
+		object := t.Obj()
+		if object.Pkg() == nil || !strings.HasPrefix(object.Pkg().Path(), module) || e.seen[object] {
+			return
+		}
+		e.seen[object] = true
+		prefix, scope := object.Pkg().Name()+".", object.Pkg().Scope()
+		e.addMembers(prefix+object.Name(), t)
+		for _, name := range scope.Names() {
+			if constant, ok := scope.Lookup(name).(*types.Const); ok && constant.Exported() && constant.Type() == t {
+				e.add(prefix+name, t)
+			}
+		}
+	case *types.Signature:
+		e.expose(t.Params())
+		e.expose(t.Results())
+	case *types.Tuple:
+		for v := range t.Variables() {
+			e.expose(v.Type())
+		}
+	case interface{ Elem() types.Type }:
+		e.expose(t.Elem())
+	}
 }
 
 func unnamed(tuple *types.Tuple) *types.Tuple {
@@ -60,38 +89,24 @@ func (e *exports) addMembers(name string, t types.Type) {
 func exportedNames(t *testing.T) []string {
 	t.Setenv("GOOS", "linux")
 	archives := map[string]string{}
-	for line := range strings.Lines(string(Run(t, "", "go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", module+"..."))) {
+	for line := range strings.Lines(string(Run(t, "", "go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", module+"runtime"))) {
 		path, archive, _ := strings.Cut(strings.TrimSpace(line), " ")
 		archives[path] = archive
 	}
 	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(archives[path]) })
-	var e exports
-	for path := range archives {
-		short, ours := strings.CutPrefix(path, module)
-		if !ours || strings.Contains("/"+short, "/internal") || folderOf(path) == "cmd" {
-			continue
-		}
-		p, err := packages.Import(path)
-		require.NoError(t, err)
-		for _, name := range p.Scope().Names() {
-			switch object := p.Scope().Lookup(name); object.(type) {
-			case *types.TypeName:
-				if object.Exported() {
-					e.lines = append(e.lines, fmt.Sprintf("%s.%s type", short, name))
-					e.addMembers(short+"."+name, object.Type())
-				}
-			default:
-				if object.Exported() {
-					e.add(short+"."+name, object.Type())
-				}
-			}
+	p, err := packages.Import(module + "runtime")
+	require.NoError(t, err)
+	e := exports{seen: map[*types.TypeName]bool{}}
+	for _, name := range p.Scope().Names() {
+		if object := p.Scope().Lookup(name); object.Exported() {
+			e.add("runtime."+name, types.Unalias(object.Type()))
 		}
 	}
 	slices.Sort(e.lines)
 	return e.lines
 }
 
-// A released name may neither go nor change its type, and a new one must be meant.
+// The promise is what the manual shows. A released name may neither go nor change its type, and a new one must be meant.
 func TestExportedNamesAreThosePromised(t *testing.T) {
 	const path = "testdata/exports.txt"
 	text, err := os.ReadFile(path)

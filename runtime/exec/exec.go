@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/wavejit/wavejit/runtime"
-	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
 	"github.com/wavejit/wavejit/runtime/internal/machine"
 	"github.com/wavejit/wavejit/timing"
