@@ -22,7 +22,7 @@ type Model struct {
 }
 
 // NewModel returns a model with cold caches, whose samples aim for that relative error.
-func (g *GPU) NewModel(targetError float64) *Model {
+func NewModel(g *GPU, targetError float64) *Model {
 	return &Model{g, model.NewDevice(g.spec, targetError)}
 }
 
@@ -33,7 +33,7 @@ type Kernel struct {
 }
 
 // Weigher returns what p.Weigh must be before a Model can sample p.
-func (g *GPU) Weigher(p *interp.Program) func(*interp.Inst) uint32 {
+func Weigher(g *GPU, p *interp.Program) func(*interp.Inst) uint32 {
 	table := cost.Table{GPU: g.spec, Program: p}
 	return func(in *interp.Inst) uint32 { return uint32(table.Of(in).Weight()) }
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/memory"
 	"github.com/wavejit/wavejit/runtime/internal/sched"
+	"github.com/wavejit/wavejit/timing"
 )
 
 // Module is a code object placed in a GPU's memory.
@@ -140,7 +141,7 @@ func (k *Kernel) prepare() error {
 			target = target.WithoutECC()
 		}
 		s, program := m.Device.System, interp.NewProgram(target, k.Info.Descriptor.WaveSize, code)
-		program.Checked, program.Weigh = s.Options.Check, s.GPU.Weigher(program)
+		program.Checked, program.Weigh = s.Options.Check, timing.Weigher(s.GPU, program)
 		k.code.Program, k.regions = program, s.regionsOf(k.Info)
 		k.code.NewEngine, k.err = s.engines(k)
 	})

@@ -21,7 +21,7 @@ type Observer struct{ models []*timing.Model }
 func New(s *device.System) *Observer {
 	o := &Observer{}
 	for range s.Devices {
-		o.models = append(o.models, s.GPU.NewModel(cmp.Or(s.Options.Error, timing.DefaultError)))
+		o.models = append(o.models, timing.NewModel(s.GPU, cmp.Or(s.Options.Error, timing.DefaultError)))
 	}
 	return o
 }
