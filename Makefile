@@ -15,12 +15,13 @@ export WAVEJIT_TEST_ROCM6 ?= $(TOOLS)/rocm6
 # What the tests of today's ROCm need, in a tree of Debian sid.
 SID_PACKAGES += hipcc libamdhip64-dev libhiprtc-builtins6 libamd-comgr-dev rocminfo rocm-opencl-icd libopenblas0
 SID_PACKAGES += librocblas-dev librocblas4-tests librocblas4-bench librocfft0-tests
-SID_PACKAGES += llama.cpp-tests llama.cpp-tools llama.cpp-tools-extra libggml0-backend-hip python3-gguf
+SID_PACKAGES += llama.cpp-tests llama.cpp-tools llama.cpp-tools-extra libggml0-backend-hip python3-gguf python3-huggingface-hub
+SID_PACKAGES += librocsolver0-tests librocsparse1-tests libmiopen1-tests librocprim-dev libhipblaslt-dev libhipblas-common-dev
 LINT_VERSION := v2.12.2
 LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: all library wavejit tools lint cross test test-hip conformance install dist examples clean
-.PHONY: fuzz test-builds test-manual test-race test-slurm sid
+.PHONY: fuzz test-builds test-manual test-race test-slurm sid models test-rocm test-rocm-quick
 
 all: wavejit library
 
@@ -45,6 +46,16 @@ tools:
 # .ci/in-sid runs a command in this tree.
 sid:
 	.ci/build-sid $(SID_PACKAGES)
+
+# A small language model for llama.cpp, with f16 and with 4-bit weights.
+MODELS := $(TOOLS)/models
+models: $(MODELS)/smollm2-q4_0.gguf
+$(MODELS)/smollm2-f16.gguf: | sid
+	mkdir -p "$(MODELS)"
+	HF_HOME="$(MODELS)/hub" .ci/in-sid examples/llama/convert.py HuggingFaceTB/SmolLM2-135M-Instruct "$@"
+$(MODELS)/smollm2-q4_0.gguf: $(MODELS)/smollm2-f16.gguf
+	.ci/in-sid llama-quantize "$<" "$@.partial" Q4_0
+	mv "$@.partial" "$@"
 
 lint: tools
 	go vet ./...
@@ -72,13 +83,24 @@ test-hip: tools
 	.ci/install apt librocsparse-dev
 	WAVEJIT_TEST_FULL=1 go test -timeout 60m ./runtime/hsa
 
+# Seeded samples of the tests of AMD's libraries and llama.cpp: see docs/conformance.md.
+SEED ?= 1
+SIZE ?= 6
+ROCM_TEST = CI=true go test -v -count 1 -timeout 0 -tags rocm ./internal/rocmtest -seed $(SEED) -gpus "$(GPUS)" $(if $(FLAGS),-flags="$(FLAGS)")
+test-rocm: sid models
+	$(ROCM_TEST) -size $(SIZE) -run '$(SUITES)'
+
+# The part that CI runs. It downloads no model.
+test-rocm-quick: sid
+	$(ROCM_TEST) -size 1 -skip LlamaModel
+
 # The suite from every compiler, code object version and target, and all of rocRAND's disassembly.
 test-builds: tools
 	CI=true go test -timeout 3h ./examples -run HoweverItIsBuilt -every-build
 	CI=true go test -timeout 1h ./cmd/wavejit -run DisassemblyOfALibrary -whole-library
 
 # Every command in the manual, the slow ones included.
-test-manual: tools
+test-manual: tools sid
 	.ci/install apt linux-perf
 	CI=true go test -count 1 -timeout 1h ./cmd/wavejit -run Manual -long
 
