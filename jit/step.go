@@ -12,8 +12,9 @@ func (e *engine) Step(w *interp.Wave, fuel int64, ordered bool) error {
 	}
 	before := g.Summary.Instructions
 	ran := func() int64 { return int64(g.Summary.Instructions + e.header.Instructions - before) }
+	link := e.linkTo(e.placeOf(w)) // which may move the frame
 	e.waves[0], e.linedUp = w, true
-	e.header.Turns[0], e.header.Turns[1] = frame.Turn{Wave: addressOf(w), Link: e.linkTo(e.placeOf(w))}, frame.Turn{Link: frame.Wrap}
+	e.header.Turns[0], e.header.Turns[1] = frame.Turn{Wave: addressOf(w), Link: link}, frame.Turn{Link: frame.Wrap}
 	e.header.Wrap = e.stubs.Leave
 
 	var err error
@@ -45,20 +46,18 @@ func (e *engine) stepGenerated(w *interp.Wave) (*visit, error) {
 	if err := e.runGenerated(0); err != nil {
 		return nil, err
 	}
-	turn := &e.header.Turns[0]
+	link := e.header.Exit
 	switch {
 	case w.Status == interp.Ended:
 		return nil, nil
 	case e.turn() > 0:
-		w.PC, w.Status = e.visit(turn.Link).pc, interp.AtBarrier
+		w.PC, w.Status = e.visit(e.header.Turns[0].Link).pc, interp.AtBarrier
 		return nil, nil
-	case e.header.Exit == frame.Dynamic:
-		turn.Link = e.linkTo(e.placeOf(w))
-	default:
-		turn.Link = e.header.Exit
+	case link == frame.Dynamic:
+		link = e.linkTo(e.placeOf(w))
 	}
-	v := e.visit(turn.Link)
-	w.PC = v.pc
+	v := e.visit(link)
+	w.PC, e.header.Turns[0].Link = v.pc, link
 	return v, nil
 }
 
