@@ -27,7 +27,7 @@ func (o *Object) Stack(offset uint64) (stack []Position) {
 
 // readInlinedCalls lists callers before their callees. Like readLines it keeps what it can.
 func (o *Object) readInlinedCalls() (calls []inlinedCall) {
-	data, err := o.openDWARF()
+	data, err := o.debugInfo()
 	if err != nil {
 		return nil
 	}

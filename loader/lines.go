@@ -35,7 +35,7 @@ func (o *Object) Position(offset uint64) (Position, bool) {
 
 // readLines keeps what it can: code runs the same with damaged debug information.
 func (o *Object) readLines() []lineRow {
-	data, err := o.openDWARF()
+	data, err := o.debugInfo()
 	if err != nil {
 		return nil
 	}

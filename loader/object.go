@@ -2,6 +2,7 @@ package loader
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"debug/elf"
 	"errors"
 	"slices"
@@ -9,7 +10,7 @@ import (
 	"sync"
 )
 
-// Object is a parsed code object. It is immutable, and safe for concurrent use.
+// Object is a parsed code object. Until Detach it is immutable, and so safe for concurrent use.
 type Object struct {
 	Target      TargetID
 	Version     int  // of the code object format, 2 to 6
@@ -29,6 +30,7 @@ type Object struct {
 	commonAt     map[string]uint64 // and of each common symbol
 	pieces       []piece
 	relocations  []relocation
+	debugInfo    func() (*dwarf.Data, error)
 	lines        func() []lineRow
 	inlinedCalls func() []inlinedCall
 }
@@ -78,6 +80,7 @@ func Parse(data []byte) (*Object, error) {
 		return nil, err
 	}
 	o := &Object{Target: target, Version: versionOf(data), Relocatable: file.Type == elf.ET_REL, file: file}
+	o.debugInfo = sync.OnceValues(o.openDWARF)
 	o.lines, o.inlinedCalls = sync.OnceValue(o.readLines), sync.OnceValue(o.readInlinedCalls)
 	switch {
 	case file.OSABI != osABIHSA && file.OSABI != elf.ELFOSABI_NONE:
@@ -97,6 +100,13 @@ func Parse(data []byte) (*Object, error) {
 
 // Bytes returns the file that the object was parsed from.
 func (o *Object) Bytes() []byte { return o.file.data }
+
+// Detach lets go of the file, which may then change or be freed. That spares a copy of an object that has
+// been placed. Its kernels, symbols and source positions remain, but not Code, Bytes, Place or Undefined.
+func (o *Object) Detach() {
+	_, _ = o.debugInfo() // copies the sections; its users see any error
+	o.Code, o.file, o.symbols, o.pieces, o.relocations = nil, nil, nil, nil, nil
+}
 
 // Symbol finds a symbol by its exact name, preferring a global one.
 func (o *Object) Symbol(name string) (Symbol, bool) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -259,4 +260,18 @@ func TestKernelsAreFoundByTheirCPlusPlusNames(t *testing.T) {
 	assert.ErrorContains(t, err, "ambiguous")
 	_, _, err = loader.FindKernel(objects, "absent")
 	assert.ErrorContains(t, err, "app::fill(float*, float, unsigned int)")
+}
+
+func TestADetachedObjectNeedsNoFile(t *testing.T) {
+	for _, options := range [][]string{{"-g"}, {"-g", "-c"}} {
+		code := testenv.OpenCL(t, "gfx942", scale, options...)
+		kept, detached := parse(t, slices.Clone(code)), parse(t, code)
+		detached.Detach()
+		clear(code)
+		assert.Equal(t, kept.Kernels, detached.Kernels)
+		assert.Equal(t, kept.Symbols, detached.Symbols)
+		entry := kept.Kernels[0].CodeOffset
+		require.NotEmpty(t, kept.Stack(entry))
+		assert.Equal(t, kept.Stack(entry), detached.Stack(entry))
+	}
 }

@@ -23,12 +23,17 @@ import (
 // blitPrefix begins the names of the kernels with which HIP copies and fills memory.
 const blitPrefix = "__amd_rocclr_"
 
-// reader is a code object, and where it came from.
+// origin is where a code object came from.
+type origin struct {
+	address, size uint64 // the address is zero for a file
+	file          int32
+	uri           string
+}
+
+// reader is a code object that has yet to be loaded.
 type reader struct {
-	data    []byte
-	address uint64 // zero for a file
-	file    int32
-	uri     string
+	origin
+	data []byte // may be the program's own memory, which it keeps only until it destroys the reader
 }
 
 type executable struct {
@@ -50,7 +55,7 @@ type symbolKey struct {
 
 type loadedObject struct {
 	executable, agent uint64
-	source            *reader
+	source            origin
 	module            *device.Module
 }
 
@@ -58,11 +63,8 @@ func (r *Runtime) readMemory(address ptr[byte], size uint64, out ptr[uint64]) st
 	if address == 0 || size == 0 || out == 0 {
 		return errInvalidArgument
 	}
-	// A copy, since faults are explained from it long after the program may have freed it.
-	return out.set(r.readers.add(&reader{
-		data: bytes.Clone(address.slice(size)), address: uint64(address),
-		uri: fmt.Sprintf("memory://%d#offset=%#x&size=%d", os.Getpid(), address, size),
-	}))
+	uri := fmt.Sprintf("memory://%d#offset=%#x&size=%d", os.Getpid(), address, size)
+	return out.set(r.readers.add(&reader{origin{address: uint64(address), size: size, uri: uri}, address.slice(size)}))
 }
 
 func (r *Runtime) readFile(file int32, out ptr[uint64]) status {
@@ -91,7 +93,7 @@ func (r *Runtime) readFilePart(file int32, offset, size uint64, out ptr[uint64])
 	}
 	path, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", file)) // the URI is only informative
 	uri := fmt.Sprintf("%s#offset=%d&size=%d", &url.URL{Scheme: "file", Path: path}, offset, size)
-	return out.set(r.readers.add(&reader{data: data, file: file, uri: uri}))
+	return out.set(r.readers.add(&reader{origin{size: size, file: file, uri: uri}, data}))
 }
 
 func (r *Runtime) readerDestroy(handle uint64) status {
@@ -160,7 +162,12 @@ func (r *Runtime) load(handle, agent, readerHandle uint64, _ cString, out ptr[ui
 	case source == nil:
 		return errInvalidReader
 	}
-	object, err := loader.Parse(source.data)
+	// Only a capture needs the file once it is placed, and a library may load gigabytes.
+	data, keepFile := source.data, r.sys.Options.CaptureFolder != ""
+	if keepFile {
+		data = bytes.Clone(data)
+	}
+	object, err := loader.Parse(data)
 	if err != nil {
 		guest.Warn("%v", err)
 		return errInvalidCodeObject
@@ -178,8 +185,11 @@ func (r *Runtime) load(handle, agent, readerHandle uint64, _ cString, out ptr[ui
 			guest.Warn("%v", err)
 			return loadStatus(err)
 		}
+		if !keepFile {
+			object.Detach()
+		}
 		module.Blit = slices.ContainsFunc(object.Kernels, func(k *loader.Kernel) bool { return strings.HasPrefix(k.Name, blitPrefix) })
-		loaded := r.objects.add(&loadedObject{handle, agent, source, module})
+		loaded := r.objects.add(&loadedObject{handle, agent, source.origin, module})
 		e.objects = append(e.objects, loaded)
 		r.addSymbols(e, agent, module)
 		out.set(loaded) // which the program need not ask for

@@ -65,7 +65,7 @@ func (r *Runtime) segments(list ptr[segment], count ptr[uint64]) status {
 	for i, o := range objects {
 		s := segment{agent: o.agent, executable: o.executable, base: o.module.Base, size: o.module.Object.ImageSize}
 		if o.source.address != 0 {
-			s.storage, s.storageBase, s.storageSize = storedInMemory, o.source.address, uint64(len(o.source.data))
+			s.storage, s.storageBase, s.storageSize = storedInMemory, o.source.address, o.source.size
 		}
 		list.slice(*count.at())[i] = s
 	}
@@ -94,17 +94,17 @@ func (r *Runtime) objectInfo(handle uint64, which uint32, out attribute) status 
 		storage = storedInFile
 	}
 	return attributes{
-		1:  o.executable,               // EXECUTABLE
-		2:  uint32(2),                  // KIND: agent
-		3:  o.agent,                    // AGENT
-		4:  storage,                    // CODE_OBJECT_STORAGE_TYPE
-		5:  o.source.address,           // CODE_OBJECT_STORAGE_MEMORY_BASE
-		6:  uint64(len(o.source.data)), // CODE_OBJECT_STORAGE_MEMORY_SIZE
-		7:  o.source.file,              // CODE_OBJECT_STORAGE_FILE
-		8:  int64(o.module.Base),       // LOAD_DELTA
-		9:  o.module.Base,              // LOAD_BASE
-		10: o.module.Object.ImageSize,  // LOAD_SIZE
-		11: uint32(len(o.source.uri)),  // URI_LENGTH
-		12: []byte(o.source.uri),       // URI
+		1:  o.executable,              // EXECUTABLE
+		2:  uint32(2),                 // KIND: agent
+		3:  o.agent,                   // AGENT
+		4:  storage,                   // CODE_OBJECT_STORAGE_TYPE
+		5:  o.source.address,          // CODE_OBJECT_STORAGE_MEMORY_BASE
+		6:  o.source.size,             // CODE_OBJECT_STORAGE_MEMORY_SIZE
+		7:  o.source.file,             // CODE_OBJECT_STORAGE_FILE
+		8:  int64(o.module.Base),      // LOAD_DELTA
+		9:  o.module.Base,             // LOAD_BASE
+		10: o.module.Object.ImageSize, // LOAD_SIZE
+		11: uint32(len(o.source.uri)), // URI_LENGTH
+		12: []byte(o.source.uri),      // URI
 	}.get(which, out)
 }
