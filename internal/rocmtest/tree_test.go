@@ -38,7 +38,7 @@ func (s *sample) inTree(args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, filepath.Join(testenv.Root(), ".ci", "in-sid"), args...)
 	cmd.Dir = s.TempDir()
 	// The references run on one thread, as other suites have the other cores. No run leaves a cache.
-	cmd.Env = slices.Concat(os.Environ(), []string{"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "TOOLS=" + s.tool(), "HOME=" + cmd.Dir}, s.env)
+	cmd.Env = slices.Concat(os.Environ(), []string{"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "WAVEJIT_STRICT=1", "TOOLS=" + s.tool(), "HOME=" + cmd.Dir}, s.env)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second
 	output, err := cmd.CombinedOutput()
