@@ -31,7 +31,7 @@ wavejit:
 # One shared object under two names. startup.c explains the linker script and --wrap.
 LIBRARY_SOURCE := $(CURDIR)/cmd/libwavejit
 LIBRARY_FLAGS := -Wl,-soname,libhsa-runtime64.so.1 '-Wl,--version-script=$(LIBRARY_SOURCE)/exports.map'
-LIBRARY_FLAGS += '-Wl,-T,$(LIBRARY_SOURCE)/startup.ld' -Wl,--wrap=_cgo_wait_runtime_init_done
+LIBRARY_FLAGS += '-Wl,-T,$(LIBRARY_SOURCE)/startup.ld' -Wl,--wrap=_cgo_wait_runtime_init_done,--wrap=pthread_create
 library:
 	CGO_ENABLED=1 go build -buildmode=c-shared -ldflags "-extldflags \"$(LIBRARY_FLAGS)\"" \
 		-o "$(BUILD)/lib/libwavejit.so" ./cmd/libwavejit

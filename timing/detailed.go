@@ -49,6 +49,9 @@ func (t *Detailed) Time() (cycles, ticks uint64) { return t.run.Time() }
 // Location returns where the wave in need runs.
 func (t *Detailed) Location() interp.Location { return t.run.Location() }
 
+// Settled reports whether no group can start until one of that many, which have yet to end, does.
+func (t *Detailed) Settled(running int) bool { return t.run.Settled(running) }
+
 // Suspend lets other dispatches use the Model until Resume.
 func (t *Detailed) Suspend() { t.run.Suspend() }
 

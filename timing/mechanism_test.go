@@ -170,7 +170,7 @@ func TestAWorkgroupThatPollsAnotherFinishesInEveryMode(t *testing.T) {
 }
 
 func TestADeadlockNamesTheWaitingWaves(t *testing.T) {
-	r := detailed(t, "mi300a", "compute_units=1")
+	r := open(t, runtime.Options{Timing: "detailed", Set: []string{"compute_units=1"}, Unattended: true})
 	_, err := r.try("handshake", 20, 256, r.alloc(4), 19)
 	var fault *runtime.FaultError
 	require.ErrorAs(t, err, &fault)

@@ -20,6 +20,7 @@ import (
 	"unsafe"
 
 	"github.com/wavejit/wavejit/runtime/hsa"
+	"github.com/wavejit/wavejit/runtime/opencl"
 )
 
 var hsaRuntime = sync.OnceValue(func() *hsa.Runtime {
@@ -56,4 +57,7 @@ func wavejitBeforeEventRecord() bool { return hsaRuntime().BeforeEventRecord() }
 func wavejitAfterEventRecord() { hsaRuntime().AfterEventRecord() }
 
 //export wavejitBeforeExit
-func wavejitBeforeExit() { hsaRuntime().BeforeExit() }
+func wavejitBeforeExit() {
+	opencl.BeforeExit()
+	hsaRuntime().BeforeExit()
+}

@@ -80,13 +80,3 @@ void opencl_print(const void *text, size_t size) {
 	fwrite(text, 1, size, stdout);
 	fflush(stdout);
 }
-
-#define FORMAT(name, type) \
-	char *opencl_format_##name(const char *conversion, type value) { \
-		char *text; \
-		return asprintf(&text, conversion, value) < 0 ? NULL : text; \
-	}
-
-FORMAT(integer, uint64_t)
-FORMAT(real, double)
-FORMAT(string, const char *)

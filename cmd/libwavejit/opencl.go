@@ -3,7 +3,6 @@
 package main
 
 /*
-#include <stdlib.h>
 #include "opencl.h"
 */
 import "C"
@@ -34,24 +33,7 @@ func (openCLHost) Callback(function uintptr, args [4]uintptr) {
 	C.opencl_callback(C.uintptr_t(function), (*C.uintptr_t)(unsafe.Pointer(&args)))
 }
 
-func (openCLHost) Format(conversion string, value any) string {
-	var text *C.char
-	switch value := value.(type) {
-	case uint64:
-		text = C.opencl_format_integer(terminated(conversion), C.uint64_t(value))
-	case float64:
-		text = C.opencl_format_real(terminated(conversion), C.double(value))
-	case string:
-		text = C.opencl_format_string(terminated(conversion), terminated(value))
-	}
-	defer C.free(unsafe.Pointer(text))
-	return C.GoString(text)
-}
-
-func (openCLHost) Print(text []byte) {
+func (openCLHost) Write(text []byte) (int, error) {
 	C.opencl_print(unsafe.Pointer(unsafe.SliceData(text)), C.size_t(len(text)))
-}
-
-func terminated(text string) *C.char {
-	return (*C.char)(unsafe.Pointer(unsafe.StringData(text + "\x00")))
+	return len(text), nil // the stream keeps any error for the program
 }

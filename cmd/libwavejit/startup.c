@@ -7,6 +7,7 @@
 // startup.ld takes Go's constructor off the loader's list, and the linker's --wrap leads here the
 // wait with which every exported Go function begins.
 
+#define _GNU_SOURCE
 #include "startup.h"
 
 #include <pthread.h>
@@ -18,16 +19,20 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "_cgo_export.h"
+
 typedef void constructor(int argc, char **argv, char **envp);
 
 // Weak, so that the package also links without the Makefile's flags.
 extern constructor *const wavejit_go_constructors[] __attribute__((weak));
 extern constructor *const wavejit_go_constructors_end[] __attribute__((weak));
 extern uintptr_t __real__cgo_wait_runtime_init_done(void) __attribute__((weak));
+extern typeof(pthread_create) __real_pthread_create __attribute__((weak));
 
 extern char **environ;
 
 static bool forked;
+static atomic_bool started;
 
 static void note_fork(void) { forked = true; }
 
@@ -69,6 +74,19 @@ static void start_go(void) {
 	pthread_atfork(NULL, NULL, note_fork);
 	for (constructor *const *run = wavejit_go_constructors; run != wavejit_go_constructors_end; run++)
 		(*run)(1, stack, stack + 2);
+	started = true;
+}
+
+// This follows the program's own exit handlers, one of which may be what a kernel waits for.
+__attribute__((destructor)) static void finish_work(void) {
+	if (started && !forked) wavejitBeforeExit();
+}
+
+// Go starts its threads here. The name tells them from the program's: see runtime/internal/stall.
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *argument) {
+	int error = __real_pthread_create(thread, attributes, run, argument);
+	if (!error) pthread_setname_np(*thread, "wavejit-runtime");
+	return error;
 }
 
 uintptr_t __wrap__cgo_wait_runtime_init_done(void) {

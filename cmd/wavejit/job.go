@@ -36,6 +36,7 @@ type job struct {
 
 // jobOn opens a GPU, and has fill complete a job for it.
 func jobOn(name string, options runtime.Options, fill func(*job, *runtime.GPU) error) (*job, error) {
+	options.Unattended = true
 	gpu, err := runtime.Open(options)
 	if err != nil {
 		return nil, err
@@ -62,6 +63,7 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 		return err
 	}
 	defer flags.end()
+	flags.options.Stdout, flags.options.Stderr = summaryWriter(cmd, flags.json, flags.trace, flags.capture), cmd.ErrOrStderr()
 	j, err := prepare(flags.options)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,9 +43,8 @@ func replayJob(path string, options runtime.Options) (*job, error) {
 	}
 	j.run = func(ctx context.Context, done func(runtime.Dispatch)) error {
 		return file.Replay(ctx, options, func(r capture.Replayed) {
-			if found.add(r); !r.Skipped {
-				done(r.Dispatch)
-			}
+			found.add(r)
+			done(r.Dispatch)
 		})
 	}
 	return j, nil
@@ -52,7 +52,7 @@ func replayJob(path string, options runtime.Options) (*job, error) {
 
 // comparison sums up how replayed dispatches differ from the captured ones.
 type comparison struct {
-	skipped             int
+	overrunning         int // dispatches
 	unexplained, racing differences
 }
 
@@ -64,26 +64,27 @@ type differences struct {
 }
 
 func (c *comparison) add(r capture.Replayed) {
-	switch {
-	case r.Skipped:
-		c.skipped++
-	case r.Atomics:
-		c.racing.add(r)
-	case len(r.Differences) > 0:
-		c.unexplained.add(r)
+	c.racing.add(r, func(d capture.Difference) uint64 { return d.Excused })
+	c.unexplained.add(r, func(d capture.Difference) uint64 { return d.Wrong - d.Excused })
+	if slices.ContainsFunc(r.Findings, func(f runtime.Finding) bool { return f.Kind == runtime.Overrun }) {
+		c.overrunning++
 	}
 }
 
-func (d *differences) add(r capture.Replayed) {
+// add takes as many bytes of each buffer as count says.
+func (d *differences) add(r capture.Replayed, count func(capture.Difference) uint64) {
 	const shown = 20
+	if !slices.ContainsFunc(r.Differences, func(buffer capture.Difference) bool { return count(buffer) > 0 }) {
+		return
+	}
 	if d.dispatches++; d.seen == nil {
 		d.seen = map[[2]string]bool{}
 	}
 	for _, buffer := range r.Differences {
-		if key := [2]string{r.Kernel, buffer.Buffer}; !d.seen[key] && len(d.first) < shown {
+		if key := [2]string{r.Kernel, buffer.Buffer}; count(buffer) > 0 && !d.seen[key] && len(d.first) < shown {
 			d.seen[key] = true
 			d.first = append(d.first, fmt.Sprintf("%s of %s, first in dispatch %d by %d of %d bytes",
-				buffer.Buffer, loader.Demangle(r.Kernel), r.Index, buffer.Wrong, buffer.Size))
+				buffer.Buffer, loader.Demangle(r.Kernel), r.Index, count(buffer), buffer.Size))
 		}
 	}
 }
@@ -95,10 +96,10 @@ func (d *differences) String() string {
 func (c *comparison) verdict() (string, error) {
 	verdict := "correct: the outputs equal the captured ones"
 	if c.racing.dispatches > 0 {
-		verdict = c.racing.String() + "; the order of atomics may be the cause, and all else is equal"
+		verdict = c.racing.String() + "; those bytes depend on the order of atomics, and all else is equal"
 	}
-	if c.skipped > 0 {
-		verdict += fmt.Sprintf("; %s not run, for needing the host program or another kernel", plural(c.skipped, "dispatch was", "dispatches were"))
+	if c.overrunning > 0 {
+		verdict += fmt.Sprintf("; %s a buffer, as --check shows", plural(c.overrunning, "dispatch overruns", "dispatches overrun"))
 	}
 	if c.unexplained.dispatches > 0 {
 		return verdict, errors.New(c.unexplained.String())

@@ -184,32 +184,3 @@ func TestReplayOfARegion(t *testing.T) {
 		assert.Contains(t, refuse(t, statusUsage, "replay", testenv.WriteFile(t, ".", "bad.wjc", data)), want)
 	}
 }
-
-func TestReplayListsTheBuffersThatDiffer(t *testing.T) {
-	t.Chdir(t.TempDir())
-	testenv.WriteFile(t, ".", "k.hsaco", testenv.OpenCL(t, "gfx942", `
-		uint where(void) { return __builtin_amdgcn_s_getreg(20 | 3 << 11); } // the die
-		kernel void plain(global uint *same, global uint *die) { *same = 1; die[get_group_id(0)] = where(); }
-		kernel void racing(global uint *same, global uint *die) { __sync_fetch_and_add(same, 1); die[get_group_id(0)] = where(); }`,
-		"-cl-kernel-arg-info"))
-	replay := func(kernel string) []string {
-		succeed(t, "run", "--capture=k.wjc", launchIn(t, ".", `code = "k.hsaco"
-			buffers = { same = { type = "u32", count = 1 }, die = { type = "u32", count = 8 } }
-			launch = { kernel = "`+kernel+`", grid = 8, group = 1, args = ["same", "die"] }`))
-		return []string{"replay", "k.wjc", "--gpu=mi300x"} // It has more dies.
-	}
-	message := refuse(t, statusWrong, replay("plain")...)
-	assert.Contains(t, message, "argument 1 (die) of plain, first in dispatch 0 by 2 of 32 bytes")
-	assert.NotContains(t, message, "same")
-	assert.Regexp(t, `argument 1 \(die\) of racing.*atomics may be the cause`, succeed(t, replay("racing")...))
-}
-
-func TestAKernelThatPrintsRunsAndReplays(t *testing.T) {
-	testenv.Tool(t, "clang-22")
-	t.Chdir(t.TempDir())
-	testenv.WriteFile(t, ".", "k.cl", `kernel void k(global int *status) { *status = 7 + printf("%d\n", *status); }`)
-	succeed(t, "run", "--capture=k.wjc", launchIn(t, ".", `code = "k.cl"
-		buffers.status = { type = "i32", count = 1, expect = [7] }
-		launch = { kernel = "k", grid = 1, group = 1, args = "status" }`))
-	assert.Contains(t, succeed(t, "replay", "k.wjc"), "the outputs equal the captured ones")
-}

@@ -8,6 +8,7 @@ package capture
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -15,8 +16,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/wavejit/wavejit/internal/files"
+	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/internal/snapshot"
 )
@@ -38,6 +41,22 @@ type stream struct {
 	Dispatches int `msgpack:"dispatches"`
 	// PageBytes is the size of all the distinct pages.
 	PageBytes uint64 `msgpack:"page_bytes"`
+
+	lost losses // as survey has found them
+}
+
+// losses is the dispatches that cannot be replayed.
+type losses []snapshot.Loss
+
+func (l losses) err() error {
+	if len(l) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("dispatch %d, of kernel %.200q, cannot be replayed: it %.100s", l[0].Index, loader.Demangle(l[0].Kernel), strings.Join(strings.Fields(l[0].Why), " "))
+	if len(l) > 1 {
+		text += fmt.Sprintf("; nor can %d more", len(l)-1)
+	}
+	return errors.New(text + "; capture a region of interest without such dispatches")
 }
 
 // Recorder gathers the dispatches of any number of processes into one file.
@@ -58,7 +77,8 @@ func Record(path string, options *runtime.Options) (r *Recorder, err error) {
 func (r *Recorder) Close() error { return os.RemoveAll(r.spool) }
 
 // Finish writes the file, once no dispatch is running, and returns how many it holds. If that is
-// none, or on an error, an earlier file stays as it was.
+// none, or on an error, an earlier file stays as it was. If some dispatches cannot be replayed, the
+// file has the others, and there is an error all the same.
 func (r *Recorder) Finish() (dispatches int, err error) {
 	spooled, err := os.ReadDir(r.spool)
 	if err != nil {
@@ -67,6 +87,7 @@ func (r *Recorder) Finish() (dispatches int, err error) {
 	var (
 		contents []stream
 		sources  []io.Reader
+		lost     losses
 	)
 	for _, entry := range spooled {
 		file, err := os.Open(filepath.Join(r.spool, entry.Name()))
@@ -79,12 +100,12 @@ func (r *Recorder) Finish() (dispatches int, err error) {
 			return 0, fmt.Errorf("%s was not written, as a process left its part unfinished: %w", r.path, err)
 		}
 		contents, sources = append(contents, s), append(sources, io.NewSectionReader(file, 0, s.Size))
-		dispatches += s.Dispatches
+		dispatches, lost = dispatches+s.Dispatches, append(lost, s.lost...)
 	}
 	if dispatches == 0 {
-		return 0, fmt.Errorf("%s was not written: no dispatch finished in a region of interest", r.path)
+		return 0, fmt.Errorf("%s was not written: %w", r.path, cmp.Or(lost.err(), errors.New("no dispatch finished in a region of interest")))
 	}
-	return dispatches, files.Write(r.path, func(file io.Writer) error {
+	err = files.Write(r.path, func(file io.Writer) error {
 		digest := sha256.New()
 		w := io.MultiWriter(file, digest)
 		if _, err := w.Write(binary.LittleEndian.AppendUint32([]byte(magic), version)); err != nil {
@@ -99,12 +120,19 @@ func (r *Recorder) Finish() (dispatches int, err error) {
 		_, err := file.Write(digest.Sum(nil))
 		return err
 	})
+	if err == nil && lost != nil {
+		err = fmt.Errorf("%s is incomplete: %w", r.path, lost.err())
+	}
+	return dispatches, err
 }
 
 func survey(file *os.File) (s stream, err error) {
 	err = eachEntry(file, func(e snapshot.Entry) error {
 		if e.Process != nil {
 			s.Process = *e.Process
+		}
+		if e.Loss != nil {
+			s.lost = append(s.lost, *e.Loss)
 		}
 		for _, page := range e.Pages {
 			s.PageBytes += uint64(len(page))

@@ -13,6 +13,15 @@ type memory struct {
 	system  *device.System
 	pages   [][]byte           // by number; the first is zeros
 	regions map[uint64]*region // by address
+
+	replaced []pastPage // by the last apply
+}
+
+// pastPage is what a page of a region held in the snapshot before.
+type pastPage struct {
+	region *region
+	index  int
+	number uint32
 }
 
 // region has the numbers of the pages that the capture says it holds at present.
@@ -23,11 +32,12 @@ type region struct {
 }
 
 func newMemory(system *device.System) *memory {
-	return &memory{system, [][]byte{make([]byte, snapshot.PageSize)}, map[uint64]*region{}}
+	return &memory{system: system, pages: [][]byte{make([]byte, snapshot.PageSize)}, regions: map[uint64]*region{}}
 }
 
-// apply brings the regions, but not their contents, to the next snapshot.
-func (m *memory) apply(c snapshot.Change) error {
+// apply brings the regions, but not their contents, to the next snapshot. Some have been claimed already.
+func (m *memory) apply(c snapshot.Change, claimed ...snapshot.Region) error {
+	m.replaced = m.replaced[:0]
 	for _, addr := range c.Removed {
 		r := m.regions[addr]
 		if r == nil {
@@ -43,7 +53,9 @@ func (m *memory) apply(c snapshot.Change) error {
 		if m.regions[r.Addr] != nil {
 			return corrupt("it allocates %#x twice", r.Addr)
 		}
-		if err := m.system.Claim(r); err != nil {
+		if len(claimed) > 0 && claimed[0] == r {
+			claimed = claimed[1:]
+		} else if err := m.system.Claim(r); err != nil {
 			return fmt.Errorf("placing %d bytes of the capture at %#x: %w", r.Size, r.Addr, err)
 		}
 		m.regions[r.Addr] = &region{r, make([]uint32, r.Pages()), map[int]*device.Module{}}
@@ -57,6 +69,7 @@ func (m *memory) apply(c snapshot.Change) error {
 			if int(number) >= len(m.pages) || len(m.pages[number]) < len(r.Page(w.First+i)) {
 				return corrupt("it lacks page %d", number)
 			}
+			m.replaced = append(m.replaced, pastPage{r, w.First + i, r.pages[w.First+i]})
 			r.pages[w.First+i] = number
 		}
 	}
@@ -64,32 +77,25 @@ func (m *memory) apply(c snapshot.Change) error {
 }
 
 // eachDifference visits the pages whose contents are not the snapshot's.
-func (m *memory) eachDifference(visit func(r *region, got, want []byte)) {
+func (m *memory) eachDifference(visit func(r *region, page int, got, want []byte)) {
 	for _, r := range m.regions {
 		for i, number := range r.pages {
 			got := r.Page(i)
 			if want := m.pages[number][:len(got)]; !bytes.Equal(got, want) {
-				visit(r, got, want)
+				visit(r, i, got, want)
 			}
 		}
 	}
 }
 
 func (m *memory) restore() {
-	m.eachDifference(func(_ *region, got, want []byte) { copy(got, want) })
+	m.eachDifference(func(_ *region, _ int, got, want []byte) { copy(got, want) })
 }
 
-// compare counts the wrong bytes of each region.
-func (m *memory) compare() map[*region]uint64 {
-	wrong := map[*region]uint64{}
-	m.eachDifference(func(r *region, got, want []byte) {
-		var count uint64
-		for i := range got {
-			if got[i] != want[i] {
-				count++
-			}
-		}
-		wrong[r] += count
-	})
-	return wrong
+// rewind is restore to the snapshot before the last apply.
+func (m *memory) rewind() {
+	m.restore()
+	for _, p := range m.replaced {
+		copy(p.region.Page(p.index), m.pages[p.number])
+	}
 }

@@ -3,18 +3,17 @@ package capture
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 
-	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
 	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/machine"
+	"github.com/wavejit/wavejit/runtime/internal/service"
 	"github.com/wavejit/wavejit/runtime/internal/snapshot"
 	"github.com/wavejit/wavejit/timing"
 )
@@ -22,18 +21,8 @@ import (
 // Replayed is a dispatch that was run again.
 type Replayed struct {
 	runtime.Dispatch
-	// Skipped says that it was not run, since it needs its host program, as HIP's printf does.
-	Skipped bool
 	// Differences lists the buffers that it left otherwise than it first did.
 	Differences []Difference
-	// Atomics says that the kernel has atomics, whose order may explain the Differences.
-	Atomics bool
-}
-
-// Difference is a buffer whose contents are not the captured ones.
-type Difference struct {
-	Buffer      string // the argument that points to it, or else its address
-	Wrong, Size uint64 // in bytes
 }
 
 // Setting returns the GPU that Replay uses for the first process, and the options in force.
@@ -49,9 +38,10 @@ func (f *File) Setting(options runtime.Options) (*timing.GPU, runtime.Options, e
 //
 // Without a GPU in options it takes the captured one. Without a timing mode or regions of interest
 // it takes the captured regions. No other GPU may be open in the process, as the memory must lie at
-// its old addresses.
+// its old addresses. If the capture has dispatches that cannot be replayed, the others run first.
 func (f *File) Replay(ctx context.Context, options runtime.Options, done func(Replayed)) error {
 	offset := f.start
+	var lost losses
 	for process, s := range f.contents {
 		system, err := s.open(options)
 		if err != nil {
@@ -69,13 +59,13 @@ func (f *File) Replay(ctx context.Context, options runtime.Options, done func(Re
 		if err = errors.Join(err, system.Close()); err != nil {
 			return err
 		}
-		offset += s.Size
+		offset, lost = offset+s.Size, append(lost, p.lost...)
 	}
-	return nil
+	return lost.err()
 }
 
 func (s *stream) open(options runtime.Options) (*device.System, error) {
-	options.Devices = max(options.Devices, s.Process.Devices)
+	options.Devices, options.Unattended = max(options.Devices, s.Process.Devices), true
 	asCaptured := options.Timing == "" && len(options.ROI) == 0
 	switch {
 	case asCaptured && !s.Process.Marks:
@@ -127,6 +117,7 @@ type player struct {
 	objects []*loader.Object
 	queues  map[int]*device.Queue // one for each device
 	atomics map[*device.Kernel]bool
+	lost    losses
 }
 
 func (p *player) play(ctx context.Context, e snapshot.Entry, done func(Replayed)) error {
@@ -141,10 +132,16 @@ func (p *player) play(ctx context.Context, e snapshot.Entry, done func(Replayed)
 		p.objects = append(p.objects, object)
 		return err
 	}
+	if e.Loss != nil {
+		p.lost = append(p.lost, *e.Loss)
+	}
 	if e.Dispatch == nil {
 		return ctx.Err()
 	}
-	d := e.Dispatch
+	return p.dispatch(ctx, e.Dispatch, done)
+}
+
+func (p *player) dispatch(ctx context.Context, d *snapshot.Dispatch, done func(Replayed)) error {
 	if err := p.apply(d.Before); err != nil {
 		return err
 	}
@@ -153,19 +150,38 @@ func (p *player) play(ctx context.Context, e snapshot.Entry, done func(Replayed)
 	if err != nil {
 		return err
 	}
-	r := Replayed{Dispatch: runtime.Dispatch{Index: d.Index, Kernel: k.Info.Name}, Skipped: d.CallsHost}
-	if !r.Skipped {
-		r.Dispatch, err = q.Replay(ctx, k, d)
+	if d.CallsHost && !service.Takes(k.Info, loader.HiddenHostcallBuffer) {
+		if !d.Warmup {
+			p.lost = append(p.lost, snapshot.Loss{Index: d.Index, Kernel: k.Info.Name, Why: "waited for the host program or another kernel"})
+		}
+		return p.apply(d.After)
 	}
+
+	heap, services := p.newHeap(q.Device, d.After), q.Services
+	defer heap.release()
+	stdout, stderr := services.Stdout, services.Stderr
+	defer func() { services.Stdout, services.Stderr = stdout, stderr }()
+	if services.Heap = heap; d.Warmup {
+		services.Stdout, services.Stderr = io.Discard, io.Discard
+	}
+	var r Replayed
+	r.Dispatch, err = q.Replay(ctx, k, d)
 	if d.Warmup {
 		return ctx.Err() // One that fails leaves the caches colder, and harms nothing.
 	}
-	if err == nil {
-		err = p.apply(d.After)
-	}
-	if err == nil && !r.Skipped {
-		r.Differences = p.differences(k.Info, d.Kernarg)
-		r.Atomics = len(r.Differences) > 0 && p.hasAtomics(k)
+	heap.release()
+	if failure := p.apply(d.After, heap.claimed...); err == nil && failure == nil {
+		wrong := p.compare(k.Info, d.Kernarg)
+		if len(wrong) > 0 && p.hasAtomics(k) {
+			services.Stdout, services.Stderr = io.Discard, io.Discard
+			p.excuse(ctx, q, k, d, wrong, func() {
+				p.rewind()
+				heap.unused = slices.Clone(heap.claimed)
+			})
+		}
+		r.Differences, err = listDifferences(k.Info, d.Kernarg, wrong), ctx.Err()
+	} else {
+		err = cmp.Or(err, failure)
 	}
 	if r.Kernel != "" {
 		done(r)
@@ -195,51 +211,4 @@ func (p *player) kernelOf(d *snapshot.Dispatch) (*device.Kernel, *device.Queue, 
 		p.queues[d.Device], err = gpu.NewQueue()
 	}
 	return k, p.queues[d.Device], err
-}
-
-func (p *player) differences(k *loader.Kernel, kernarg []byte) []Difference {
-	var found []Difference
-	for r, wrong := range p.compare() {
-		name := fmt.Sprintf("the buffer at %#x", r.Addr)
-		if r.Kind == snapshot.Image {
-			name = "the global variables"
-		}
-		for i, arg := range slices.Backward(k.ExplicitArgs()) {
-			if arg.Kind == loader.GlobalBuffer && arg.Offset+8 <= len(kernarg) && binary.LittleEndian.Uint64(kernarg[arg.Offset:])-r.Addr < r.Size {
-				name = fmt.Sprintf("argument %d (%s)", i, cmp.Or(arg.Name, arg.TypeName, "a pointer"))
-			}
-		}
-		found = append(found, Difference{name, wrong, r.Size})
-	}
-	slices.SortFunc(found, func(a, b Difference) int { return cmp.Compare(a.Buffer, b.Buffer) })
-	return found
-}
-
-// hasAtomics looks at a kernel's code and, if that calls functions, at all of its object's.
-func (p *player) hasAtomics(k *device.Kernel) bool {
-	if found, known := p.atomics[k]; known {
-		return found
-	}
-	decoder, err := isa.NewDecoder(p.system.Target, k.Info.Descriptor.WaveSize)
-	if err != nil {
-		return false
-	}
-	var own, anywhere bool
-	calls := k.Info.CodeSize == 0
-	for _, section := range k.Module.Object.Code {
-		for at := uint64(0); at < uint64(len(section.Data)); {
-			in, err := decoder.Decode(section.Data[at:])
-			if err != nil {
-				at += 4
-				continue
-			}
-			inside, flow := section.Offset+at-k.Info.CodeOffset < k.Info.CodeSize, in.Op.Flow()
-			anywhere = anywhere || in.Op == isa.Atomic
-			own = own || inside && in.Op == isa.Atomic
-			calls = calls || inside && (flow == isa.FlowCall || flow == isa.FlowIndirectCall)
-			at += uint64(in.Size)
-		}
-	}
-	p.atomics[k] = own || calls && anywhere
-	return p.atomics[k]
 }

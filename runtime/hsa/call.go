@@ -24,6 +24,8 @@ type Args [11]uint64
 // caller is the type of a parameter, after those of the C function, that takes the return address.
 type caller uint64
 
+func (a *Args) caller() caller { return caller(a[len(a)-1]) }
+
 type function func(*Args) uint64
 
 // Call runs the function of the API that has that name. One that is lacking says so, once, and

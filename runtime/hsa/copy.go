@@ -82,7 +82,9 @@ func (r *Runtime) submit(t *transfer, after []uint64, completion uint64) status 
 		prompt = prompt && met
 	}
 	ready, running := r.clock.host.get(), r.running
+	r.activity.begun.Add(1)
 	run := func() {
+		defer r.activity.ended.Add(1)
 		if at, ok := r.awaitAll(running, conditions); ok {
 			start, end := r.perform(t, max(ready, at))
 			r.complete(done, start, end)

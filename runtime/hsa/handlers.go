@@ -6,7 +6,10 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // handler is a function of the program's to call when a condition is met, or at once if the
@@ -18,10 +21,32 @@ type handler struct {
 
 // handlers are called one at a time, on one thread, as the API promises.
 type handlers struct {
-	wake waker
+	wake  waker
+	calls atomic.Uint64
 
 	mu      sync.Mutex
 	waiting []*handler
+	calling bool // one has been taken, and the next has not been asked for
+	thread  int  // that calls them
+	halted  bool // one of them is exiting the program
+}
+
+// working returns 1 if a handler is running or due.
+func (h *handlers) working() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	due := func(entry *handler) bool { return entry.signal == nil || anyMet([]condition{entry.condition}) }
+	if !h.halted && (h.calling || slices.ContainsFunc(h.waiting, due)) {
+		return 1
+	}
+	return 0
+}
+
+// depart is called by the thread that is exiting the program.
+func (h *handlers) depart() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.halted = h.thread == unix.Gettid()
 }
 
 func (h *handlers) add(entry *handler) {
@@ -41,6 +66,7 @@ func (h *handlers) add(entry *handler) {
 func (h *handlers) take() (due *handler, value int64, poll bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.calling = false
 	for i, entry := range h.waiting {
 		if entry.signal != nil {
 			var met bool
@@ -50,7 +76,8 @@ func (h *handlers) take() (due *handler, value int64, poll bool) {
 			}
 			entry.signal.unwatch(h.wake)
 		}
-		h.waiting = slices.Delete(h.waiting, i, i+1)
+		h.waiting, h.calling = slices.Delete(h.waiting, i, i+1), true
+		h.calls.Add(1)
 		return entry, value, false
 	}
 	return nil, 0, poll
@@ -69,6 +96,9 @@ func (h *handlers) clear() {
 
 func (r *Runtime) runHandlers() {
 	runtime.LockOSThread() // HIP keeps state in thread-local storage
+	r.handlers.mu.Lock()
+	r.handlers.thread = unix.Gettid()
+	r.handlers.mu.Unlock()
 	for {
 		switch due, value, poll := r.handlers.take(); {
 		case due == nil && poll:

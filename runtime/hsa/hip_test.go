@@ -58,10 +58,9 @@ func TestHIPFeatures(t *testing.T) {
 			}
 			t.Run("limits", func(t *testing.T) { testLimits(t, program) })
 			t.Run("events", func(t *testing.T) { testEvents(t, program) })
-			t.Run("kernels that wait", func(t *testing.T) {
-				succeed(t, "--timing detailed --set compute_units=8", program, "cooperative")
-				succeed(t, "--capture both.wjc", program, "concurrency")
-			})
+			t.Run("kernels that wait", func(t *testing.T) { testWaiting(t, program) })
+			t.Run("captures", func(t *testing.T) { testCaptures(t, program) })
+			t.Run("exits", func(t *testing.T) { testExits(t, program) })
 			t.Run("endings", func(t *testing.T) { testEndings(t, program) })
 			t.Run("another GPU", func(t *testing.T) {
 				o := execute(t, "--gpu mi50", program, "lds")

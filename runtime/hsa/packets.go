@@ -86,16 +86,16 @@ func (q *queue) execute(index uint64) (err error) {
 			timeline.WaitUntil(start + r.sys.GPU.MarkerSeconds())
 		}
 	}
-	if err != nil && !work.abandoned(err) {
+	if err != nil && !r.abandoned(work, err) {
 		return err
 	}
 
 	q.header(index).Store(invalidPacket)
 	atomic.StoreUint64(&q.shared.ReadIndex, index+1)
-	q.finished.Store(index + 1)
 	if completion != nil {
 		r.complete(completion, start, r.clock.now(timeline.Now()))
 	}
+	q.finished.Store(index + 1)
 	return nil
 }
 
@@ -105,14 +105,14 @@ func (q *queue) dispatch(ctx context.Context, address uint64) error {
 	if kernel == nil {
 		return fmt.Errorf("%w: no loaded kernel is at %#x", errPacket, packet.Object)
 	}
-	if min(packet.Grid[0], packet.Grid[1], packet.Grid[2]) == 0 || ctx.Err() != nil {
-		return ctx.Err()
+	if min(packet.Grid[0], packet.Grid[1], packet.Grid[2]) == 0 {
+		return nil
 	}
 	r.sweepShared()
 	rec, err := q.timeline.Dispatch(ctx, kernel, address)
 	r.warnOfOverrun(&rec)
 	if errors.Is(err, device.ErrClosed) {
-		return nil // the program has unloaded the code, as it does when it exits with work in flight
+		return nil // the program has unloaded the code
 	}
 	return err
 }
@@ -138,7 +138,7 @@ func (q *queue) barrier(ctx context.Context, header uint32, packet uint64) (floa
 		return 0, fmt.Errorf("%w: its header is %#x", errPacket, header)
 	}
 	if uint8(header) == barrierOr && len(conditions) > 0 {
-		index, _ := r.awaitAny(ctx, conditions, forever, true)
+		index := r.deviceWait(ctx, conditions)
 		if index < 0 {
 			return 0, ctx.Err()
 		}

@@ -41,6 +41,7 @@ type Runtime struct {
 
 	signals     signalTable
 	handlers    handlers
+	activity    activity
 	queues      sync.Map // by address
 	pins        pins
 	shared      sharedRanges
@@ -72,6 +73,7 @@ func (r *Runtime) init() status {
 		r.clock.init(sys.Timed())
 		r.handlers.wake = make(waker, 1)
 		go r.runHandlers()
+		sys.Stalls.Host.AddFront(r.working)
 		checkProgram(sys)
 	}
 	if r.users.Load() == 0 {

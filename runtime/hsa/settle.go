@@ -5,25 +5,36 @@ package hsa
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/guest"
 )
 
-// exitGrace is how long work in flight may delay a program's exit.
-const exitGrace = 3 * time.Second
+const settlePoll = 200 * time.Microsecond
+
+var errAbandoned = errors.New("abandoned: it was queued behind a wait for the program, which has exited")
 
 // work is the context of a queue's packets, which can be abandoned without stopping the queue.
 type work struct {
 	ctx, parent context.Context
-	abandon     context.CancelFunc
+	abandon     context.CancelCauseFunc
 }
 
 func newWork(parent context.Context) *work {
-	ctx, cancel := context.WithCancel(parent)
+	ctx, cancel := context.WithCancelCause(parent)
 	return &work{ctx, parent, cancel}
 }
 
-// abandoned reports whether err ended a packet that is to count as finished.
-func (w *work) abandoned(err error) bool {
+// abandoned reports whether err ended a packet that is to count as finished, and if it ended a
+// kernel says so.
+func (r *Runtime) abandoned(w *work, err error) bool {
+	if fault, ok := errors.AsType[*device.FaultError](err); ok && fault.Kind == interp.Deadlock && r.sys.Stalls.Host.Departed() {
+		guest.Warn("the program is exiting, and a kernel that can only wait is abandoned: %v", err)
+		return true
+	}
 	return errors.Is(err, context.Canceled) && w.parent.Err() == nil
 }
 
@@ -36,35 +47,47 @@ func (r *Runtime) allQueues() (queues []*queue) {
 }
 
 // Settle returns once every queue has finished the packets that it has been given, or has halted.
-func (r *Runtime) Settle() { r.settle(context.Background()) }
-
-func (r *Runtime) settle(ctx context.Context) (settled bool) {
+func (r *Runtime) Settle() {
 	for _, q := range r.allQueues() {
-		for end := q.announced.Load(); q.finished.Load() < end; {
-			select {
-			case <-q.stopped:
-				end = 0
-			case <-ctx.Done():
-				return false
-			case <-time.After(50 * time.Microsecond):
-			}
+		for end := q.announced.Load(); q.finished.Load() < end && q.hasWork(q.finished.Load()); {
+			time.Sleep(settlePoll)
 		}
 	}
-	return true
 }
 
-// BeforeExit must come before HIP unloads a module of a program that is exiting. It lets the work in
-// flight finish, so that it is recorded, or else abandons it: HIP 6 would wait for ever.
+// BeforeExit must come when the program exits, and before HIP then unloads a module. It finishes the
+// work that has been queued, and abandons what only the program could have let go on.
 func (r *Runtime) BeforeExit() {
-	ctx, cancel := context.WithTimeout(context.Background(), exitGrace)
-	defer cancel()
-	if r.settle(ctx) {
+	if r.users.Load() == 0 {
 		return
 	}
-	r.sayOnce("the program is exiting with kernels still running: they are abandoned")
+	r.sys.Stalls.Host.Depart()
+	r.handlers.depart()
 	queues := r.allQueues()
+	ends := make([]uint64, len(queues)) // other threads may go on launching
+	for i, q := range queues {
+		ends[i] = q.announced.Load()
+	}
+	unfinished := func(q *queue) bool {
+		finished := q.finished.Load()
+		return finished < ends[slices.Index(queues, q)] && q.hasWork(finished)
+	}
+	wasIdle, lastDone := false, uint64(0)
+	for ; slices.ContainsFunc(queues, unfinished); time.Sleep(settlePoll) {
+		working, done := r.working()
+		if working == 0 && wasIdle && done == lastDone {
+			r.abandonQueues(queues)
+			return
+		}
+		wasIdle, lastDone = working == 0, done
+	}
+}
+
+// abandonQueues is for when all of them wait at barriers. HIP 6 would wait with them for ever.
+func (r *Runtime) abandonQueues(queues []*queue) {
+	r.sayOnce("the program is exiting, and the work that waits for it is abandoned")
 	for _, q := range queues {
-		q.work.Load().abandon()
+		q.work.Load().abandon(errAbandoned)
 	}
 	r.Settle()
 	for _, q := range queues {

@@ -101,7 +101,7 @@ func (r *Runtime) awaitAny(ctx context.Context, conditions []condition, timeout 
 // awaitAll returns the simulated time by which all the conditions were met, unless ctx ends first.
 func (r *Runtime) awaitAll(ctx context.Context, conditions []condition) (at float64, ok bool) {
 	for i := range conditions {
-		if index, _ := r.awaitAny(ctx, conditions[i:i+1], forever, true); index < 0 {
+		if r.deviceWait(ctx, conditions[i:i+1]) < 0 {
 			return 0, false
 		}
 		at = max(at, conditions[i].signal.at.get())
@@ -110,8 +110,13 @@ func (r *Runtime) awaitAll(ctx context.Context, conditions []condition) (at floa
 }
 
 // hostWait is awaitAny for the program, whose timeout is in ticks and whose hint is an hsa_wait_state_t.
-func (r *Runtime) hostWait(conditions []condition, ticks, hint uint64) (index int, value int64) {
+func (r *Runtime) hostWait(conditions []condition, ticks, hint uint64, from caller) (index int, value int64) {
 	const active = 1
+	const endless, brief = 1 << 60, ticksPerSecond / 1000
+	// When a longer wait of HIP's runs out, it only waits again.
+	if (ticks >= endless || ticks >= brief && thisProgram().hipCode.Holds(uint64(from), 1)) && !anyMet(conditions) {
+		defer r.sys.Stalls.Host.Wait(func() bool { return anyMet(conditions) })()
+	}
 	index, value = r.awaitAny(context.Background(), conditions, time.Duration(min(ticks, uint64(forever))), uint32(hint) == active)
 	if index >= 0 {
 		r.observe(conditions[index].signal)
@@ -120,7 +125,7 @@ func (r *Runtime) hostWait(conditions []condition, ticks, hint uint64) (index in
 }
 
 func (r *Runtime) signalWait(s *signal, a *Args) int64 {
-	_, value := r.hostWait([]condition{{s, relation(a[1]), int64(a[2]), -1}}, a[3], a[4])
+	_, value := r.hostWait([]condition{{s, relation(a[1]), int64(a[2]), -1}}, a[3], a[4], a.caller())
 	return value
 }
 
@@ -135,7 +140,7 @@ func (r *Runtime) signalWaitAny(a *Args) uint64 {
 		}
 	}
 	if len(conditions) > 0 {
-		if index, value := r.hostWait(conditions, a[4], a[5]); index >= 0 {
+		if index, value := r.hostWait(conditions, a[4], a[5], a.caller()); index >= 0 {
 			ptr[int64](a[6]).set(value)
 			return uint64(places[index])
 		}

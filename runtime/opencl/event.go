@@ -171,7 +171,9 @@ func (e *event) wait() {
 			e.sleeper = make(chan struct{})
 		}
 		sleeper := e.sleeper
+		endWait := thePlatform.system.Stalls.Host.Wait(e.done.Load)
 		unlocked(func() { <-sleeper })
+		endWait()
 	}
 	observe(e.end)
 }

@@ -10,6 +10,7 @@
 package opencl
 
 import (
+	"io"
 	"reflect"
 	"runtime/debug"
 	"sync"
@@ -28,10 +29,8 @@ type Host interface {
 	DispatchTable() uintptr
 	// Callback calls a function of the program's.
 	Callback(function uintptr, args [4]uintptr)
-	// Format is snprintf with one conversion, for a uint64, a float64 or a string.
-	Format(conversion string, value any) string
-	// Print writes to the program's standard output, in order with its own printing.
-	Print(text []byte)
+	// Writer is the program's standard output, in order with its own printing.
+	io.Writer
 }
 
 var (
@@ -163,7 +162,7 @@ type callback uintptr
 
 // run calls the function, if there is one, without the lock.
 func (c callback) run(args ...uintptr) {
-	if c != 0 {
+	if c != 0 && !exiting {
 		var words [4]uintptr
 		copy(words[:], args)
 		callbacksRunning++

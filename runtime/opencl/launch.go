@@ -86,7 +86,6 @@ func (q *queue) launch(kind commandKind, k *kernel, l *device.Launch, after []*e
 	}
 	q.enqueue(command{kind: kind, uses: uses, after: after, work: func() status {
 		_, err := q.gpu.Launch(context.Background(), l)
-		printAll(l.Kernel.Module.Object.Printf, q.gpu.TakePrinted())
 		if err != nil {
 			q.report(err)
 			return outOfResources

@@ -7,6 +7,7 @@ import (
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
+	"github.com/wavejit/wavejit/runtime/internal/service"
 )
 
 const (
@@ -60,6 +61,7 @@ func openPlatform(h handle) *platform {
 		check(err == nil, platformNotFound)
 		p := &platform{system: system}
 		publish(p)
+		system.Stalls.Host.AddFront(working)
 		for _, gpu := range system.Devices {
 			// The specification promises a quarter of the memory, even where the host cannot back it.
 			// Whole GiB keep the figure, by which programs size their work, steady from run to run.
@@ -179,7 +181,7 @@ func getDeviceInfo(d *clDevice, name uint32, size uint64, to address, sizeOut *u
 		0x1046: uint64(0),                      // PARTITION_TYPE
 		0x1047: uint32(1),                      // REFERENCE_COUNT
 		0x1048: truth(true),                    // PREFERRED_INTEROP_USER_SYNC
-		0x1049: uint64(device.PrintfSize),      // PRINTF_BUFFER_SIZE
+		0x1049: uint64(service.PrintfSize),     // PRINTF_BUFFER_SIZE
 	}
 	// PREFERRED_ and NATIVE_VECTOR_WIDTH_CHAR, SHORT, INT, LONG, FLOAT, DOUBLE, then _HALF.
 	for i, width := range []uint32{4, 2, 1, 1, 1, 1} {

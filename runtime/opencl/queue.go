@@ -52,6 +52,7 @@ func createCommandQueue(c *clContext, h handle, properties uint64) handle {
 	check(properties&^(outOfOrder|profiling) == 0, invalidValue)
 	gpu, err := d.NewQueue()
 	check(err == nil, outOfResources)
+	gpu.Services.Stdout = host
 	q := &queue{context: hold(c), device: d, properties: properties, gpu: gpu, unfinished: map[*event]struct{}{}}
 	return publish(q)
 }
@@ -192,6 +193,7 @@ func (q *queue) order(e *event, followsAll, leadsAll bool) {
 func (q *queue) submit(e *event) {
 	e.status, q.ready = submitted, append(q.ready, e)
 	runnable++
+	moving[q] = struct{}{}
 	q.wake()
 }
 
@@ -227,7 +229,7 @@ func (q *queue) serve() {
 }
 
 func (q *queue) execute(e *event) {
-	q.busy = true
+	q.busy, moving[q] = true, struct{}{}
 	result := errorInWaitList
 	if !e.doomed {
 		e.advance(running)
@@ -248,6 +250,9 @@ func (q *queue) execute(e *event) {
 	delete(q.unfinished, e)
 	q.busy = false
 	runnable--
+	if executed++; !q.moving() {
+		delete(moving, q)
+	}
 	if q.backlog--; q.backlog == maxBacklog/2 || len(q.ready) == 0 {
 		progress.Broadcast()
 	}

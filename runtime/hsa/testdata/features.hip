@@ -20,6 +20,7 @@ __global__ void scale_add(int *values, int times, int plus) { values[item()] = v
 #include "features/memory.h"
 #include "features/modules.h"
 #include "features/streams.h"
+#include "features/waiting.h"
 
 int main(int argc, char **argv) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);

@@ -14,7 +14,8 @@ type Hidden struct {
 	Offset      [3]uint64
 	DynamicLDS  uint32
 	Queue       uint64
-	Printf      uint64
+
+	Printf, Hostcall, Heap uint64
 }
 
 // Write stores the hidden ones of args in kernarg.
@@ -33,7 +34,7 @@ func PutArg(kernarg []byte, arg *loader.Arg, value uint64) {
 	copy(kernarg[arg.Offset:][:arg.Size], bytes[:])
 }
 
-// value is zero for the services that only a language runtime can offer, such as host calls.
+// value is zero for the services that only a language runtime can offer, such as a grid-wide barrier.
 func (h *Hidden) value(kind loader.ArgKind) uint64 {
 	dim := kind[len(kind)-1] - 'x'
 	switch kind {
@@ -51,6 +52,10 @@ func (h *Hidden) value(kind loader.ArgKind) uint64 {
 		return uint64(h.DynamicLDS)
 	case loader.HiddenPrintfBuffer:
 		return h.Printf
+	case loader.HiddenHostcallBuffer:
+		return h.Hostcall
+	case loader.HiddenHeapV1:
+		return h.Heap
 	case loader.HiddenPrivateBase:
 		return isa.PrivateAperture >> 32
 	case loader.HiddenSharedBase:

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,9 +12,12 @@ import (
 
 	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/abi"
 	"github.com/wavejit/wavejit/runtime/internal/memory"
+	"github.com/wavejit/wavejit/runtime/internal/record"
 	"github.com/wavejit/wavejit/runtime/internal/snapshot"
+	"github.com/wavejit/wavejit/runtime/internal/stall"
 	"github.com/wavejit/wavejit/timing"
 )
 
@@ -23,7 +27,8 @@ const warmups = 8
 // capturer writes this process's part of a capture. Captured dispatches take turns.
 type capturer struct {
 	mu      sync.Mutex
-	holder  atomic.Pointer[turn]
+	holder  atomic.Pointer[stall.Dispatch] // whose turn it is
+	writing sync.Mutex                     // guards file and writer
 	file    *os.File
 	writer  *snapshot.Writer
 	reader  *memory.Reader
@@ -33,18 +38,11 @@ type capturer struct {
 	recent  []shot // the latest dispatches outside the regions
 }
 
-// turn is that of the dispatch that is being captured.
-type turn struct {
-	kernel *Kernel
-	helped atomic.Bool // by the host or another dispatch
-}
-
-// await locks mu, unless the dispatch that holds it seems to wait for the caller's.
+// await locks mu, unless the dispatch that holds it cannot go on by itself, and so may be waiting for
+// the caller's.
 func (c *capturer) await() (locked bool) {
-	const patience = 2 * time.Second
-	for began := time.Now(); !c.mu.TryLock(); time.Sleep(100 * time.Microsecond) {
-		if t := c.holder.Load(); t != nil && t.kernel.code.Waits() && (t.helped.Load() || time.Since(began) > patience) {
-			t.helped.Store(true)
+	for ; !c.mu.TryLock(); time.Sleep(100 * time.Microsecond) {
+		if holder := c.holder.Load(); holder != nil && holder.Stalled() {
 			return false
 		}
 	}
@@ -60,15 +58,18 @@ type shot struct {
 
 // captured calls run, which executes the packet, and records the dispatch if the capture needs it.
 func (q *Queue) captured(w *Work, run func() error) error {
-	s, k, packet, rec := w.System(), w.Kernel, w.Plan.Packet, &w.Record
+	s, k, packet, rec, running := w.System(), w.Kernel, w.Plan.Packet, &w.Record, w.Job.Thread.Dispatch
 	if s.Options.CaptureFolder == "" {
 		return run()
 	}
 	groups, _ := w.Regions()
 	inside, near := w.WhollyOfInterest() || groups != nil, w.RegionWithin(warmups)
 	c := &s.capture
-	if !inside && !near || !c.await() {
+	if !inside && !near {
 		return run()
+	}
+	if !c.await() {
+		return cmp.Or(run(), c.lose(s, rec, inside, "ran beside one that was waiting"))
 	}
 	defer c.mu.Unlock()
 	p := abi.At[abi.Packet](packet)
@@ -83,20 +84,21 @@ func (q *Queue) captured(w *Work, run func() error) error {
 		}
 		taken.Kernarg = slices.Clone(interp.HostBytes(p.Kernarg, min(size, r.End-p.Kernarg)))
 	}
-	taken.before = c.snapshot(s, k, p.Kernarg, taken.Kernarg)
-
-	own, host := &turn{kernel: k}, q.Interrupt
-	c.holder.Store(own)
-	q.Interrupt = func() {
-		if own.helped.Store(true); host != nil {
-			host()
+	for _, arg := range k.Info.Args { // Replay brings its own of these buffers.
+		if (arg.Kind == loader.HiddenHostcallBuffer || arg.Kind == loader.HiddenPrintfBuffer) && arg.Offset+arg.Size <= len(taken.Kernarg) {
+			abi.PutArg(taken.Kernarg, &arg, 0)
 		}
 	}
+	taken.before = c.snapshot(s, k, p.Kernarg, taken.Kernarg)
+
+	c.holder.Store(running)
 	err := run()
 	c.holder.Store(nil)
-	q.Interrupt, taken.CallsHost = host, own.helped.Load()
 	if _, faulted := errors.AsType[*interp.Fault](err); err != nil && !faulted {
 		return err // A fault can be replayed, but a dispatch that was stopped cannot.
+	}
+	if err == nil && running.Stalled() {
+		return c.lose(s, rec, inside, "waited for the host program or another kernel")
 	}
 	if c.recent = append(c.recent, taken); !inside {
 		c.recent = slices.Delete(c.recent, 0, max(0, len(c.recent)-warmups))
@@ -153,9 +155,31 @@ func (c *capturer) snapshot(s *System, k *Kernel, kernargAt uint64, kernarg []by
 	return c.camera.Take(required, optional, kernarg)
 }
 
-func (c *capturer) flush(s *System) (err error) {
+// lose notes a dispatch that cannot be replayed, unless it is only a warm-up.
+func (c *capturer) lose(s *System, rec *record.Dispatch, inside bool, why string) error {
+	if !inside {
+		return nil
+	}
+	return c.write(s, func() error { return c.writer.Lose(snapshot.Loss{Index: rec.Index, Kernel: rec.Kernel, Why: why}) })
+}
+
+func (c *capturer) flush(s *System) error {
 	shots := c.recent
 	c.recent = nil
+	return c.write(s, func() error {
+		for _, shot := range shots {
+			if err := c.writer.Write(shot.Dispatch, shot.code, shot.before, shot.after); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// write calls use once there is a writer.
+func (c *capturer) write(s *System, use func() error) (err error) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	if c.file == nil {
 		if c.file, err = files.CreatePart(s.Options.CaptureFolder); err != nil {
 			return err
@@ -169,10 +193,5 @@ func (c *capturer) flush(s *System) (err error) {
 		}
 		c.writer = snapshot.NewWriter(c.file, process)
 	}
-	for _, shot := range shots {
-		if err := c.writer.Write(shot.Dispatch, shot.code, shot.before, shot.after); err != nil {
-			return err
-		}
-	}
-	return nil
+	return use()
 }

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/record"
 )
 
@@ -33,11 +35,18 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 	if s.Options.OnBegin != nil {
 		s.Options.OnBegin(*rec)
 	}
+	w.Job.Thread = s.Stalls.Begin(q.awaitsHostcall)
 	err = q.captured(w, func() error { return s.execute(ctx, w) })
+	w.Job.Thread.End()
+	if failure := q.Services.End(err == nil); failure != nil && err == nil {
+		err = fmt.Errorf("kernel %s: %w", loader.Demangle(k.Info.Name), failure)
+	}
 	if fault, ok := errors.AsType[*interp.Fault](err); ok {
 		err = k.explain(fault, q.plan.Scratch)
 	}
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		rec.Error = cmp.Or(context.Cause(ctx), err).Error()
+	} else if err != nil {
 		rec.Error = err.Error()
 	}
 	if s.Timed() || rec.Cycles > 0 {

@@ -90,13 +90,17 @@ func (q *Queue) writeArguments(l *Launch) (uint32, error) {
 	if err := q.Device.System.checkLDS(info, lds); err != nil {
 		return 0, err
 	}
-	printf, err := q.emptyPrintf(l.Kernel)
+	heap, err := q.Device.heap.stateFor(info)
+	if err != nil {
+		return 0, err
+	}
+	services, err := q.Services.Begin(l.Kernel.Module.Object, info)
 	if err != nil {
 		return 0, err
 	}
 	hidden := abi.Hidden{
 		Dims: l.Dims, Grid: l.Grid, Group: l.Group, Offset: l.Offset,
-		DynamicLDS: uint32(lds - static), Queue: q.Header, Printf: printf,
+		DynamicLDS: uint32(lds - static), Queue: q.Header, Printf: services.Printf, Hostcall: services.Hostcall, Heap: heap,
 	}
 	hidden.Write(kernarg, info.Args)
 	return uint32(lds), nil

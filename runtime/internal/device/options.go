@@ -2,6 +2,8 @@ package device
 
 import (
 	"cmp"
+	"io"
+	"os"
 	"runtime"
 	"slices"
 
@@ -63,6 +65,12 @@ type Options struct {
 	// Xnack lets kernels touch all of the host program's memory, as demand paging does.
 	Xnack bool `json:"xnack,omitempty"`
 
+	// Unattended promises that the program leaves the GPU alone while a launch runs. Waves that can
+	// only wait then fail with a deadlock. Otherwise they wait for the program, or for their context.
+	Unattended bool `json:"-"`
+	// Stdout and Stderr get what kernels print. The defaults are the process's own.
+	Stdout, Stderr io.Writer `json:"-"`
+
 	// CaptureFolder is where each process records its dispatches. capture.Record sets it.
 	CaptureFolder string `json:"capture_folder,omitempty"`
 	// TraceFolder is where each process writes its trace. capture.Trace sets it.
@@ -85,6 +93,7 @@ type Options struct {
 // resolve checks the options and fills in their defaults.
 func (o *Options) resolve() error {
 	o.GPU = cmp.Or(o.GPU, timing.DefaultGPU)
+	o.Stdout, o.Stderr = cmp.Or[io.Writer](o.Stdout, os.Stdout), cmp.Or[io.Writer](o.Stderr, os.Stderr)
 	o.Devices = cmp.Or(o.Devices, 1)
 	o.Threads = cmp.Or(o.Threads, defaultThreads)
 	switch {

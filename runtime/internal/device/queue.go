@@ -3,6 +3,7 @@ package device
 import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/abi"
+	"github.com/wavejit/wavejit/runtime/internal/service"
 	"github.com/wavejit/wavejit/timing"
 )
 
@@ -15,13 +16,14 @@ type Queue struct {
 	Header uint64
 	// Interrupt, if set, is called when a wave sends the host an interrupt.
 	Interrupt func()
+	// Services serves the kernels of Launch and Replay. Those of packets have their own language runtime.
+	Services *service.Server
 
 	now        float64
 	dispatches uint64
 	plan       abi.Plan
 	work       Work
 	kernarg    interp.Range // for Launch
-	printf     uint64       // likewise
 }
 
 // NewQueue returns a queue whose timeline is at zero.
@@ -32,15 +34,16 @@ func (d *Device) NewQueue() (*Queue, error) {
 		return nil, err
 	}
 	abi.At[abi.Queue](header).Init(s.GPU.ComputeUnits, s.GPU.SIMDs*s.GPU.WaveSlots)
-	return &Queue{Device: d, ID: int(s.queues.Add(1) - 1), Header: header}, nil
+	return &Queue{Device: d, ID: int(s.queues.Add(1) - 1), Header: header, Services: d.newServer()}, nil
 }
 
 // Close releases the queue.
 func (q *Queue) Close() {
-	for _, addr := range []uint64{q.Header, q.kernarg.Start, q.printf} {
+	for _, addr := range []uint64{q.Header, q.kernarg.Start} {
 		_, _ = q.Device.System.Space.Free(addr) // fails only for what was never allocated
 	}
-	q.Header, q.kernarg, q.printf = 0, interp.Range{}, 0
+	q.Header, q.kernarg = 0, interp.Range{}
+	q.Services.Close()
 }
 
 // Now returns the simulated time, in seconds, at which the last command ended.

@@ -1,11 +1,13 @@
 package device
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/abi"
 	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/runtime/internal/sched"
 	"github.com/wavejit/wavejit/runtime/internal/snapshot"
 )
 
@@ -53,30 +55,58 @@ func (d *Device) Adopt(obj *loader.Object, base uint64) (*Module, error) {
 
 // Replay runs a captured dispatch of k, under its old index.
 func (q *Queue) Replay(ctx context.Context, k *Kernel, d *snapshot.Dispatch) (record.Dispatch, error) {
-	kernarg, err := q.clearKernarg(max(len(d.Kernarg), k.Info.KernargSize))
+	packet, err := q.restorePacket(k, d)
 	if err != nil {
 		return record.Dispatch{}, err
 	}
-	copy(kernarg, d.Kernarg)
-	printf, err := q.emptyPrintf(k)
+	if d.Index >= 0 {
+		q.Device.System.launches.Store(int64(d.Index))
+	}
+	return q.Dispatch(ctx, k, packet)
+}
+
+// Rerun is Replay with no record and no observer, and with one reader.
+func (q *Queue) Rerun(ctx context.Context, k *Kernel, d *snapshot.Dispatch, reader sched.Reader) error {
+	packet, err := q.restorePacket(k, d)
 	if err != nil {
-		return record.Dispatch{}, err
+		return err
+	}
+	w, err := q.planWork(k, packet)
+	if err != nil {
+		return err
+	}
+	s := q.Device.System
+	w.Job.Readers, w.Job.Thread = append(w.Job.Readers, reader), s.Stalls.Begin(nil)
+	defer w.Job.Thread.End()
+	_, err = s.pool.Run(ctx, &w.Job)
+	return cmp.Or(err, q.Services.End(err == nil))
+}
+
+// restorePacket gives the dispatch this queue's own services in place of its old runtime's.
+func (q *Queue) restorePacket(k *Kernel, d *snapshot.Dispatch) (packet uint64, err error) {
+	kernarg, err := q.clearKernarg(max(len(d.Kernarg), k.Info.KernargSize))
+	if err != nil {
+		return 0, err
+	}
+	copy(kernarg, d.Kernarg)
+	services, err := q.Services.Begin(k.Module.Object, k.Info)
+	if err != nil {
+		return 0, err
 	}
 	for i, arg := range k.Info.Args {
 		switch arg.Kind {
 		case loader.HiddenQueuePtr:
 			abi.PutArg(kernarg, &k.Info.Args[i], q.Header)
 		case loader.HiddenPrintfBuffer:
-			abi.PutArg(kernarg, &k.Info.Args[i], printf)
+			abi.PutArg(kernarg, &k.Info.Args[i], services.Printf)
+		case loader.HiddenHostcallBuffer:
+			abi.PutArg(kernarg, &k.Info.Args[i], services.Hostcall)
 		}
 	}
-	if d.Index >= 0 {
-		q.Device.System.launches.Store(int64(d.Index))
-	}
-	packet := q.Header + abi.QueueSize
+	packet = q.Header + abi.QueueSize
 	*abi.At[abi.Packet](packet) = abi.Packet{
 		Header: abi.DispatchPacket, Setup: uint16(d.Dims), Group: d.Group, Grid: d.Grid,
 		Scratch: d.Scratch, LDS: d.LDS, Object: k.Address, Kernarg: q.kernarg.Start,
 	}
-	return q.Dispatch(ctx, k, packet)
+	return packet, nil
 }

@@ -11,7 +11,10 @@ func (q *surroundings) GlobalSync() *interp.GlobalSync { return &q.Device.global
 
 func (q *surroundings) Message(_ *interp.Wave, message uint32) {
 	const kind, interrupt = 0xf, 1
-	if message&kind == interrupt && q.Interrupt != nil {
+	if message&kind != interrupt {
+		return
+	}
+	if q.Services.Interrupt(); q.Interrupt != nil {
 		q.Interrupt()
 	}
 }

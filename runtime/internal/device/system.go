@@ -15,6 +15,7 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/memory"
 	"github.com/wavejit/wavejit/runtime/internal/record"
 	"github.com/wavejit/wavejit/runtime/internal/sched"
+	"github.com/wavejit/wavejit/runtime/internal/stall"
 	"github.com/wavejit/wavejit/timing"
 )
 
@@ -26,6 +27,7 @@ type System struct {
 	Target  *isa.Target
 	Devices []*Device
 	Space   *memory.Space
+	Stalls  stall.Monitor
 
 	pool      *sched.Pool
 	regions   []region
@@ -40,6 +42,7 @@ type System struct {
 	modules   map[*Module]struct{}
 	kernels   map[uint64]*Kernel // by the address of the descriptor
 
+	printing sync.Mutex
 	recordMu sync.Mutex
 	total    record.Cost
 }
@@ -51,6 +54,7 @@ type Device struct {
 
 	used       atomic.Uint64
 	globalSync interp.GlobalSync
+	heap       deviceHeap
 }
 
 // Open starts the GPUs that options describes, without the observers that they ask for: see package machine.
@@ -76,8 +80,10 @@ func Open(options Options) (*System, error) {
 		modules: map[*Module]struct{}{}, kernels: map[uint64]*Kernel{},
 	}
 	for i := range options.Devices {
-		s.Devices = append(s.Devices, &Device{System: s, Index: i})
+		d := &Device{System: s, Index: i}
+		d.heap.Device, s.Devices = d, append(s.Devices, d)
 	}
+	s.Stalls.Host.Unattended = options.Unattended
 	s.regions, _ = parseRegions(options.ROI) // resolve has checked them
 	s.observers = slices.Clone(options.observers)
 	return s, nil

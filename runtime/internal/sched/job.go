@@ -8,6 +8,7 @@ import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/abi"
 	"github.com/wavejit/wavejit/runtime/internal/spin"
+	"github.com/wavejit/wavejit/runtime/internal/stall"
 )
 
 // Kernel keeps an engine for each worker that has run one kernel, and what the scheduler has
@@ -47,6 +48,8 @@ type Job struct {
 
 	// Resident is how many groups the GPU holds at once, and so how many may wait for each other.
 	Resident int
+	// Thread stands for the goroutine that brings the job. It leaves once it has no more groups.
+	Thread *stall.Thread
 }
 
 // largestChunk bounds the groups claimed at once, and so the imbalance at the end of a job.

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"context"
-	"time"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/timing"
@@ -27,7 +26,7 @@ type paced struct {
 	unstarted uint64
 	ordered   bool // the latest Step began with an Ordered instruction
 	fresh     bool // it has had no event yet
-	search    search
+	lull      lull
 }
 
 func (p *paced) Time() (cycles, ticks uint64, kept bool) {
@@ -43,7 +42,7 @@ func (p *Pool) runPaced(ctx context.Context, job Job, part Part, model *timing.D
 	defer p.returnWorker(w)
 	r := &run{Job: job}
 	pace := &paced{Device: job.Plan.Device, worker: w, model: model, stalled: stalled, unstarted: part.End - part.First}
-	w.begin(r)
+	w.begin(r, job.Thread)
 	w.readers = append(w.readers, pace.readEvents)
 	err := pace.supply(ctx)
 	w.end()
@@ -91,7 +90,7 @@ func (p *paced) start(number uint64) error {
 		return err
 	}
 	p.Plan.Start(&s.Slot, p.Plan.GroupID(number))
-	s.Group.Device, s.Group.Level, s.anchors = p, interp.Everything, s.anchors[:0]
+	s.Group.Device, s.Group.Level = p, interp.Everything
 	p.unstarted--
 	p.model.Start(&s.Group, at)
 	return nil
@@ -105,52 +104,31 @@ func (p *paced) runOn(at, wave int) error {
 	if w.Status == interp.Sleeping {
 		w.Status = interp.Running
 	}
-	p.search.observe(s, w, p.Plan.Descriptor.VGPRs)
 	p.reader.Refresh()
 	p.fresh = true
-	err := p.engine.Step(w, runAhead, true)
+	err := p.engineFor(s).Step(w, runAhead, true)
 	if p.ordered { // it may well be polling: spare the rest of its group
-		p.search.polls++
+		p.lull.polls++
 	} else if err == nil {
-		err = p.runAhead(g)
+		err = p.runAhead(s)
 	}
 	if g.Done() {
-		p.free, p.search = append(p.free, at), search{}
+		p.free, p.lull = append(p.free, at), lull{}
+		p.endProbe()
 	}
 	return err
 }
 
-func (p *paced) runAhead(g *interp.Group) error {
+func (p *paced) runAhead(s *slot) error {
+	g := &s.Group
 	for more := true; more; more = g.ReleaseBarrier() {
 		for i, w := range g.Waves {
 			if room := runAhead - p.model.Lead(i); w.Status == interp.Running && room > 0 {
-				if err := p.engine.Step(w, room, false); err != nil {
+				if err := p.engineFor(s).Step(w, room, false); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	return nil
-}
-
-// pause looks for a deadlock now and then, and then lets other dispatches use the model: the waves may
-// be waiting for one of them.
-func (p *paced) pause() error {
-	p.reader.Refresh()
-	if !p.search.roundIsOver() {
-		return nil
-	}
-	stuck := p.search.stuckWaves(p.slots[:p.used])
-	if p.search.hasLasted(stuck != nil) {
-		return describeDeadlock(stuck, p.Kernel.Program, p.Plan, p.unstarted)
-	}
-	if p.stalled != nil && (stuck != nil || p.search.polls > stallPauses) {
-		p.stalled()
-	}
-	p.reader.Idle()
-	p.model.Suspend()
-	time.Sleep(time.Millisecond)
-	p.model.Resume()
-	p.search.beginRound()
 	return nil
 }

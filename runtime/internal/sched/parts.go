@@ -62,9 +62,11 @@ func (p *Pool) runParts(ctx context.Context, job *Job) (total Counts, err error)
 	for _, part := range job.Parts {
 		yielded := make(chan struct{})
 		yield := sync.OnceFunc(func() { close(yielded) })
+		own := *job
+		own.Thread = job.Thread.Join()
 		running.Go(func() {
 			defer yield()
-			counts, failure := p.runPart(ctx, *job, part, yield)
+			counts, failure := p.runPart(ctx, own, part, yield)
 			mu.Lock()
 			defer mu.Unlock()
 			total.add(counts)
@@ -76,6 +78,7 @@ func (p *Pool) runParts(ctx context.Context, job *Job) (total Counts, err error)
 			break
 		}
 	}
+	job.Thread.Leave()
 	running.Wait()
 	return total, cmp.Or(err, ctx.Err())
 }

@@ -95,7 +95,7 @@ func (p *Pool) runFreely(ctx context.Context, job Job, part Part, stalled func()
 	if !job.Kernel.brief.Load() {
 		r.callForHelp()
 	}
-	w.work(r, 0)
+	w.work(r, 0, job.Thread)
 	job.Kernel.brief.Store(time.Since(r.started) < worthSharing)
 	r.awaitHelpers()
 
@@ -137,7 +137,7 @@ func (p *Pool) help(w *worker, share int) {
 		if at >= 0 {
 			r := p.jobs[at]
 			p.mu.Unlock()
-			w.work(r, share)
+			w.work(r, share, r.Thread.Join())
 			r.leave()
 			continue
 		}

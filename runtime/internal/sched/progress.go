@@ -9,7 +9,8 @@ import (
 
 // A group that outlasts its first turn is either computing, when more resident groups would only
 // cost memory, or waiting, perhaps for a group that has yet to start. What it executes tells which.
-// The guess sets only how fast groups are admitted: every group starts in the end.
+// The guess sets only how fast groups are admitted: every group starts in the end, unless a probe
+// has shown that those which fill the GPU are deadlocked.
 
 const (
 	// shortTurn is the fuel of a group that is waiting.
@@ -69,16 +70,32 @@ func (w *worker) observe(g *interp.Group) behaviour {
 func (w *worker) finishResidents() error {
 	w.callForHelp()
 	w.engine.Flush(&w.stream)
-	stalled, patience := 0, firstPatience
+	stalled, patience, nextProbe := 0, firstPatience, firstProbe
+	lastEnd, lastWork := w.tally.Instructions, w.tally.Instructions
 	for w.resident > 0 && !w.stop.Load() {
 		before := w.resident
 		least, most, err := w.round()
 		if err != nil {
 			return err
 		}
+		now := w.tally.Instructions
 		if w.resident < before {
-			stalled = 0
+			stalled, nextProbe, lastEnd, lastWork = 0, firstProbe, now, now
 			continue
+		}
+		if least != waiting {
+			lastWork = now
+		} else if now-lastWork > longestPolling {
+			w.thread.SeemsStalled()
+		}
+		if stalled++; stalled >= nextProbe {
+			stuck, err := w.probeResidents(stalled, now-lastEnd)
+			if err != nil {
+				return err
+			}
+			if nextProbe = 2 * stalled; stuck {
+				least, nextProbe = waiting, stalled
+			}
 		}
 		admit := 0
 		if most > computing {
@@ -86,13 +103,10 @@ func (w *worker) finishResidents() error {
 		}
 		if least == waiting {
 			admit = w.resident
-			w.Kernel.waits.Store(true)
-			if w.stalled != nil {
-				w.stalled()
-			}
+			w.noteWaiting()
 		}
 		admit = min(admit, w.Resident-w.resident)
-		if stalled++; admit <= 0 && stalled >= patience {
+		if admit <= 0 && stalled >= patience {
 			admit, patience = 1, 2*patience
 		}
 		if err := w.admit(admit); err != nil {
@@ -100,6 +114,22 @@ func (w *worker) finishResidents() error {
 		}
 	}
 	return nil
+}
+
+func (w *worker) noteWaiting() {
+	w.Kernel.waits.Store(true)
+	if w.stalled != nil {
+		w.stalled()
+	}
+}
+
+func (w *worker) turn(s *slot) (done bool, err error) {
+	s.Group.Level, _ = w.level(w.Plan.GroupNumber(s.Group.ID))
+	w.reader.Refresh()
+	if s.probed {
+		return w.runProbed(s)
+	}
+	return w.engine.Run(&s.Group, s.fuel)
 }
 
 // round gives each resident group a turn, and returns the extremes of the unfinished ones' behaviour.
@@ -111,9 +141,7 @@ func (w *worker) round() (least, most behaviour, err error) {
 			return least, most, nil
 		}
 		s := w.slots[i]
-		s.Group.Level, _ = w.level(w.Plan.GroupNumber(s.Group.ID))
-		w.reader.Refresh()
-		done, err := w.engine.Run(&s.Group, s.fuel)
+		done, err := w.turn(s)
 		if err != nil {
 			return least, most, err
 		}
@@ -121,9 +149,12 @@ func (w *worker) round() (least, most behaviour, err error) {
 		if done {
 			continue
 		}
-		least, most, s.fuel = min(least, b), max(most, b), min(4*s.fuel, longTurn)
-		if b == waiting {
+		switch least, most = min(least, b), max(most, b); {
+		case s.probed:
+		case b == waiting:
 			s.fuel = shortTurn
+		default:
+			s.fuel = min(4*s.fuel, longTurn)
 		}
 		w.slots[kept], w.slots[i] = s, w.slots[kept]
 		kept++

@@ -48,6 +48,14 @@ func (w *worker) read(b *interp.Batch) {
 			w.seen.add(s)
 		}
 	}
+	if w.probe != nil && len(b.Events) > 0 && w.probe.Follows(b.Group) {
+		for i := range b.Events {
+			w.probe.Read(&b.Events[i])
+		}
+	}
+	if w.unasked && b.Group != nil && b.Stray == nil {
+		return
+	}
 	for _, read := range w.readers {
 		read(b)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/abi"
 	"github.com/wavejit/wavejit/runtime/internal/memory"
+	"github.com/wavejit/wavejit/runtime/internal/stall"
 )
 
 // longTurn is the fuel that a group gets before the worker looks up from it.
@@ -30,20 +31,26 @@ type worker struct {
 	readers     []func(*interp.Batch)
 	watching    bool // read also fills seen
 	seen        activity
+
+	thread      *stall.Thread
+	probe       *stall.Probe // nil unless some groups may be stuck
+	probed      []*slot
+	interpreter interp.Engine // for those
+	unasked     bool          // only the probe wants the events
 }
 
 // slot holds a resident group.
 type slot struct {
 	abi.Slot
-	fuel    int64
-	anchors []anchor // by wave, while a deadlock is looked for
+	fuel   int64
+	probed bool
 }
 
 // begin readies the calling thread to run guest code for r, until end.
-func (w *worker) begin(r *run) {
+func (w *worker) begin(r *run, thread *stall.Thread) {
 	runtime.LockOSThread()
 	interp.ResetFloatControl()
-	w.run, w.engine, w.tally = r, r.Kernel.engine(w.id), Counts{}
+	w.run, w.thread, w.engine, w.tally = r, thread, r.Kernel.engine(w.id), Counts{}
 	for _, reader := range r.Readers {
 		w.readers = append(w.readers, reader.ForThread())
 	}
@@ -51,18 +58,20 @@ func (w *worker) begin(r *run) {
 
 func (w *worker) end() {
 	w.reader.Idle()
+	w.endProbe()
+	w.thread.Leave()
 	w.engine.Flush(&w.stream)
 	w.mu.Lock()
 	w.counts.add(w.tally)
 	w.mu.Unlock()
 	clear(w.readers)
-	w.run, w.engine, w.readers = nil, nil, w.readers[:0]
+	w.run, w.thread, w.engine, w.interpreter, w.readers = nil, nil, nil, nil, w.readers[:0]
 	runtime.UnlockOSThread()
 }
 
 // work runs groups of r until none is left to claim, or r stops.
-func (w *worker) work(r *run, home int) {
-	w.begin(r)
+func (w *worker) work(r *run, home int, thread *stall.Thread) {
+	w.begin(r, thread)
 	defer w.end()
 	w.home, w.next, w.limit, w.resident = home, 0, 0, 0
 	if err := w.runGroups(); err != nil {

@@ -33,6 +33,14 @@ type Entry struct {
 	// Code is a code object. They are numbered from 0.
 	Code     []byte    `msgpack:"code,omitempty"`
 	Dispatch *Dispatch `msgpack:"dispatch,omitempty"`
+	Loss     *Loss     `msgpack:"loss,omitempty"` // since format 2
+}
+
+// Loss is a dispatch that should have been captured, and cannot run alone.
+type Loss struct {
+	Index  int    `msgpack:"index"`
+	Kernel string `msgpack:"kernel"`
+	Why    string `msgpack:"why"` // words that follow "it"
 }
 
 // Process is how the process was set up.
@@ -52,8 +60,8 @@ type Dispatch struct {
 	Device int `msgpack:"device"`
 	// Warmup marks one that is kept only for what it leaves in the caches. It has no After.
 	Warmup bool `msgpack:"warmup"`
-	// CallsHost marks one that needed the host or another dispatch, and so cannot run alone.
-	CallsHost bool `msgpack:"calls_host"`
+	// CallsHost marks, in format 1 only, one that called the host or waited for another dispatch.
+	CallsHost bool `msgpack:"calls_host,omitempty"`
 
 	Code    int       `msgpack:"code"`
 	Base    uint64    `msgpack:"base"`   // where the code object is placed

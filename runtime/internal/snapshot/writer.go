@@ -33,6 +33,14 @@ func (w *Writer) Write(d Dispatch, code []byte, before, after Snapshot) error {
 	return w.err
 }
 
+// Lose adds a dispatch that cannot be replayed.
+func (w *Writer) Lose(loss Loss) error {
+	if w.err == nil {
+		w.err = WriteEntry(w.w, Entry{Loss: &loss})
+	}
+	return w.err
+}
+
 func (w *Writer) write(d Dispatch, code []byte, before, after Snapshot) error {
 	var known bool
 	if d.Code, known = w.codes[&code[0]]; !known {

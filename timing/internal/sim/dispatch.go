@@ -83,6 +83,20 @@ func (r *Run) placementCycles() float64 {
 	return cycles
 }
 
+// Settled reports whether that many groups are all the resident ones, and no other can be placed. A
+// group that has run ahead to its end stays resident until it has been timed.
+func (r *Run) Settled(running int) bool {
+	for i := range r.dispatchers {
+		if d := &r.dispatchers[i]; d.room > 0 && d.nextGroup < r.End {
+			return false
+		}
+	}
+	for i := range r.processors {
+		running -= r.processors[i].groups
+	}
+	return running == 0
+}
+
 // wake starts on the next workgroup, if there is one and room for it.
 func (r *Run) wake(d *dispatcher) {
 	if d.waiting = d.room == 0; d.waiting || d.nextGroup >= r.End {
