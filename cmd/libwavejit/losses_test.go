@@ -25,6 +25,13 @@ func TestExecLosesNothing(t *testing.T) {
 		assert.NotEmpty(t, r.result(t).Dispatches)
 	})
 
+	t.Run("work in flight", func(t *testing.T) {
+		assert.Equal(t, "1000000\n2000000\n", execWants(t, 0, program, "exits_with_work").stdout.String())
+		for _, name := range []string{"exits_on_a_waiter", "waits_for_a_waiter"} {
+			assert.Contains(t, execWants(t, 1, program, name).stderr.String(), "deadlock")
+		}
+	})
+
 	t.Run("interrupted kernel", func(t *testing.T) {
 		for status, args := range map[int][]string{
 			128 + int(syscall.SIGHUP): {program, "hangs_up"}, 1: {"sh", "-c", `"$0" hangs_up; true`, program},

@@ -21,6 +21,17 @@ func TestStoredCapture(t *testing.T) {
 	assert.Contains(t, succeed(t, "replay", "testdata/v1/capture.wjc"), "the outputs equal the captured ones")
 }
 
+// Format 2 added slack, which one dispatch here writes and the next reads, and dispatches that are lost.
+func TestStoredCaptureOfFormat2(t *testing.T) {
+	record := filepath.Join(t.TempDir(), "record.json")
+	message := refuse(t, statusUsage, "replay", "testdata/v2/capture.wjc", "--json", record)
+	assert.Contains(t, message, `dispatch 2, of kernel "await", cannot be replayed`)
+	dispatches := readRecord(t, record).Dispatches
+	require.Len(t, dispatches, 2)
+	assert.Equal(t, "overrun", dispatches[1].Findings[0].Kind)
+	assert.Empty(t, dispatches[1].Error)
+}
+
 func TestStoredLaunchFile(t *testing.T) {
 	assert.Contains(t, succeed(t, "run", "testdata/v1/launch.toml"), "correct")
 }

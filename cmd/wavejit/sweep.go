@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -244,6 +245,7 @@ func (c *sweepCommand) checkUnchanged(s *sweep.Sweep, d design, identity string)
 }
 
 func (c *sweepCommand) runPoint(options runtime.Options) (result *runtime.Result, err error) {
+	options.Stdout = io.Discard // Every point would print the same.
 	var j *job
 	if isExample(c.input) {
 		j, err = exampleJob(c.input, c.size, options)

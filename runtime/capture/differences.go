@@ -13,6 +13,7 @@ import (
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/order"
+	"github.com/wavejit/wavejit/runtime/internal/service"
 	"github.com/wavejit/wavejit/runtime/internal/snapshot"
 )
 
@@ -29,13 +30,12 @@ func pointsInto(kernarg []byte, arg *loader.Arg, r *region) bool {
 	return arg.Offset+8 <= len(kernarg) && binary.LittleEndian.Uint64(kernarg[arg.Offset:])-r.Addr < r.Size
 }
 
-// compare returns the buffers that differ from the snapshot. The hostcall buffer, which a capture of
-// format 1 holds, is no result.
+// compare returns the buffers that differ from the snapshot. Those through which the kernel first
+// reached its language runtime are no results.
 func (m *memory) compare(k *loader.Kernel, kernarg []byte) map[*region]*order.Buffer {
-	hostcall := slices.IndexFunc(k.Args, func(arg loader.Arg) bool { return arg.Kind == loader.HiddenHostcallBuffer })
 	wrong := map[*region]*order.Buffer{}
 	m.eachDifference(func(r *region, page int, got, want []byte) {
-		if hostcall >= 0 && pointsInto(kernarg, &k.Args[hostcall], r) {
+		if slices.ContainsFunc(k.Args, func(arg loader.Arg) bool { return service.Provides(arg.Kind) && pointsInto(kernarg, &arg, r) }) {
 			return
 		}
 		b := wrong[r]
@@ -58,18 +58,18 @@ func (r *region) newBuffer() *order.Buffer {
 
 // excuse runs a dispatch again, after rewind, to find which of the wrong bytes depend on the order of
 // its atomics. It leaves memory in no particular state.
-func (p *player) excuse(ctx context.Context, q *device.Queue, k *device.Kernel, d *snapshot.Dispatch, wrong map[*region]*order.Buffer, rewind func()) {
+func (p *player) excuse(ctx context.Context, q *device.Queue, d *device.Redispatch, wrong map[*region]*order.Buffer, rewind func()) {
 	var buffers []*order.Buffer
 	for _, addr := range slices.Sorted(maps.Keys(p.regions)) {
 		buffers = append(buffers, cmp.Or(wrong[p.regions[addr]], p.regions[addr].newBuffer()))
 	}
 	ctx, explained := context.WithCancel(ctx)
 	defer explained()
-	analysis := order.New(k.Program(), buffers, explained)
+	analysis := order.New(d.Kernel.Program(), buffers, explained)
 	for runs := 0; runs < 2 && ctx.Err() == nil; runs++ {
 		rewind()
 		analysis.Begin()
-		_ = q.Rerun(ctx, k, d, analysis) // a run that is cut short only explains less
+		_ = q.Rerun(ctx, d, analysis) // a run that is cut short only explains less
 	}
 }
 

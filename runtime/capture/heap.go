@@ -19,7 +19,7 @@ type heap struct {
 func (m *memory) newHeap(gpu *device.Device, after snapshot.Change) *heap {
 	h := &heap{gpu: gpu}
 	for _, r := range after.Added {
-		if r.Kind.OnDevice() && m.system.Claim(r) == nil {
+		if r.Kind.OnDevice() && m.claim(r) == nil {
 			h.claimed = append(h.claimed, r)
 		}
 	}

@@ -35,6 +35,34 @@ func newMemory(system *device.System) *memory {
 	return &memory{system: system, pages: [][]byte{make([]byte, snapshot.PageSize)}, regions: map[uint64]*region{}}
 }
 
+// claim makes a captured region again, at its old address.
+func (m *memory) claim(r snapshot.Region) error {
+	switch s := m.system; {
+	case r.Kind == snapshot.Lent:
+		return s.Space.MapHostAt(r.Addr, r.Size)
+	case r.Kind == snapshot.Image:
+		return s.Space.AllocAt(r.Addr, r.Size, false, new(device.Module))
+	case r.Kind == snapshot.HostBuffer:
+		return s.AllocBufferAt(r.Addr, r.Size, &device.Buffer{})
+	case r.Kind == snapshot.Slack:
+		if a, _ := s.Space.Below(r.Addr); a.Padded && a.Slack().Holds(r.Addr, r.Size) {
+			return nil
+		}
+	case r.Kind.OnDevice() && r.Device >= 0 && r.Device < len(s.Devices):
+		return s.AllocBufferAt(r.Addr, r.Size, &device.Buffer{Device: s.Devices[r.Device], Padded: r.Kind == snapshot.PaddedBuffer})
+	}
+	return device.Invalidf("the memory is of an unknown kind or GPU")
+}
+
+// release undoes claim.
+func (m *memory) release(r snapshot.Region) {
+	if r.Kind == snapshot.Lent {
+		_ = m.system.Space.UnmapHost(r.Addr, r.Size) // cannot fail after claim
+	} else if r.Kind != snapshot.Slack {
+		_, _ = m.system.Space.Free(r.Addr) // fails only for an image that Unload has freed
+	}
+}
+
 // apply brings the regions, but not their contents, to the next snapshot. Some have been claimed already.
 func (m *memory) apply(c snapshot.Change, claimed ...snapshot.Region) error {
 	m.replaced = m.replaced[:0]
@@ -47,7 +75,7 @@ func (m *memory) apply(c snapshot.Change, claimed ...snapshot.Region) error {
 		for _, module := range r.modules {
 			module.Unload()
 		}
-		m.system.Release(r.Region)
+		m.release(r.Region)
 	}
 	for _, r := range c.Added {
 		if m.regions[r.Addr] != nil {
@@ -55,7 +83,7 @@ func (m *memory) apply(c snapshot.Change, claimed ...snapshot.Region) error {
 		}
 		if len(claimed) > 0 && claimed[0] == r {
 			claimed = claimed[1:]
-		} else if err := m.system.Claim(r); err != nil {
+		} else if err := m.claim(r); err != nil {
 			return fmt.Errorf("placing %d bytes of the capture at %#x: %w", r.Size, r.Addr, err)
 		}
 		m.regions[r.Addr] = &region{r, make([]uint32, r.Pages()), map[int]*device.Module{}}

@@ -165,7 +165,10 @@ func (p *player) dispatch(ctx context.Context, d *snapshot.Dispatch, done func(R
 		services.Stdout, services.Stderr = io.Discard, io.Discard
 	}
 	var r Replayed
-	r.Dispatch, err = q.Replay(ctx, k, d)
+	again := &device.Redispatch{
+		Kernel: k, Index: d.Index, Kernarg: d.Kernarg, Dims: d.Dims, Grid: d.Grid, Group: d.Group, LDS: d.LDS, Scratch: d.Scratch,
+	}
+	r.Dispatch, err = q.Replay(ctx, again)
 	if d.Warmup {
 		return ctx.Err() // One that fails leaves the caches colder, and harms nothing.
 	}
@@ -174,7 +177,7 @@ func (p *player) dispatch(ctx context.Context, d *snapshot.Dispatch, done func(R
 		wrong := p.compare(k.Info, d.Kernarg)
 		if len(wrong) > 0 && p.hasAtomics(k) {
 			services.Stdout, services.Stderr = io.Discard, io.Discard
-			p.excuse(ctx, q, k, d, wrong, func() {
+			p.excuse(ctx, q, again, wrong, func() {
 				p.rewind()
 				heap.unused = slices.Clone(heap.claimed)
 			})

@@ -2,11 +2,7 @@
 
 package hsa
 
-import (
-	"slices"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // HIP 5 assumes that pinned memory gets an address on the GPU other than the host's, and ours never
 // does. It then never unlocks, and it aborts in hipHostUnregister. Both are put right from the cell
@@ -15,9 +11,7 @@ import (
 // lockForHIP5 is hsa_amd_memory_lock_to_pool. A cell is used again only once HIP is done with the
 // pin that it held.
 func (r *Runtime) lockForHIP5(addr, size uint64, p *pool, cell ptr[uint64]) status {
-	r.unpin(func(blocks []*block) int {
-		return slices.IndexFunc(blocks, func(b *block) bool { return b.cell == cell })
-	})
+	r.unpin(func() *block { return r.pins.byCell[cell] })
 	return r.pin(addr, size, p, cell)
 }
 
@@ -27,10 +21,11 @@ func (r *Runtime) BeforeHostUnregister(addr uint64) {
 	const elsewhere = 1
 	r.pins.mu.Lock()
 	defer r.pins.mu.Unlock()
-	for _, b := range r.pins.blocks {
+	for _, b := range r.pins.blocks.startingAt(addr) {
 		// HIP pins to the coarse pool for its own copies, and those cells may be long gone.
-		if b.Start == addr && b.cell != 0 && b.pool.flags&fineGrained != 0 {
+		if b.cell != 0 && b.pool.flags&fineGrained != 0 {
 			b.cell.set(elsewhere)
+			delete(r.pins.byCell, b.cell)
 			b.cell, b.unregistered = 0, true
 		}
 	}

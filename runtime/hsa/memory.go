@@ -4,7 +4,6 @@ package hsa
 
 import (
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -24,6 +23,8 @@ type block struct {
 	cell         ptr[uint64]
 	unregistered bool
 }
+
+func (b *block) span() interp.Range { return b.Range }
 
 func (r *Runtime) regionAllocate(region, size uint64, out ptr[uint64]) status {
 	if r.pool(region) == nil {
@@ -87,7 +88,8 @@ func (r *Runtime) assignAgent(addr, agent uint64) status {
 // pins is the program's memory that is locked. A range may be locked several times.
 type pins struct {
 	mu     sync.Mutex
-	blocks []*block
+	blocks intervals[*block]
+	byCell map[ptr[uint64]]*block
 }
 
 func (r *Runtime) lock(addr, size, agents uint64, count int32, out ptr[uint64]) status {
@@ -115,36 +117,37 @@ func (r *Runtime) pin(addr, size uint64, p *pool, cell ptr[uint64]) status {
 	}
 	r.pins.mu.Lock()
 	defer r.pins.mu.Unlock()
-	r.pins.blocks = append(r.pins.blocks, &block{Range: interp.Range{Start: addr, End: addr + size}, pool: p, cell: cell})
+	b := &block{Range: interp.Range{Start: addr, End: addr + size}, pool: p, cell: cell}
+	if r.pins.blocks.add(b); cell != 0 {
+		r.pins.byCell[cell] = b
+	}
 	r.sys.MapHost(addr, size)
 	return success
 }
 
-// unpin removes the pin whose index choose returns, if that is not negative.
-func (r *Runtime) unpin(choose func(blocks []*block) int) status {
+// unpin removes the pin that choose returns, if that is not nil.
+func (r *Runtime) unpin(choose func() *block) status {
 	r.pins.mu.Lock()
 	defer r.pins.mu.Unlock()
-	at := choose(r.pins.blocks)
-	if at < 0 {
+	b := choose()
+	if b == nil {
 		return errInvalidArgument
 	}
-	b := r.pins.blocks[at]
-	r.pins.blocks = slices.Delete(r.pins.blocks, at, at+1)
+	r.pins.blocks.remove(b)
+	delete(r.pins.byCell, b.cell)
 	_ = r.sys.UnmapHost(b.Start, b.End-b.Start) // cannot fail: it was mapped with the pin
 	return success
 }
 
 // unlock is not told which of the pins at addr is meant, so it keeps the larger ones.
 func (r *Runtime) unlock(addr uint64) status {
-	return r.unpin(func(blocks []*block) int {
-		smallest := -1
-		for i, b := range blocks {
-			switch {
-			case b.Start != addr:
-			case b.unregistered:
-				return i
-			case smallest < 0 || b.End < blocks[smallest].End:
-				smallest = i
+	return r.unpin(func() (smallest *block) {
+		for _, b := range r.pins.blocks.startingAt(addr) {
+			if b.unregistered {
+				return b
+			}
+			if smallest == nil || b.End < smallest.End {
+				smallest = b
 			}
 		}
 		return smallest
@@ -174,8 +177,8 @@ func (r *Runtime) blockAt(addr uint64) (b *block, pinned bool) {
 	}
 	r.pins.mu.Lock()
 	defer r.pins.mu.Unlock()
-	if at := slices.IndexFunc(r.pins.blocks, func(b *block) bool { return b.Holds(addr, 1) }); at >= 0 {
-		return r.pins.blocks[at], true
+	if found := r.pins.blocks.overlapping(interp.Range{Start: addr, End: addr + 1}); found != nil {
+		return found[0], true
 	}
 	return nil, false
 }

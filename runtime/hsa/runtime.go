@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/device"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
 )
@@ -57,6 +58,7 @@ type Runtime struct {
 // New returns a runtime on which hsa_init has yet to be called.
 func New(host Host) *Runtime {
 	r := &Runtime{host: host, functions: map[string]function{}}
+	r.pins.byCell, r.shared.known = map[ptr[uint64]]*block{}, map[interp.Range]bool{}
 	r.bindAll()
 	return r
 }

@@ -34,16 +34,21 @@ type svmKey struct{ attribute, agent uint64 }
 type svmSetting struct {
 	interp.Range
 	svmKey
-	value uint64
+	value  uint64
+	serial int // later ones have higher
 }
+
+func (s *svmSetting) span() interp.Range { return s.Range }
 
 // sharedRanges is the program's own memory that it has opened to the GPUs. It never says when it
 // unmaps such a range, so they are swept.
 type sharedRanges struct {
 	mu       sync.Mutex
 	mapped   []interp.Range
-	next     int          // to be swept
-	settings []svmSetting // the latest last
+	known    map[interp.Range]bool // the same
+	next     int                   // to be swept
+	settings intervals[*svmSetting]
+	serial   int
 }
 
 // exists reports whether the host can touch size bytes at addr without a crash.
@@ -70,18 +75,22 @@ func (r *Runtime) share(addr, size uint64, pairs ...svmPair) status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	span := interp.Range{Start: addr, End: addr + size}
-	if !slices.Contains(s.mapped, span) {
-		s.mapped = append(s.mapped, span)
+	if !s.known[span] {
+		s.mapped, s.known[span] = append(s.mapped, span), true
 		r.sys.MapHost(addr, size)
 	}
 	for _, pair := range pairs {
-		setting := svmSetting{span, svmKey{attribute: pair.attribute}, pair.value}
+		s.serial++
+		setting := &svmSetting{span, svmKey{attribute: pair.attribute}, pair.value, s.serial}
 		if pair.attribute >= svmAccessible && pair.attribute <= svmNoAccess {
-			setting = svmSetting{span, svmKey{svmAccessQuery, pair.value}, pair.attribute}
+			setting.svmKey, setting.value = svmKey{svmAccessQuery, pair.value}, pair.attribute
 		}
-		s.settings = append(slices.DeleteFunc(s.settings, func(old svmSetting) bool {
-			return old.svmKey == setting.svmKey && span.Holds(old.Start, old.End-old.Start)
-		}), setting)
+		for _, old := range s.settings.overlapping(span) {
+			if old.svmKey == setting.svmKey && span.Holds(old.Start, old.End-old.Start) {
+				s.settings.remove(old)
+			}
+		}
+		s.settings.add(setting)
 	}
 	return success
 }
@@ -106,8 +115,10 @@ func (r *Runtime) sharedAttributes(addr, size uint64, list ptr[svmPair], count u
 // valueOver returns the value that an attribute has throughout span, or else otherwise.
 func (s *sharedRanges) valueOver(span interp.Range, key svmKey, otherwise uint64) uint64 {
 	value, seen := otherwise, false
-	for _, setting := range slices.Backward(s.settings) {
-		if setting.svmKey != key || setting.End <= span.Start || setting.Start >= span.End {
+	settings := s.settings.overlapping(span)
+	slices.SortFunc(settings, func(a, b *svmSetting) int { return b.serial - a.serial })
+	for _, setting := range settings {
+		if setting.svmKey != key {
 			continue
 		}
 		if seen && setting.value != value {
@@ -142,9 +153,15 @@ func (r *Runtime) sweepShared() {
 		if r.exists(span.Start, span.End-span.Start) {
 			continue
 		}
-		s.mapped = slices.Delete(s.mapped, s.next, s.next+1)
-		s.next--
-		s.settings = slices.DeleteFunc(s.settings, func(setting svmSetting) bool { return setting.Range == span })
+		last := len(s.mapped) - 1
+		s.mapped[s.next] = s.mapped[last]
+		s.mapped, s.next = s.mapped[:last], s.next-1
+		delete(s.known, span)
+		for _, setting := range s.settings.overlapping(span) {
+			if setting.Range == span {
+				s.settings.remove(setting)
+			}
+		}
 		_ = r.sys.UnmapHost(span.Start, span.End-span.Start) // cannot fail: it was mapped with the entry
 	}
 }

@@ -36,7 +36,7 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 		s.Options.OnBegin(*rec)
 	}
 	w.Job.Thread = s.Stalls.Begin(q.awaitsHostcall)
-	err = q.captured(w, func() error { return s.execute(ctx, w) })
+	err = s.execute(ctx, w)
 	w.Job.Thread.End()
 	if failure := q.Services.End(err == nil); failure != nil && err == nil {
 		err = fmt.Errorf("kernel %s: %w", loader.Demangle(k.Info.Name), failure)

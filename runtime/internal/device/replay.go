@@ -8,39 +8,15 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/abi"
 	"github.com/wavejit/wavejit/runtime/internal/record"
 	"github.com/wavejit/wavejit/runtime/internal/sched"
-	"github.com/wavejit/wavejit/runtime/internal/snapshot"
 )
 
-// Claim makes a captured region again, at its old address.
-func (s *System) Claim(r snapshot.Region) error {
-	switch {
-	case r.Kind == snapshot.Lent:
-		return s.Space.MapHostAt(r.Addr, r.Size)
-	case r.Kind == snapshot.Image:
-		return s.Space.AllocAt(r.Addr, r.Size, false, new(Module))
-	case r.Kind == snapshot.HostBuffer:
-		return s.Space.AllocAt(r.Addr, r.Size, false, &Buffer{})
-	case r.Kind == snapshot.Slack:
-		if a, _ := s.Space.Below(r.Addr); a.Padded && a.Slack().Holds(r.Addr, r.Size) {
-			return nil
-		}
-	case r.Kind.OnDevice() && r.Device >= 0 && r.Device < len(s.Devices):
-		b := &Buffer{Device: s.Devices[r.Device], Padded: r.Kind == snapshot.PaddedBuffer}
-		if b.Padded {
-			s.padded.Store(true)
-		}
-		return s.Space.AllocAt(r.Addr, r.Size, b.Padded, b)
+// AllocBufferAt is AllocBuffer at an address that it gave in another process. It leaves the GPU's own
+// capacity alone, which may since have been set lower.
+func (s *System) AllocBufferAt(addr, size uint64, b *Buffer) error {
+	if b.Padded {
+		s.padded.Store(true)
 	}
-	return Invalidf("the memory is of an unknown kind or GPU")
-}
-
-// Release undoes Claim.
-func (s *System) Release(r snapshot.Region) {
-	if r.Kind == snapshot.Lent {
-		_ = s.Space.UnmapHost(r.Addr, r.Size) // cannot fail after Claim
-	} else if r.Kind != snapshot.Slack {
-		_, _ = s.Space.Free(r.Addr) // fails only for an image that Unload has freed
-	}
+	return s.Space.AllocAt(addr, size, b.Padded, b)
 }
 
 // Adopt is Load for an object whose image already lies at base.
@@ -53,25 +29,37 @@ func (d *Device) Adopt(obj *loader.Object, base uint64) (*Module, error) {
 	return m, nil
 }
 
-// Replay runs a captured dispatch of k, under its old index.
-func (q *Queue) Replay(ctx context.Context, k *Kernel, d *snapshot.Dispatch) (record.Dispatch, error) {
-	packet, err := q.restorePacket(k, d)
+// Redispatch is a dispatch that another process made.
+type Redispatch struct {
+	Kernel  *Kernel
+	Index   int // -1 for a blit
+	Kernarg []byte
+
+	Dims         int
+	Grid         [3]uint32
+	Group        [3]uint16
+	LDS, Scratch uint32
+}
+
+// Replay runs d under its old index.
+func (q *Queue) Replay(ctx context.Context, d *Redispatch) (record.Dispatch, error) {
+	packet, err := q.restorePacket(d)
 	if err != nil {
 		return record.Dispatch{}, err
 	}
 	if d.Index >= 0 {
 		q.Device.System.launches.Store(int64(d.Index))
 	}
-	return q.Dispatch(ctx, k, packet)
+	return q.Dispatch(ctx, d.Kernel, packet)
 }
 
 // Rerun is Replay with no record and no observer, and with one reader.
-func (q *Queue) Rerun(ctx context.Context, k *Kernel, d *snapshot.Dispatch, reader sched.Reader) error {
-	packet, err := q.restorePacket(k, d)
+func (q *Queue) Rerun(ctx context.Context, d *Redispatch, reader sched.Reader) error {
+	packet, err := q.restorePacket(d)
 	if err != nil {
 		return err
 	}
-	w, err := q.planWork(k, packet)
+	w, err := q.planWork(d.Kernel, packet)
 	if err != nil {
 		return err
 	}
@@ -83,7 +71,8 @@ func (q *Queue) Rerun(ctx context.Context, k *Kernel, d *snapshot.Dispatch, read
 }
 
 // restorePacket gives the dispatch this queue's own services in place of its old runtime's.
-func (q *Queue) restorePacket(k *Kernel, d *snapshot.Dispatch) (packet uint64, err error) {
+func (q *Queue) restorePacket(d *Redispatch) (packet uint64, err error) {
+	k := d.Kernel
 	kernarg, err := q.clearKernarg(max(len(d.Kernarg), k.Info.KernargSize))
 	if err != nil {
 		return 0, err

@@ -33,7 +33,6 @@ type System struct {
 	regions   []region
 	marked    atomic.Int32 // how many regions the program has begun and not ended
 	observers []Observer
-	capture   capturer
 	launches  atomic.Int64
 	queues    atomic.Int64
 	padded    atomic.Bool // some buffer has had slack
@@ -92,7 +91,6 @@ func Open(options Options) (*System, error) {
 // Close releases everything. Nothing else may be under way, or follow.
 func (s *System) Close() error {
 	s.pool.Close()
-	_ = s.capture.file.Close() // it may be nil, and each write was checked
 	var err error
 	for _, o := range s.observers {
 		if closer, ok := o.(io.Closer); ok {

@@ -4,6 +4,7 @@ package machine
 
 import (
 	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/observe/capturing"
 	"github.com/wavejit/wavejit/runtime/internal/observe/check"
 	"github.com/wavejit/wavejit/runtime/internal/observe/instlog"
 	"github.com/wavejit/wavejit/runtime/internal/observe/timed"
@@ -14,6 +15,9 @@ func Open(options device.Options) (*device.System, error) {
 	s, err := device.Open(options)
 	if err != nil {
 		return nil, err
+	}
+	if s.Options.CaptureFolder != "" {
+		s.Observe(&capturing.Observer{}) // first, since a dispatch may have to await its turn
 	}
 	s.Observe(check.Observer{})
 	if s.Options.TraceFolder != "" {

@@ -48,6 +48,11 @@ func (s *Server) Begin(object *loader.Object, k *loader.Kernel) (a Addresses, er
 	return a, err
 }
 
+// Provides reports whether an argument of that kind is one of the Addresses.
+func Provides(kind loader.ArgKind) bool {
+	return kind == loader.HiddenPrintfBuffer || kind == loader.HiddenHostcallBuffer
+}
+
 // Takes reports whether a kernel has an argument of that kind.
 func Takes(k *loader.Kernel, kind loader.ArgKind) bool {
 	return slices.ContainsFunc(k.Args, func(arg loader.Arg) bool { return arg.Kind == kind })

@@ -27,7 +27,8 @@ type Dispatch struct {
 	monitor *Monitor
 	served  func() bool
 	threads []*Thread
-	stalled atomic.Bool
+
+	stalled, suspected atomic.Bool
 }
 
 // Thread runs some workgroups of a Dispatch. One that reports nothing counts as making progress.
@@ -81,7 +82,10 @@ func (t *Thread) Leave() {
 func (d *Dispatch) Stalled() bool { return d.stalled.Load() }
 
 // SeemsStalled is for waves that have done nothing but poll for very long, though they are not proven stuck.
-func (d *Dispatch) SeemsStalled() { d.stalled.Store(true) }
+func (d *Dispatch) SeemsStalled() { d.suspected.Store(true) }
+
+// MayBeStalled is Stalled, or a lesser sign of it.
+func (d *Dispatch) MayBeStalled() bool { return d.Stalled() || d.suspected.Load() }
 
 // Moved follows a Stuck that no longer holds.
 func (t *Thread) Moved() {

@@ -29,6 +29,30 @@ static void hangs_up(void) {
 	raise(SIGHUP);
 }
 
+static cl_kernel queue_up(const char *source) {
+	cl_kernel kernel = MAKE(clCreateKernel, build(source, ""), "k");
+	cl_mem x = iota(1);
+	OK(clSetKernelArg(kernel, 0, sizeof x, &x));
+	OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+	return kernel;
+}
+
+static void exits_with_work(void) {
+	cl_kernel kernel = queue_up("kernel void k(global volatile int *p) { while (++*p % 1000000); printf(\"%d\\n\", *p); }");
+	OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+	exit(0);
+}
+
+static void exits_on_a_waiter(void) {
+	queue_up("kernel void k(global volatile int *p) { while (!*p); }");
+	exit(0);
+}
+
+static void waits_for_a_waiter(void) {
+	queue_up("kernel void k(global volatile int *p) { while (!*p); }");
+	clFinish(queue);
+}
+
 const struct test_case cases[] = {
-	CASE(runs_out_of_room), CASE(hangs_up), {0},
+	CASE(runs_out_of_room), CASE(hangs_up), CASE(exits_with_work), CASE(exits_on_a_waiter), CASE(waits_for_a_waiter), {0},
 };
