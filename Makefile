@@ -81,7 +81,7 @@ conformance: tools
 # Every HIP feature on every target, optimisation level and engine, and AMD's libraries.
 test-hip: tools
 	.ci/install apt librocsparse-dev
-	WAVEJIT_TEST_FULL=1 go test -timeout 60m ./runtime/hsa
+	WAVEJIT_TEST_FULL=1 go test -timeout 60m ./runtime/frontend/hsa
 
 # Seeded samples of the tests of AMD's libraries and llama.cpp: see docs/conformance.md.
 SEED ?= 1

@@ -8,7 +8,7 @@ import (
 	"reflect"
 
 	"github.com/wavejit/wavejit/loader"
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
 )
 
 // isFloat tells of each scalar type of OpenCL C and C++ whether it is a floating-point one. For any

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
 )
 
 var errFreed = device.WithKind(ErrClosed, errors.New("the buffer is freed"))

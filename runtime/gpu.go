@@ -10,9 +10,9 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/record"
 	"github.com/wavejit/wavejit/runtime/internal/machine"
-	"github.com/wavejit/wavejit/runtime/internal/record"
 	"github.com/wavejit/wavejit/timing"
 )
 

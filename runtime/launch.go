@@ -5,7 +5,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
 )
 
 // Launch is the shape and the arguments of a kernel launch.

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/wavejit/wavejit/loader"
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
 )
 
 // Module is the code that a file holds for a GPU.

@@ -1,6 +1,6 @@
 //go:build linux
 
-// The functions of HIP's own that the preloaded library gets in front of. runtime/hsa says why.
+// The functions of HIP's own that the preloaded library gets in front of. runtime/frontend/hsa says why.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>

@@ -19,8 +19,8 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/wavejit/wavejit/runtime/hsa"
-	"github.com/wavejit/wavejit/runtime/opencl"
+	"github.com/wavejit/wavejit/runtime/frontend/hsa"
+	"github.com/wavejit/wavejit/runtime/frontend/opencl"
 )
 
 var hsaRuntime = sync.OnceValue(func() *hsa.Runtime {

@@ -10,7 +10,7 @@ import "C"
 import (
 	"unsafe"
 
-	"github.com/wavejit/wavejit/runtime/opencl"
+	"github.com/wavejit/wavejit/runtime/frontend/opencl"
 )
 
 //export wavejitOpenCLInit

@@ -5,8 +5,8 @@ package main
 import "C"
 
 import (
-	"github.com/wavejit/wavejit/runtime/exec"
-	"github.com/wavejit/wavejit/runtime/opencl"
+	"github.com/wavejit/wavejit/runtime/frontend/opencl"
+	"github.com/wavejit/wavejit/runtime/tools/exec"
 )
 
 // wavejitMarkRegion is behind the calls of wavejit.h. It first lets queued work finish, so that

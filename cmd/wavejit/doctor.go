@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wavejit/wavejit/runtime/exec"
+	"github.com/wavejit/wavejit/runtime/tools/exec"
 )
 
 func newDoctorCommand() *cobra.Command {

@@ -20,7 +20,7 @@ import (
 
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
-	"github.com/wavejit/wavejit/runtime/exec"
+	"github.com/wavejit/wavejit/runtime/tools/exec"
 )
 
 func newExecCommand() *cobra.Command {

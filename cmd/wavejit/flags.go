@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wavejit/wavejit/runtime"
-	"github.com/wavejit/wavejit/runtime/capture"
+	"github.com/wavejit/wavejit/runtime/tools/capture"
 	"github.com/wavejit/wavejit/timing"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime"
-	"github.com/wavejit/wavejit/runtime/capture"
+	"github.com/wavejit/wavejit/runtime/tools/capture"
 )
 
 func newReplayCommand() *cobra.Command {

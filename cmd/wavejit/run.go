@@ -11,7 +11,7 @@ import (
 
 	"github.com/wavejit/wavejit/examples"
 	"github.com/wavejit/wavejit/runtime"
-	"github.com/wavejit/wavejit/runtime/launch"
+	"github.com/wavejit/wavejit/runtime/frontend/launch"
 )
 
 func newRunCommand() *cobra.Command {

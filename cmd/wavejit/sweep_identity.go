@@ -16,8 +16,8 @@ import (
 	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/perf/sweep"
 	"github.com/wavejit/wavejit/runtime"
-	"github.com/wavejit/wavejit/runtime/capture"
-	"github.com/wavejit/wavejit/runtime/launch"
+	"github.com/wavejit/wavejit/runtime/frontend/launch"
+	"github.com/wavejit/wavejit/runtime/tools/capture"
 	"github.com/wavejit/wavejit/timing"
 )
 

@@ -81,7 +81,7 @@ func TestHipBLASLt(t *testing.T) {
 }
 
 func TestRocPRIM(t *testing.T) {
-	program := hipProgram{source: "runtime/hsa/testdata/rocprim.hip", options: []string{"--offload-arch=gfx942"}, folder: t.TempDir()}
+	program := hipProgram{source: "runtime/frontend/hsa/testdata/rocprim.hip", options: []string{"--offload-arch=gfx942"}, folder: t.TempDir()}
 	onGPUs(t, []string{"mi300a"}, func(s *sample) {
 		for range scaled(4) {
 			// Each range of lengths has algorithms of its own.

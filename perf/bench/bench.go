@@ -13,7 +13,7 @@ import (
 	"github.com/wavejit/wavejit/examples"
 	"github.com/wavejit/wavejit/jit"
 	"github.com/wavejit/wavejit/runtime"
-	"github.com/wavejit/wavejit/runtime/tap"
+	"github.com/wavejit/wavejit/runtime/tools/tap"
 )
 
 // ErrWrongResult reports a workload whose output differs from host arithmetic.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/record"
 	"github.com/wavejit/wavejit/runtime/internal/machine"
-	"github.com/wavejit/wavejit/runtime/internal/record"
 )
 
 // The variables of the environment. Without them a program gets the default GPU, and keeps no records.

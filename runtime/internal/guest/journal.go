@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/runtime/internal/core/record"
 )
 
 // A journal's file is the length of its complete records, then from byte windowSize on a gob

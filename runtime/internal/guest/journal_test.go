@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/runtime/internal/core/record"
 )
 
 func newFolder(tb testing.TB) string {

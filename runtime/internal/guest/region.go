@@ -3,7 +3,7 @@ package guest
 import (
 	"sync"
 
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
 )
 
 // warmVariable is set in a program that includes wavejit.h.

@@ -3,7 +3,7 @@
 package machine
 
 import (
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/observe/capturing"
 	"github.com/wavejit/wavejit/runtime/internal/observe/check"
 	"github.com/wavejit/wavejit/runtime/internal/observe/instlog"

@@ -2,8 +2,8 @@ package machine
 
 import (
 	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/runtime/internal/device"
-	"github.com/wavejit/wavejit/runtime/internal/sched"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/sched"
 )
 
 // unread has every workgroup emit a level of events, and does nothing with them: see Options.Events.

@@ -1,9 +1,9 @@
 package capturing
 
 import (
-	"github.com/wavejit/wavejit/runtime/internal/device"
-	"github.com/wavejit/wavejit/runtime/internal/memory"
-	"github.com/wavejit/wavejit/runtime/internal/snapshot"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/memory"
+	"github.com/wavejit/wavejit/runtime/internal/observe/snapshot"
 )
 
 // camera chooses the memory of a snapshot.

@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/runtime/internal/abi"
-	"github.com/wavejit/wavejit/runtime/internal/device"
-	"github.com/wavejit/wavejit/runtime/internal/memory"
-	"github.com/wavejit/wavejit/runtime/internal/service"
-	"github.com/wavejit/wavejit/runtime/internal/snapshot"
-	"github.com/wavejit/wavejit/runtime/internal/stall"
+	"github.com/wavejit/wavejit/runtime/internal/core/abi"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/memory"
+	"github.com/wavejit/wavejit/runtime/internal/core/service"
+	"github.com/wavejit/wavejit/runtime/internal/core/stall"
+	"github.com/wavejit/wavejit/runtime/internal/observe/snapshot"
 )
 
 // warmups is how many dispatches before a region are captured with it, to warm the caches.

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/wavejit/wavejit/internal/files"
-	"github.com/wavejit/wavejit/runtime/internal/device"
-	"github.com/wavejit/wavejit/runtime/internal/snapshot"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/observe/snapshot"
 	"github.com/wavejit/wavejit/timing"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/loader"
-	"github.com/wavejit/wavejit/runtime/internal/device"
-	"github.com/wavejit/wavejit/runtime/internal/record"
-	"github.com/wavejit/wavejit/runtime/internal/sched"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/record"
+	"github.com/wavejit/wavejit/runtime/internal/core/sched"
 )
 
 // Observer makes the checks that the options ask for. Without any, it still reports the accesses that

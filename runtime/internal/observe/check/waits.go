@@ -7,7 +7,7 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
-	"github.com/wavejit/wavejit/runtime/internal/record"
+	"github.com/wavejit/wavejit/runtime/internal/core/record"
 )
 
 // counter is a kind of operation that a wave waits for. Vector memory and LDS each finish in order.

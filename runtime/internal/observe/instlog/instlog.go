@@ -11,7 +11,7 @@ import (
 
 	"github.com/wavejit/wavejit/internal/files"
 	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
 )
 
 // Observer writes this process's part of a log in Folder.

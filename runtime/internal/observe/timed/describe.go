@@ -2,9 +2,9 @@ package timed
 
 import (
 	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/runtime/internal/abi"
-	"github.com/wavejit/wavejit/runtime/internal/device"
-	"github.com/wavejit/wavejit/runtime/internal/memory"
+	"github.com/wavejit/wavejit/runtime/internal/core/abi"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/memory"
 	"github.com/wavejit/wavejit/timing"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/wavejit/wavejit/runtime/internal/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
 )
 
 // divide splits that many workgroups into the parts inside and outside some spans.

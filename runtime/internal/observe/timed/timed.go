@@ -8,9 +8,9 @@ import (
 	"math"
 
 	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/runtime/internal/device"
-	"github.com/wavejit/wavejit/runtime/internal/record"
-	"github.com/wavejit/wavejit/runtime/internal/sched"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/record"
+	"github.com/wavejit/wavejit/runtime/internal/core/sched"
 	"github.com/wavejit/wavejit/timing"
 )
 

@@ -1,0 +1,304 @@
+//go:build linux
+
+package hsa
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+)
+
+// The handles of objects that last as long as the process count from these.
+const (
+	firstAgent     = 0x1000
+	firstPool      = 0x2000
+	firstCache     = 0x3000
+	theISA         = 0x4000
+	firstWavefront = 0x5000
+)
+
+const (
+	minQueueSize = 64
+	maxQueueSize = 1 << 17
+	isaPrefix    = "amdgcn-amd-amdhsa--"
+)
+
+// agent is the CPU or a GPU.
+type agent struct {
+	handle    uint64
+	device    *device.Device // nil for the CPU
+	pools     []*pool
+	coherency atomic.Uint32
+	engines   [2]copyEngine // into the agent, and out of it
+}
+
+func newAgents(sys *device.System) []*agent {
+	agents := []*agent{{handle: firstAgent}}
+	for i, d := range sys.Devices {
+		agents = append(agents, &agent{handle: firstAgent + 1 + uint64(i), device: d})
+	}
+	for _, a := range agents {
+		a.addPools(sys)
+	}
+	return agents
+}
+
+func (r *Runtime) agent(handle uint64) *agent {
+	if i := handle - firstAgent; i < uint64(len(r.agents)) {
+		return r.agents[i]
+	}
+	return nil
+}
+
+// gpu is agent for a handle that must not be the CPU's.
+func (r *Runtime) gpu(handle uint64) *agent {
+	if handle == firstAgent {
+		return nil
+	}
+	return r.agent(handle)
+}
+
+func (r *Runtime) agentHandles() []uint64 {
+	handles := make([]uint64, len(r.agents))
+	for i, a := range r.agents {
+		handles[i] = a.handle
+	}
+	return handles
+}
+
+func (r *Runtime) iterateAgents(callback, data uint64) status {
+	return r.each(callback, data, r.agentHandles())
+}
+
+func (r *Runtime) agentInfo(handle uint64, which uint32, out attribute) status {
+	a := r.agent(handle)
+	if a == nil {
+		return errInvalidAgent
+	}
+	node := uint32(handle - firstAgent)
+	info := attributes{
+		3:      uint32(1),          // MACHINE_MODEL: large
+		5:      uint32(2),          // DEFAULT_FLOAT_ROUNDING_MODE: to nearest
+		15:     uint32(0),          // QUEUE_TYPE: multi
+		16:     node,               // NODE
+		20:     extensionMask,      // EXTENSIONS
+		21:     uint16(1),          // VERSION_MAJOR
+		22:     uint16(1),          // VERSION_MINOR
+		23:     uint32(1 << 2),     // BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES
+		0xA004: node,               // DRIVER_NODE_ID
+		0xA00E: [2]uint64{},        // HDP_FLUSH: there is nothing to flush
+		0xA013: true,               // SVM_DIRECT_HOST_ACCESS
+		0xA112: node,               // DRIVER_UID
+		0xA113: uint64(firstAgent), // NEAREST_CPU
+		0xA114: [8]byte{},          // MEMORY_PROPERTIES
+		0xA115: [8]byte{},          // AQL_EXTENSIONS
+	}
+	for _, zero := range []uint32{0xA000, 0xA005, 0xA00F, 0xA012, 0xA107, 0xA108, 0xA109, 0xA10B, 0xA110} {
+		info[zero] = uint32(0) // ids and versions of hardware that is not there
+	}
+	gpu := gpuAttributes(r.sys.Devices[max(node, 1)-1])
+	if a.device != nil {
+		maps.Copy(info, gpu)
+		addImageLimits(info, r.sys.Target)
+		return info.get(which, out)
+	}
+	for key, value := range gpu {
+		info[key] = zeroLike(value)
+	}
+	maps.Copy(info, attributes{
+		0:      padded("CPU", 64),        // NAME
+		1:      padded("CPU", 64),        // VENDOR_NAME
+		4:      uint32(1),                // PROFILE: full
+		0xA001: uint32(64),               // CACHELINE_SIZE
+		0xA002: uint32(runtime.NumCPU()), // COMPUTE_UNIT_COUNT
+		0xA009: padded("CPU", 64),        // PRODUCT_NAME
+		0xA011: []byte("CPU-XX\x00"),     // UUID
+	})
+	return info.get(which, out)
+}
+
+// gpuAttributes is what differs between a GPU and the CPU, for which most of it is zero.
+func gpuAttributes(d *device.Device) attributes {
+	const (
+		group       = device.MaxGroupSize
+		wallClockHz = 100_000_000
+	)
+	gpu, target := d.System.GPU, d.System.Target
+	// Programs work out the peak bandwidth as two transfers a clock.
+	busBits := uint32(4096)
+	if target.Generation >= isa.GFX10 {
+		busBits = 256
+	}
+	memoryMHz := uint32(math.Round(gpu.MemoryGBps * 1e3 * 8 / 2 / float64(busBits)))
+	return attributes{
+		0:      padded(target.Name, 64),                                   // NAME
+		1:      padded("AMD", 64),                                         // VENDOR_NAME
+		2:      uint32(1),                                                 // FEATURE: kernel dispatch
+		4:      uint32(0),                                                 // PROFILE: base
+		6:      uint32(target.WaveSizes()[0]),                             // WAVEFRONT_SIZE
+		7:      [3]uint16{group, group, group},                            // WORKGROUP_MAX_DIM
+		8:      uint32(group),                                             // WORKGROUP_MAX_SIZE
+		9:      [3]uint32{math.MaxUint32, math.MaxUint32, math.MaxUint32}, // GRID_MAX_DIM
+		10:     uint32(math.MaxUint32),                                    // GRID_MAX_SIZE
+		11:     uint32(32),                                                // FBARRIER_MAX_SIZE
+		12:     uint32(128),                                               // QUEUES_MAX
+		13:     uint32(minQueueSize),                                      // QUEUE_MIN_SIZE
+		14:     uint32(maxQueueSize),                                      // QUEUE_MAX_SIZE
+		17:     uint32(1),                                                 // DEVICE: GPU
+		18:     [4]uint32{uint32(gpu.L1), uint32(gpu.L2), uint32(gpu.L3)}, // CACHE_SIZE
+		19:     uint64(theISA),                                            // ISA
+		24:     true,                                                      // FAST_F16_OPERATION
+		0xA001: uint32(gpu.CacheLine),                                     // CACHELINE_SIZE
+		0xA002: uint32(gpu.ComputeUnits),                                  // COMPUTE_UNIT_COUNT
+		0xA003: uint32(gpu.ClockMHz),                                      // MAX_CLOCK_FREQUENCY
+		0xA006: uint32(d.Index+1) << 8,                                    // BDFID
+		0xA007: busBits,                                                   // MEMORY_WIDTH
+		0xA008: memoryMHz,                                                 // MEMORY_MAX_FREQUENCY
+		0xA009: padded(gpu.Product, 64),                                   // PRODUCT_NAME
+		0xA00A: uint32(gpu.SIMDs * gpu.WaveSlots),                         // MAX_WAVES_PER_CU
+		0xA00B: uint32(gpu.SIMDs),                                         // NUM_SIMDS_PER_CU
+		0xA00C: uint32((gpu.ComputeUnits + 15) / 16),                      // NUM_SHADER_ENGINES
+		0xA00D: uint32(1),                                                 // NUM_SHADER_ARRAYS_PER_SE
+		0xA010: true,                                                      // COOPERATIVE_QUEUES
+		0xA011: fmt.Appendf(nil, "GPU-%016x\x00", d.Index+1),              // UUID
+		0xA014: uint32(gpu.ComputeUnits),                                  // COOPERATIVE_COMPUTE_UNIT_COUNT
+		0xA015: d.Available(),                                             // MEMORY_AVAIL
+		0xA016: uint64(wallClockHz),                                       // TIMESTAMP_FREQUENCY
+		0xA10A: uint32(len(agent{}.engines)),                              // NUM_SDMA_ENG
+		0xA111: uint32(gpu.Dies),                                          // NUM_XCC
+	}
+}
+
+func zeroLike(value any) any { return reflect.Zero(reflect.TypeOf(value)).Interface() }
+
+func (r *Runtime) coherency(handle uint64, out ptr[uint32]) status {
+	a := r.gpu(handle)
+	if a == nil {
+		return errInvalidAgent
+	}
+	return out.set(a.coherency.Load())
+}
+
+// setCoherency only notes the type: memory is coherent, which satisfies both.
+func (r *Runtime) setCoherency(handle uint64, kind uint32) status {
+	a := r.gpu(handle)
+	switch {
+	case a == nil:
+		return errInvalidAgent
+	case kind > 1:
+		return errInvalidArgument
+	}
+	a.coherency.Store(kind)
+	return success
+}
+
+func (r *Runtime) cacheSizes() []int {
+	gpu := r.sys.GPU
+	if gpu.L3 == 0 {
+		return []int{gpu.L1, gpu.L2}
+	}
+	return []int{gpu.L1, gpu.L2, gpu.L3}
+}
+
+// iterateOnGPU is each for things that every GPU has, and the CPU does not.
+func (r *Runtime) iterateOnGPU(handle, callback, data uint64, items ...uint64) status {
+	if r.agent(handle) == nil {
+		return errInvalidAgent
+	}
+	if r.gpu(handle) == nil {
+		items = nil
+	}
+	return r.each(callback, data, items)
+}
+
+func (r *Runtime) iterateCaches(handle, callback, data uint64) status {
+	caches := []uint64{firstCache, firstCache + 1, firstCache + 2}
+	return r.iterateOnGPU(handle, callback, data, caches[:len(r.cacheSizes())]...)
+}
+
+func (r *Runtime) cacheInfo(handle uint64, which uint32, out attribute) status {
+	sizes, i := r.cacheSizes(), handle-firstCache
+	if i >= uint64(len(sizes)) {
+		return errInvalidCache
+	}
+	name := fmt.Appendf(nil, "%s L%d\x00", r.sys.Target, i+1)
+	return attributes{0: uint32(len(name) - 1), 1: name, 2: uint8(i + 1), 3: uint32(sizes[i])}.get(which, out)
+}
+
+// targetID spells out the features of a GPU, as libraries that compare names need.
+func targetID(target *isa.Target, xnack bool) loader.TargetID {
+	id := loader.TargetID{Processor: target.Name}
+	if target.SRAMECC {
+		id.SRAMECC = loader.On
+	}
+	if target.Xnack {
+		id.Xnack = loader.Off
+		if xnack {
+			id.Xnack = loader.On
+		}
+	}
+	return id
+}
+
+func (r *Runtime) targetID() loader.TargetID { return targetID(r.sys.Target, r.sys.Options.Xnack) }
+
+func (r *Runtime) iterateISAs(handle, callback, data uint64) status {
+	return r.iterateOnGPU(handle, callback, data, theISA)
+}
+
+func (r *Runtime) isaFromName(name cString, out ptr[uint64]) status {
+	if id, err := loader.ParseTargetID(name.String()); err != nil || !id.RunsOn(r.targetID()) {
+		return errInvalidISAName
+	}
+	return out.set(theISA)
+}
+
+func (r *Runtime) isaInfoIndexed(handle uint64, which, _ uint32, out attribute) status {
+	return r.isaInfo(handle, which, out)
+}
+
+func (r *Runtime) isaInfo(handle uint64, which uint32, out attribute) status {
+	if handle != theISA {
+		return errInvalidISA
+	}
+	name, gpu := isaPrefix+r.targetID().String()+"\x00", gpuAttributes(r.sys.Devices[0])
+	return attributes{
+		0:  uint32(len(name)),           // NAME_LENGTH, which counts the terminator as ROCm's does
+		1:  []byte(name),                // NAME
+		2:  uint32(1),                   // CALL_CONVENTION_COUNT
+		3:  gpu[6],                      // CALL_CONVENTION_INFO_WAVEFRONT_SIZE
+		4:  gpu[0xA00A],                 // CALL_CONVENTION_INFO_WAVEFRONTS_PER_COMPUTE_UNIT
+		5:  [2]bool{false, true},        // MACHINE_MODELS
+		6:  [2]bool{true, false},        // PROFILES
+		7:  [3]bool{false, false, true}, // DEFAULT_FLOAT_ROUNDING_MODES
+		8:  [3]bool{false, false, true}, // BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES
+		9:  true,                        // FAST_F16_OPERATION
+		12: gpu[7],                      // WORKGROUP_MAX_DIM
+		13: gpu[8],                      // WORKGROUP_MAX_SIZE
+		14: gpu[9],                      // GRID_MAX_DIM
+		16: uint64(math.MaxUint64),      // GRID_MAX_SIZE
+		17: gpu[11],                     // FBARRIER_MAX_SIZE
+	}.get(which, out)
+}
+
+func (r *Runtime) iterateWavefronts(handle, callback, data uint64) status {
+	if handle != theISA {
+		return errInvalidISA
+	}
+	return r.each(callback, data, []uint64{firstWavefront, firstWavefront + 1}[:len(r.sys.Target.WaveSizes())])
+}
+
+func (r *Runtime) wavefrontInfo(handle uint64, which uint32, out attribute) status {
+	sizes := r.sys.Target.WaveSizes()
+	if handle-firstWavefront >= uint64(len(sizes)) {
+		return errInvalidWavefront
+	}
+	return attributes{0: uint32(sizes[handle-firstWavefront])}.get(which, out)
+}

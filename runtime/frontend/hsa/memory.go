@@ -1,0 +1,235 @@
+//go:build linux
+
+package hsa
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/memory"
+)
+
+// block is an allocation from a pool, or a range of the program's memory that is pinned to one.
+type block struct {
+	interp.Range
+	pool     *pool
+	userData atomic.Uint64
+
+	// Of a pin of HIP 5's: see hip5.go.
+	cell         ptr[uint64]
+	unregistered bool
+}
+
+func (b *block) span() interp.Range { return b.Range }
+
+func (r *Runtime) regionAllocate(region, size uint64, out ptr[uint64]) status {
+	if r.pool(region) == nil {
+		return errInvalidRegion
+	}
+	return r.allocate(region, size, 0, out)
+}
+
+func (r *Runtime) allocate(handle, size uint64, _ uint32, out ptr[uint64]) status {
+	p := r.pool(handle)
+	switch {
+	case p == nil:
+		return errInvalidPool
+	case size == 0 || out == 0:
+		return errInvalidArgument
+	case p.flags == 0 || size > p.size && p.owner.device != nil:
+		return errInvalidAllocation
+	}
+	b := &block{pool: p}
+	addr, err := r.sys.AllocBuffer(size, &device.Buffer{Device: p.owner.device, Padded: p.owner.device != nil, Tag: b})
+	if errors.Is(err, memory.ErrHostMemory) {
+		r.sayOnceOf(memory.ErrHostMemory, err.Error())
+	}
+	if err != nil {
+		return errOutOfResources
+	}
+	b.Range = interp.Range{Start: addr, End: addr + size}
+	return out.set(addr)
+}
+
+func (r *Runtime) free(addr uint64) status {
+	if addr != 0 && r.sys.Free(addr) != nil {
+		return errInvalidArgument
+	}
+	return success
+}
+
+// allowAccess only checks its arguments: every agent reaches every allocation.
+func (r *Runtime) allowAccess(count uint32, agents ptr[uint64], _, addr uint64) status {
+	if count == 0 || agents == 0 || addr == 0 {
+		return errInvalidArgument
+	}
+	for _, handle := range agents.slice(uint64(count)) {
+		if r.agent(handle) == nil {
+			return errInvalidAgent
+		}
+	}
+	return success
+}
+
+func (r *Runtime) assignAgent(addr, agent uint64) status {
+	switch {
+	case addr == 0:
+		return errInvalidArgument
+	case r.agent(agent) == nil:
+		return errInvalidAgent
+	}
+	return success
+}
+
+// pins is the program's memory that is locked. A range may be locked several times.
+type pins struct {
+	mu     sync.Mutex
+	blocks intervals[*block]
+	byCell map[ptr[uint64]]*block
+}
+
+func (r *Runtime) lock(addr, size, agents uint64, count int32, out ptr[uint64]) status {
+	return r.lockToPool(addr, size, agents, count, r.agents[0].pools[0].handle, 0, out, 0)
+}
+
+func (r *Runtime) lockToPool(addr, size, _ uint64, _ int32, handle uint64, _ uint32, out ptr[uint64], from caller) status {
+	p := r.pool(handle)
+	switch {
+	case p == nil || p.owner.device != nil:
+		return errInvalidPool
+	case addr == 0 || size == 0 || out == 0:
+		return errInvalidArgument
+	}
+	out.set(addr)
+	if program := thisProgram(); program.hip == "5" && program.hipCode.Holds(uint64(from), 1) {
+		return r.lockForHIP5(addr, size, p, out)
+	}
+	return r.pin(addr, size, p, 0)
+}
+
+func (r *Runtime) pin(addr, size uint64, p *pool, cell ptr[uint64]) status {
+	if !r.exists(addr, size) {
+		return errGeneric
+	}
+	r.pins.mu.Lock()
+	defer r.pins.mu.Unlock()
+	b := &block{Range: interp.Range{Start: addr, End: addr + size}, pool: p, cell: cell}
+	if r.pins.blocks.add(b); cell != 0 {
+		r.pins.byCell[cell] = b
+	}
+	r.sys.MapHost(addr, size)
+	return success
+}
+
+// unpin removes the pin that choose returns, if that is not nil.
+func (r *Runtime) unpin(choose func() *block) status {
+	r.pins.mu.Lock()
+	defer r.pins.mu.Unlock()
+	b := choose()
+	if b == nil {
+		return errInvalidArgument
+	}
+	r.pins.blocks.remove(b)
+	delete(r.pins.byCell, b.cell)
+	_ = r.sys.UnmapHost(b.Start, b.End-b.Start) // cannot fail: it was mapped with the pin
+	return success
+}
+
+// unlock is not told which of the pins at addr is meant, so it keeps the larger ones.
+func (r *Runtime) unlock(addr uint64) status {
+	return r.unpin(func() (smallest *block) {
+		for _, b := range r.pins.blocks.startingAt(addr) {
+			if b.unregistered {
+				return b
+			}
+			if smallest == nil || b.End < smallest.End {
+				smallest = b
+			}
+		}
+		return smallest
+	})
+}
+
+func (r *Runtime) register(addr, size uint64) status {
+	switch {
+	case addr == 0:
+		return success
+	case size == 0:
+		return errInvalidArgument
+	}
+	return r.pin(addr, size, r.agents[0].pools[0], 0)
+}
+
+func (r *Runtime) deregister(addr uint64) status {
+	r.unlock(addr) // the call has no error for a range that was not registered
+	return success
+}
+
+// blockAt returns the block that holds addr, if any, and whether it is a pinned one.
+func (r *Runtime) blockAt(addr uint64) (b *block, pinned bool) {
+	if _, buffer := r.sys.BufferAt(addr); buffer != nil {
+		b, _ = buffer.Tag.(*block)
+		return b, false
+	}
+	r.pins.mu.Lock()
+	defer r.pins.mu.Unlock()
+	if found := r.pins.blocks.overlapping(interp.Range{Start: addr, End: addr + 1}); found != nil {
+		return found[0], true
+	}
+	return nil, false
+}
+
+// pointerInfo has the layout of hsa_amd_pointer_info_t.
+type pointerInfo struct {
+	size, kind                                  uint32
+	agentBase, hostBase, bytes, userData, owner uint64
+	flags                                       uint32
+}
+
+func (r *Runtime) pointerInfo(addr uint64, out ptr[uint32], malloc uint64, count ptr[uint32], agents ptr[uint64]) status {
+	const allocated, locked = 1, 2
+	if addr == 0 || out == 0 {
+		return errInvalidArgument
+	}
+	// Older programs have a shorter struct.
+	info := pointerInfo{size: min(*out.at(), uint32(unsafe.Sizeof(pointerInfo{})))}
+	b, pinned := r.blockAt(addr)
+	if a, _ := r.sys.Space.Lookup(addr); b == nil {
+		if m, isCode := a.Owner.(*device.Module); isCode {
+			b = &block{Range: interp.Range{Start: a.Addr, End: a.Addr + a.Size}, pool: r.agents[1+m.Device.Index].pools[0]}
+		}
+	}
+	var accessible []uint64
+	if b != nil {
+		info.kind, info.agentBase, info.hostBase, info.bytes = allocated, b.Start, b.Start, b.End-b.Start
+		info.userData, info.owner, info.flags = b.userData.Load(), b.pool.owner.handle, b.pool.flags
+		if accessible = r.agentHandles(); pinned {
+			info.kind = locked
+		}
+	}
+	copy(ptr[byte](out).slice(uint64(info.size)), unsafe.Slice((*byte)(unsafe.Pointer(&info)), info.size))
+
+	count.set(uint32(len(accessible)))
+	if malloc != 0 && agents != 0 && len(accessible) > 0 {
+		list := ptr[uint64](r.host.Call(malloc, 8*uint64(len(accessible))))
+		if list == 0 {
+			return errOutOfResources
+		}
+		copy(list.slice(uint64(len(accessible))), accessible)
+		agents.set(uint64(list))
+	}
+	return success
+}
+
+func (r *Runtime) setUserData(addr, data uint64) status {
+	b, _ := r.blockAt(addr)
+	if b == nil {
+		return errInvalidArgument
+	}
+	b.userData.Store(data)
+	return success
+}

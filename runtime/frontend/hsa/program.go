@@ -1,0 +1,133 @@
+//go:build linux
+
+package hsa
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/guest"
+	"github.com/wavejit/wavejit/timing"
+)
+
+// program is what the running process shows of the GPU that it needs. Looking from inside also
+// serves a program that a script starts, or whose kernels are all in libraries.
+type program struct {
+	files   []programFile // those that embed GPU code, the executable first
+	hip     string        // the major version of the HIP runtime, if one is loaded
+	hipCode interp.Range
+}
+
+type programFile struct {
+	path    string
+	targets []loader.TargetID
+}
+
+// unknownToHIP is the processors of built-in GPUs that each major version of HIP refuses.
+var unknownToHIP = map[string][]string{"5": {"gfx942", "gfx950", "gfx1100", "gfx1201"}, "6": {"gfx950"}}
+
+var thisProgram = sync.OnceValue(func() (p program) {
+	self, _ := os.Executable()                // without /proc, nothing is found
+	maps, _ := os.ReadFile("/proc/self/maps") // likewise
+	paths := []string{self}
+	for line := range strings.Lines(string(maps)) {
+		_, rest, isFile := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
+		var code interp.Range
+		if _, err := fmt.Sscanf(line, "%x-%x r-xp", &code.Start, &code.End); err != nil || !isFile {
+			continue
+		}
+		if version, isHIP := strings.CutPrefix(filepath.Base(rest), "libamdhip64.so."); isHIP {
+			p.hip, _, _ = strings.Cut(version, ".")
+			p.hipCode = code
+		} else if !slices.Contains(paths, "/"+rest) {
+			paths = append(paths, "/"+rest)
+		}
+	}
+	for _, path := range paths {
+		if targets := embeddedTargets(path); len(targets) > 0 {
+			p.files = append(p.files, programFile{path, targets})
+		}
+	}
+	return p
+})
+
+func embeddedTargets(path string) []loader.TargetID {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil
+	}
+	data, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = unix.Munmap(data) }() // cannot fail: it was just mapped
+	targets, _ := loader.HostTargets(data)   // most libraries have none
+	return targets
+}
+
+func (f programFile) runsOn(gpu loader.TargetID) bool {
+	return slices.ContainsFunc(f.targets, func(t loader.TargetID) bool { return t.RunsOn(gpu) })
+}
+
+// preferred is the order in which GPUs are tried: the newest data-centre GPUs come first.
+var preferred = []string{"gfx942", "gfx90a"}
+
+// fitProgram chooses a GPU, if the user has not, that suits as many of the program's files as can be.
+func fitProgram(options *device.Options) {
+	if options.GPU != "" {
+		return
+	}
+	p := thisProgram()
+	for files := len(p.files); files >= 0; files-- {
+		suits := func(processor string) bool {
+			return !slices.Contains(unknownToHIP[p.hip], processor) && !slices.ContainsFunc(p.files[:files],
+				func(f programFile) bool { return !f.runsOn(loader.TargetID{Processor: processor}) })
+		}
+		for _, only := range append(slices.Clip(preferred), "") {
+			name, found := timing.Find(func(processor string) bool { return (only == "" || processor == only) && suits(processor) })
+			if found {
+				options.GPU = name
+				return
+			}
+		}
+	}
+}
+
+// checkProgram explains why HIP is about to refuse the program, since HIP's own message does not.
+func checkProgram(sys *device.System) {
+	p, gpu := thisProgram(), targetID(sys.Target, sys.Options.Xnack)
+	if slices.Contains(unknownToHIP[p.hip], gpu.Processor) {
+		guest.Warn("HIP %s may not know %s, the processor of %s: choose another --gpu, or a newer HIP", p.hip, gpu.Processor, sys.GPU.Name)
+	}
+	for _, f := range p.files {
+		if f.runsOn(gpu) {
+			continue
+		}
+		advice := "rebuild it with --offload-arch=" + gpu.Processor
+		if f.runsOn(targetID(sys.Target, !sys.Options.Xnack)) {
+			advice = "change HSA_XNACK"
+		} else if name, found := timing.Find(func(processor string) bool {
+			target, err := isa.LookupTarget(processor)
+			return err == nil && f.runsOn(targetID(target, sys.Options.Xnack))
+		}); found {
+			advice = "use --gpu " + name + ", or " + advice
+		}
+		guest.Warn("%s has code for %s, but %s is a %s: %s",
+			f.path, strings.Trim(fmt.Sprint(f.targets), "[]"), sys.GPU.Name, gpu, advice)
+	}
+}
