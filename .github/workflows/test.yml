@@ -11,4 +11,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: mamba-org/setup-micromamba@v2
-      - run: .ci/run
+      # Not .ci/run, whose second half needs a 13 GB tree and the right to mount.
+      - run: make test
+        env:
+          CI: "true"
