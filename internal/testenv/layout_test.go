@@ -55,3 +55,17 @@ func TestOnlyTheLibraryNeedsCgo(t *testing.T) {
 		assert.True(t, path == "" || strings.HasPrefix(path, module+"cmd/libwavejit"), "%s uses cgo", path)
 	}
 }
+
+func TestTheCoreOfTheRuntimeImportsNoOtherPartOfIt(t *testing.T) {
+	const core = module + "runtime/internal/core/"
+	checked := 0
+	for _, line := range listPackages(t, `{{.ImportPath}} {{join .Imports " "}}`) {
+		paths := strings.Fields(line)
+		for i := 1; i < len(paths) && strings.HasPrefix(paths[0], core); i++ {
+			checked++
+			assert.True(t, folderOf(paths[i]) != "runtime" || !strings.HasPrefix(paths[i], module) || strings.HasPrefix(paths[i], core),
+				"%s must not import %s", paths[0], paths[i])
+		}
+	}
+	assert.Positive(t, checked)
+}

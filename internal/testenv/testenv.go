@@ -13,6 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// The programs that tests start verify their traces, and do not hide a failure of the compiler.
+func init() { _ = os.Setenv("WAVEJIT_STRICT", "1") } // which fails only for an invalid name
+
 // Missing ends a test that lacks what it names.
 func Missing(tb testing.TB, what string) {
 	tb.Helper()

@@ -39,6 +39,9 @@ var hosts = map[string]host{
 // Hosts returns the names of all the back ends.
 func Hosts() []string { return slices.Sorted(maps.Keys(hosts)) }
 
+// Decode returns the instructions of some code for one of the Hosts.
+func Decode(hostName string, code []byte) []Inst { return hosts[hostName].decode.all(code) }
+
 // Guest is some GPU code, and the state in which its waves start.
 type Guest struct {
 	Target   *isa.Target

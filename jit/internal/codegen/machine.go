@@ -134,14 +134,7 @@ func (o Operand) In(r Operand) bool { return o.Place == r.Place && o.Reg == r.Re
 
 // Compile generates the code of a trace, which it consumes.
 func Compile(t *ir.Trace, backend *Backend, layout *frame.Layout) ([]byte, error) {
-	uses := markLive(t)
-	if backend.Host.Ternary {
-		fuseBitwise(t, uses)
-	}
-	if backend.Host.Predicates {
-		fuseMasks(t, uses)
-		uses = markLive(t)
-	}
+	uses := optimize(t, backend)
 	if ir.Strict {
 		if err := ir.Verify(t, backend.Host, func(n *ir.Node) bool { return uses[n.ID] > 0 }); err != nil {
 			return nil, err

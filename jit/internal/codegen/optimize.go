@@ -6,6 +6,19 @@ import (
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
+// optimize fuses what the host can do in one instruction, and returns the number of uses of each node.
+func optimize(t *ir.Trace, backend *Backend) []int32 {
+	uses := markLive(t)
+	if backend.Host.Ternary {
+		fuseBitwise(t, uses)
+	}
+	if backend.Host.Predicates {
+		fuseMasks(t, uses)
+		uses = markLive(t)
+	}
+	return uses
+}
+
 // markLive returns the number of uses of each node, an effect counting as one. It also replaces
 // the nodes that guards have decided.
 func markLive(t *ir.Trace) []int32 {

@@ -1,0 +1,3 @@
+package codegen
+
+var Optimize = optimize
