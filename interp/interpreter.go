@@ -121,6 +121,6 @@ func (e *interpreter) Flush(s *Stream) {
 		e.counts = append(e.counts, Stretch{Insts: b.insts, Count: b.count})
 		b.count = 0
 	}
-	s.SendCounts(e.counts, 0)
+	s.SendCounts(e.counts, nil)
 	e.ran, e.counts = e.ran[:0], e.counts[:0]
 }

@@ -3,12 +3,15 @@ package interp
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
+	"sort"
 	"sync"
+	"unsafe"
 
 	"github.com/wavejit/wavejit/isa"
 )
 
-// Program is the decoded code of one kernel and its callees. It is safe for concurrent use.
+// Program is the code of a module, decoded as it is reached. It is safe for concurrent use.
 type Program struct {
 	Target *isa.Target
 	Lanes  int   // the wave size
@@ -19,34 +22,106 @@ type Program struct {
 	Checked bool
 	Weigh   func(*Inst) uint32
 
-	blocks sync.Map // PC to *Block
+	mu    sync.Mutex
+	pages map[uint64][]*Block
+	insts int
 }
 
 // NewProgram returns a program that decodes code as it is reached.
 func NewProgram(target *isa.Target, waveSize int, code Range) *Program {
-	return &Program{Target: target, Lanes: waveSize, Code: code}
+	return &Program{Target: target, Lanes: waveSize, Code: code, pages: map[uint64][]*Block{}}
 }
 
 // Block is instructions that always run together: only the last can branch or stop the wave,
-// though any can fault. Blocks are immutable, and may overlap.
+// though any can fault. Blocks are immutable. One that begins inside another is the rest of it.
 type Block struct {
 	Insts []Inst
 }
 
-const longestBlock = 512
+// A block lies within a page of the code. So it ends at the same place wherever it is entered.
+const (
+	pageBytes    = 2048
+	longestBlock = pageBytes / 4
+)
+
+func (p *Program) pageOf(pc uint64) uint64 { return (pc - p.Code.Start) / pageBytes }
 
 // Block returns the instructions from pc to the first that affects control flow, up to the next that
 // is Ordered, or to a bounded length. It is never empty: bytes that do not decode become an instruction
 // that faults when it runs. The error, for a pc outside the code, is a *Fault that names no wave; see BlockAt.
 func (p *Program) Block(pc uint64) (*Block, error) {
-	b, ok := p.blocks.Load(pc)
-	if !ok {
-		if pc%4 != 0 || !p.Code.Holds(pc, 4) {
-			return nil, &Fault{Kind: BadPC, PC: pc, Lane: -1}
-		}
-		b, _ = p.blocks.LoadOrStore(pc, p.decodeBlock(pc))
+	if pc%4 != 0 || !p.Code.Holds(pc, 4) {
+		return nil, &Fault{Kind: BadPC, PC: pc, Lane: -1}
 	}
-	return b.(*Block), nil
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if known := p.find(pc); known != nil {
+		return known, nil
+	}
+	b := p.decodeBlock(pc)
+	// Were a long block found from its end backward, as nested branches do it, every entry would copy it.
+	if p.find(b.last().PC) != nil {
+		p.sweep(pc)
+		if swept := p.find(pc); swept != nil {
+			return swept, nil
+		}
+	}
+	p.keep(b)
+	return b, nil
+}
+
+func (p *Program) find(pc uint64) *Block {
+	for _, b := range slices.Backward(p.pages[p.pageOf(pc)]) {
+		if rest := b.from(pc); rest != nil {
+			return rest
+		}
+	}
+	return nil
+}
+
+func (p *Program) keep(b *Block) {
+	page := p.pageOf(b.Insts[0].PC)
+	p.pages[page], p.insts = append(p.pages[page], b), p.insts+len(b.Insts)
+}
+
+// sweep decodes up to pc from the last block before it in its page. It may begin in the middle of an
+// instruction, or in data, which only makes instructions that nobody asks for.
+func (p *Program) sweep(pc uint64) {
+	at := p.Code.Start + p.pageOf(pc)*pageBytes
+	for _, b := range p.pages[p.pageOf(pc)] {
+		if b.end() <= pc {
+			at = max(at, b.end())
+		}
+	}
+	for at <= pc {
+		b := p.decodeBlock(at)
+		p.keep(b)
+		at = b.end()
+	}
+}
+
+func (b *Block) last() *Inst { return &b.Insts[len(b.Insts)-1] }
+func (b *Block) end() uint64 { return b.last().PC + uint64(b.last().Size) }
+
+// from returns the rest of b from its instruction at pc, or nil if it has none there.
+func (b *Block) from(pc uint64) *Block {
+	switch first := b.Insts[0].PC; {
+	case pc == first:
+		return b
+	case pc < first || pc > b.last().PC:
+		return nil
+	}
+	if at := sort.Search(len(b.Insts), func(i int) bool { return b.Insts[i].PC >= pc }); b.Insts[at].PC == pc {
+		return &Block{Insts: b.Insts[at:]}
+	}
+	return nil
+}
+
+// Size returns about how many bytes the decoded code takes.
+func (p *Program) Size() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.insts * int(unsafe.Sizeof(Inst{}))
 }
 
 // BlockAt returns the block at w's PC, or a *Fault that names w.
@@ -69,7 +144,7 @@ func (p *Program) decodeBlock(pc uint64) *Block {
 	buffer := buffers.Get().(*[longestBlock]Inst)
 	defer buffers.Put(buffer)
 	insts := buffer[:0]
-	for len(insts) < longestBlock && p.Code.Holds(pc, 4) {
+	for page := p.pageOf(pc); p.pageOf(pc) == page && p.Code.Holds(pc, 4); {
 		decoded, err := decoder.DecodeToRun(HostBytes(pc, min(p.Code.End-pc, isa.MaxSize)))
 		if err != nil {
 			insts = append(insts, p.undecodable(pc, err))

@@ -1,7 +1,5 @@
 package interp
 
-import "time"
-
 // Level says how much of a workgroup's run goes to the Stream. Each level has all that the ones
 // before it do, and costs more.
 type Level uint8
@@ -31,10 +29,10 @@ type Stream struct {
 
 // Batch is a piece of a Stream. Most of its fields are empty.
 type Batch struct {
-	// Counts is the code that has run, and Compiling the time spent making host code for it, since
-	// the engine's last Flush. Stretches may overlap.
-	Counts    []Stretch
-	Compiling time.Duration
+	// Counts is the code that has run, and Spent where its time went, since the engine's last Flush.
+	// Stretches may overlap. Spent is nil from the interpreter.
+	Counts []Stretch
+	Spent  *HostTime
 
 	// Summaries is of groups that have ended. They are held back until there are many, or a Flush.
 	Summaries []Summary
@@ -63,8 +61,8 @@ func (s *Stream) send(b Batch) {
 }
 
 // SendCounts is for an engine's Flush. It also sends the summaries that have been held back.
-func (s *Stream) SendCounts(counts []Stretch, compiling time.Duration) {
-	s.send(Batch{Counts: counts, Compiling: compiling, Summaries: s.summaries})
+func (s *Stream) SendCounts(counts []Stretch, spent *HostTime) {
+	s.send(Batch{Counts: counts, Spent: spent, Summaries: s.summaries})
 	s.summaries = s.summaries[:0]
 }
 
@@ -81,7 +79,7 @@ func (g *Group) SendEnd() {
 	g.Summary.ID = g.ID
 	s.summaries, g.Summary = append(s.summaries, g.Summary), Summary{}
 	if len(s.summaries) == mostHeld {
-		s.SendCounts(nil, 0)
+		s.SendCounts(nil, nil)
 	}
 }
 

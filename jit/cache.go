@@ -6,18 +6,11 @@
 package jit
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"math"
-	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/jit/internal/access"
-	"github.com/wavejit/wavejit/jit/internal/codegen"
 	"github.com/wavejit/wavejit/jit/internal/execmem"
 	"github.com/wavejit/wavejit/jit/internal/frame"
 	"github.com/wavejit/wavejit/jit/internal/ir"
@@ -49,11 +42,11 @@ type policy struct {
 
 var defaultPolicy = policy{
 	traceLength: 2048, boldVersions: 4, maxVersions: 16, maxBytes: 32 << 20,
-	freeCredit: 65536, compileCost: 16, warmMisses: 3, longestTurn: 1 << 15,
+	freeCredit: 65536, compileCost: 64, warmMisses: 3, longestTurn: 1 << 15,
 	firstReview: 1 << 14, doubtedHits: 256, maxDoubts: 6, strict: ir.Strict,
 }
 
-// Options says how to make a program's code.
+// Options says how to make a kernel's code.
 type Options struct {
 	Host string // one of the back ends that Hosts names
 
@@ -63,28 +56,46 @@ type Options struct {
 	Entry    uint64
 }
 
-// Cache holds the generated code of one program, which all its engines share.
-type Cache struct {
+// Module is what the kernels of one program share: all that is known of the guest code itself. Host code
+// is each kernel's own, since a trace runs through calls and is specialised on what its caller passes.
+type Module struct {
 	program *interp.Program
+	failed  atomic.Bool // the compiler has, so the graph may be half built
+
+	mu    sync.Mutex // held while a trace is recorded
+	graph *lower.Graph
+	size  atomic.Int64 // of the graph
+}
+
+// NewModule returns one of which nothing is known yet.
+func NewModule(program *interp.Program) *Module {
+	return &Module{program: program, graph: lower.NewGraph(program)}
+}
+
+// Size returns about how many bytes m takes, without its program and its caches.
+func (m *Module) Size() int { return int(m.size.Load()) }
+
+// Cache holds the generated code of one kernel, which all its engines share.
+type Cache struct {
+	*Module
 	host    *host
 	policy  policy
 	options Options
 
-	credit  atomic.Int64 // in instructions interpreted
-	current atomic.Pointer[generation]
-
-	mu       sync.Mutex // guards what follows, and every generation
-	graph    *lower.Graph
-	compiled int64 // instructions
-	failed   bool
+	credit   atomic.Int64 // in instructions interpreted
+	compiled atomic.Int64 // instructions
+	current  atomic.Pointer[generation]
 }
 
 // generation is the code that a cache has made since it was last emptied. It lasts for as long as
 // an engine uses it.
 type generation struct {
+	layout  *frame.Layout
+	history access.History // guarded by the module's lock
+	size    atomic.Int64   // about the bytes of it all, and of the engines' frames
+
+	mu       sync.Mutex // is never held for long
 	arena    execmem.Arena
-	layout   *frame.Layout
-	history  access.History
 	entries  map[place]*entry
 	byLink   map[int32]*entry
 	counters []lower.Counter
@@ -110,10 +121,12 @@ type flavour struct {
 // entry is the code for one place.
 type entry struct {
 	place
-	link     int32
+	link   int32
+	count  atomic.Int32 // of versions, or interpretedOnly
+	doubts atomic.Int32
+
+	mu       sync.Mutex // held while a version is made, so only the threads that need this very code wait
 	versions []*version
-	count    atomic.Int32 // of versions, or interpretedOnly
-	doubts   atomic.Int32
 }
 
 // interpretedOnly marks an entry whose first instruction generated code cannot run.
@@ -130,29 +143,35 @@ type version struct {
 	declined []int
 }
 
-// New returns an empty cache.
-func New(program *interp.Program, options Options) (*Cache, error) {
+// NewCache returns an empty cache for one of m's kernels.
+func (m *Module) NewCache(options Options) (*Cache, error) {
 	h, err := findHost(options.Host)
 	if err != nil {
 		return nil, err
 	}
-	c := newCache(program, h, defaultPolicy)
+	c := m.newCache(h, defaultPolicy)
 	c.options = options
 	return c, nil
 }
 
-func newCache(program *interp.Program, h *host, p policy) *Cache {
-	c := &Cache{program: program, host: h, policy: p, graph: lower.NewGraph(program)}
+func (m *Module) newCache(h *host, p policy) *Cache {
+	c := &Cache{Module: m, host: h, policy: p}
 	c.credit.Store(p.freeCredit * p.compileCost)
 	c.empty()
 	return c
 }
 
+// Size returns about how many bytes c and its engines take, without its module.
+func (c *Cache) Size() int { return int(c.current.Load().size.Load()) }
+
 func (c *Cache) empty() {
-	c.current.Store(&generation{
+	const leastBytes = 32 << 10 // for its tables, and the first pages of its code
+	g := &generation{
 		layout: frame.NewLayout(c.host.stubs.Leave), history: access.History{},
 		entries: map[place]*entry{}, byLink: map[int32]*entry{},
-	})
+	}
+	g.size.Store(leastBytes)
+	c.current.Store(g)
 }
 
 // Compiles reports whether generated code runs an instruction of the program, under the usual
@@ -162,12 +181,22 @@ func Compiles(program *interp.Program, in *interp.Inst) bool {
 }
 
 func (g *generation) entry(at place) *entry {
+	const bytesEach = 384 // with what engines keep of it
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	e := g.entries[at]
 	if e == nil {
+		g.size.Add(bytesEach)
 		e = &entry{place: at, link: g.layout.Link()}
 		g.entries[at], g.byLink[e.link] = e, e
 	}
 	return e
+}
+
+func (g *generation) entryAt(link int32) *entry {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.byLink[link]
 }
 
 // worthCompiling reports whether an entry that has so many versions, and has missed so many times
@@ -175,119 +204,11 @@ func (g *generation) entry(at place) *entry {
 func (c *Cache) worthCompiling(versions int, misses int64) bool {
 	p, credit := &c.policy, c.credit.Load()
 	switch {
-	case credit <= 0 || versions > p.maxVersions:
+	case credit <= 0 || c.failed.Load() || versions > p.maxVersions:
 		return false
 	case versions == 0:
-		return misses >= p.warmMisses || c.young()
+		return misses >= p.warmMisses || c.compiled.Load() < p.freeCredit
 	default:
 		return misses >= p.warmMisses<<(versions/3)
-	}
-}
-
-func (c *Cache) young() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.compiled < c.policy.freeCredit
-}
-
-var errInstall = errors.New("installing host code")
-
-// copies holds the waves that recording uses up.
-var copies = sync.Pool{New: func() any { return new(interp.Wave) }}
-
-// compile adds a version to e, which is where w stands, unless it is no more specialised than a
-// rival, which may be nil. The caller holds the lock.
-//
-// If that fails, the cache compiles no more, since its graph may be half built. The interpreter gives
-// the same results, so only a refusal by the system, which the user can mend, is returned.
-func (c *Cache) compile(g *generation, e *entry, w *interp.Wave, rival *version) (err error) {
-	if c.failed {
-		return nil
-	}
-	if c.policy.strict {
-		return c.addVersion(g, e, w, rival)
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("compiling the code at %#x: %v", e.pc-c.program.Code.Start, cause)
-		}
-		if err == nil {
-			return
-		}
-		c.failed = true
-		c.credit.Store(math.MinInt64)
-		if !errors.Is(err, errInstall) {
-			warnOfFailure(err)
-			err = nil
-		}
-	}()
-	return c.addVersion(g, e, w, rival)
-}
-
-var (
-	warnings io.Writer = os.Stderr
-	warned   atomic.Bool
-)
-
-func warnOfFailure(err error) {
-	if !warned.Swap(true) {
-		fmt.Fprintf(warnings, "wavejit: a kernel runs in the interpreter, which is right but slow, because of a bug in the JIT: %v\n", err)
-	}
-}
-
-func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *version) error {
-	recorder := lower.Recorder{
-		Graph: c.graph, Host: c.host.backend.Host, Layout: g.layout,
-		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc: pc, mode: mode, flavour: e.flavour}).link },
-	}
-	v := &version{next: g.layout.Link()}
-	options := lower.Options{Bold: len(e.versions) < c.policy.boldVersions, Fail: ir.Exit{Link: e.link, Via: v.next}}
-	options.Level, options.Stepped = e.level, e.stepped
-	options.Starts, options.IDRegister = e.starts != 0, int(e.starts)-1
-	if len(e.versions) < c.policy.maxVersions {
-		options.History = g.history
-	}
-	shadow := copies.Get().(*interp.Wave)
-	defer func() {
-		shadow.Group = nil
-		copies.Put(shadow)
-	}()
-	for options.Length = c.policy.traceLength; ; options.Length /= 2 {
-		*shadow = *w
-		r := recorder.Record(shadow, options)
-		if r == nil {
-			if len(e.versions) == 0 {
-				e.count.Store(interpretedOnly)
-			}
-			return nil
-		}
-		if options.History != nil {
-			v.declined = slices.Concat(r.Declined, []int{math.MaxInt})
-		}
-		if rival != nil && slices.Compare(v.declined, rival.declined) <= 0 {
-			return nil
-		}
-		c.compiled += int64(r.Length)
-		c.credit.Add(-int64(r.Length) * c.policy.compileCost)
-		if err := c.host.provideRoutines(r.Trace, c.options.PerfName != ""); err != nil {
-			return err
-		}
-		code, err := codegen.Compile(r.Trace, c.host.backend, g.layout)
-		if errors.Is(err, codegen.ErrTooLarge) && options.Length > 1 {
-			continue
-		}
-		if err != nil {
-			return fmt.Errorf("compiling the code at %#x: %w", e.pc-c.program.Code.Start, err)
-		}
-		if v.code, err = c.install(g, e, code); err != nil {
-			return fmt.Errorf("%w: %w", errInstall, err)
-		}
-		v.counter = r.Counters[0].Offset
-		g.counters, e.versions = append(g.counters, r.Counters...), append(e.versions, v)
-		e.count.Add(1)
-		if g.arena.Size+len(g.layout.Image) > c.policy.maxBytes && c.current.Load() == g {
-			c.empty()
-		}
-		return nil
 	}
 }

@@ -3,6 +3,7 @@ package jit
 import (
 	"time"
 
+	"github.com/wavejit/wavejit/internal/stopwatch"
 	"github.com/wavejit/wavejit/interp"
 )
 
@@ -10,7 +11,9 @@ import (
 type counts struct {
 	interpreted []*visit
 	others      []interp.Stretch
-	compiling   time.Duration
+
+	spent                 interp.HostTime
+	serving, interpreting stopwatch.Watch
 }
 
 func (e *engine) countInterpreted(v *visit, insts []interp.Inst) {
@@ -39,8 +42,20 @@ func (e *engine) Flush(s *interp.Stream) {
 		e.others = append(e.others, v.interpreted)
 		v.interpreted.Count = 0
 	}
-	s.SendCounts(e.others, e.compiling)
-	e.interpreted, e.others, e.compiling = e.interpreted[:0], e.others[:0], 0
+	s.SendCounts(e.others, &e.spent)
+	e.interpreted, e.others, e.spent = e.interpreted[:0], e.others[:0], interp.HostTime{}
+}
+
+// countCall adds the time of a call from generated code.
+func (e *engine) countCall(in *interp.Inst, spent time.Duration) {
+	if in != nil && !in.Accesses() {
+		e.spent.Interpreting += spent
+	} else {
+		e.spent.SlowAccesses += spent
+	}
+	if in != nil {
+		e.spent.Blame(in.Mnemonic(), spent)
+	}
 }
 
 // takeCounters moves the counts out of the frame.

@@ -126,7 +126,7 @@ func (e *engine) prepare(g *interp.Group, stepped bool) error {
 	}
 	if epoch := g.Memory.Epoch(); g.Memory != e.memory || epoch != e.epoch {
 		e.memory, e.epoch = g.Memory, epoch
-		for _, offset := range e.sites {
+		for _, offset := range e.Sites {
 			*e.site(offset) = frame.Site{}
 		}
 	}
@@ -195,8 +195,13 @@ func (e *engine) runGenerated(turn int) error {
 	e.header.Cursor = e.cursor(turn)
 	enter(e.stubs.Enter, e.header)
 	for e.header.Exit < 0 {
-		callee, w := &e.calls[^e.header.Exit], e.waves[e.turn()]
-		if err := e.serve(callee, w); err != nil {
+		callee, w := &e.Calls[^e.header.Exit], e.waves[e.turn()]
+		e.serving.Start()
+		err := e.serve(callee, w)
+		if spent := e.serving.Stop(); spent > 0 {
+			e.countCall(callee.Inst, spent)
+		}
+		if err != nil {
 			e.sendEvents(w.Group, callee)
 			return err
 		}

@@ -39,7 +39,7 @@ func (e *engine) sendEvents(g *interp.Group, faulted *frame.Callee) {
 	decoded, start := e.decoded[:0], e.bufferStart()
 	for payload, end := start, e.header.Payloads; payload < end; {
 		header := (*frame.PayloadHeader)(unsafe.Pointer(&e.buffer[(payload-start)/frame.VectorBytes]))
-		form, w := &e.forms[header.Form], g.Waves[header.Wave]
+		form, w := &e.Forms[header.Form], g.Waves[header.Wave]
 		passages, next := form.Passages, payload+uint64(form.Bytes)
 		if next == end && faulted != nil {
 			passages = passages[:faulted.Passage+1]

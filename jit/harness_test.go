@@ -37,6 +37,10 @@ var unspecialised = policy{traceLength: 2048, maxBytes: 1 << 30, freeCredit: 1 <
 
 const ieeeMode = 0x3f0 // denormals kept, DX10 clamp, IEEE
 
+func newCache(program *interp.Program, h *host, p policy) *Cache {
+	return NewModule(program).newCache(h, p)
+}
+
 // eachHost runs a test on every back end that this machine has.
 func eachHost(t *testing.T, test func(t *testing.T, h *host)) {
 	if len(hosts) == 0 {

@@ -9,7 +9,7 @@ import (
 )
 
 // links is an engine's own view of a generation: its frame, and what it has linked there. An engine
-// takes the cache's lock only to meet a new place or new code.
+// takes the generation's lock only to meet a new place or new code.
 type links struct {
 	generation *generation
 	words      []uint64 // the frame
@@ -17,9 +17,7 @@ type links struct {
 	copied     int // bytes of the layout's image
 
 	// The parts of the generation that the frame has caught up with.
-	sites    []int32
-	calls    []frame.Callee
-	forms    []frame.Form
+	frame.Contents
 	counters []lower.Counter
 
 	visits  []*visit // by link
@@ -57,6 +55,7 @@ func (e *engine) adopt(g *generation) {
 func (e *engine) resize(image int) {
 	if need := (int(frame.HeaderBytes) + image + 7) / 8; need > len(e.words) {
 		words := make([]uint64, need+max(image/8, 1024))
+		e.generation.size.Add(int64(8 * (len(words) - len(e.words))))
 		copy(words, e.words)
 		e.words, e.header = words, (*frame.Header)(unsafe.Pointer(&words[0]))
 	}
@@ -66,14 +65,16 @@ func (e *engine) word(offset int32) *uint64 { return &e.words[offset/8] }
 
 func (e *engine) site(offset int32) *frame.Site { return (*frame.Site)(unsafe.Pointer(e.word(offset))) }
 
-// catchUp copies what has been added to the layout. The caller holds the lock.
+// catchUp copies what has been added to the layout. It may move the frame.
 func (e *engine) catchUp() {
 	g := e.generation
-	image := g.layout.Image
-	e.resize(len(image))
+	g.mu.Lock()
+	e.counters = g.counters
+	g.mu.Unlock()
+	e.Contents = g.layout.Contents() // which has the words of those counters
+	e.resize(len(e.Image))
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(e.header)), 8*len(e.words))
-	e.copied += copy(bytes[int(frame.HeaderBytes)+e.copied:], image[e.copied:])
-	e.sites, e.calls, e.forms, e.counters = g.layout.Sites, g.layout.Calls, g.layout.Forms, g.counters
+	e.copied += copy(bytes[int(frame.HeaderBytes)+e.copied:], e.Image[e.copied:])
 }
 
 // placeOf returns where w goes on.
@@ -87,10 +88,8 @@ func (e *engine) linkTo(at place) int32 {
 	}
 	link, known := e.byPlace[at]
 	if !known {
-		e.cache.mu.Lock()
 		link = e.generation.entry(at).link
 		e.catchUp()
-		e.cache.mu.Unlock()
 		e.byPlace[at] = link
 	}
 	e.last, e.lastAt = at, link
@@ -103,9 +102,7 @@ func (e *engine) visit(link int32) *visit {
 		e.visits = append(e.visits, make([]*visit, i+1-len(e.visits))...)
 	}
 	if e.visits[i] == nil {
-		e.cache.mu.Lock()
-		e.visits[i] = &visit{entry: e.generation.byLink[link]}
-		e.cache.mu.Unlock()
+		e.visits[i] = &visit{entry: e.generation.entryAt(link)}
 	}
 	return e.visits[i]
 }

@@ -15,21 +15,16 @@ func (e *engine) miss(v *visit, w *interp.Wave) (link int32, last *interp.Inst, 
 			return v.link, nil, err
 		}
 	}
-	insts, err := e.blockAt(v, w)
+	e.sendEvents(w.Group, nil)
+	e.interpreting.Start()
+	insts, err := e.interpret(v, w)
+	spent := e.interpreting.Stop()
 	if err != nil {
 		return 0, nil, err
 	}
-	if v.count.Load() == interpretedOnly {
-		insts = insts[:1]
-	} else {
-		e.cache.credit.Add(int64(len(insts)))
+	if e.spent.Interpreting += spent; spent > 0 && v.count.Load() == interpretedOnly {
+		e.spent.Blame(insts[0].Mnemonic(), spent)
 	}
-	e.sendEvents(w.Group, nil)
-	if ran, err := interp.Interpret(w, insts); err != nil {
-		e.countPartial(insts[:ran])
-		return 0, nil, err
-	}
-	e.countInterpreted(v, insts)
 	if w.Arrival != 0 {
 		e.header.Wrap = e.stubs.Leave // only Group.ReleaseBarrier keeps track of signals
 	}
@@ -38,6 +33,25 @@ func (e *engine) miss(v *visit, w *interp.Wave) (link int32, last *interp.Inst, 
 		v.after = e.visit(e.linkTo(at))
 	}
 	return v.after.link, &insts[len(insts)-1], nil
+}
+
+// interpret runs the block at v, or only its first instruction if that is all which cannot be compiled.
+func (e *engine) interpret(v *visit, w *interp.Wave) ([]interp.Inst, error) {
+	insts, err := e.blockAt(v, w)
+	if err != nil {
+		return nil, err
+	}
+	if v.count.Load() == interpretedOnly {
+		insts = insts[:1]
+	} else {
+		e.cache.credit.Add(int64(len(insts)))
+	}
+	if ran, err := interp.Interpret(w, insts); err != nil {
+		e.countPartial(insts[:ran])
+		return nil, err
+	}
+	e.countInterpreted(v, insts)
+	return insts, nil
 }
 
 // blockAt returns the block at v, which is where w stands.

@@ -40,7 +40,7 @@ func (h *host) provideRoutines(t *ir.Trace, named bool) error {
 			if err != nil {
 				return fmt.Errorf("compiling a matrix product: %w", err)
 			}
-			routine, err := r.install(code, layout.Image, named)
+			routine, err := r.install(code, layout.Contents().Image, named)
 			if err != nil {
 				return fmt.Errorf("%w: %w", errInstall, err)
 			}

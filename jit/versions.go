@@ -61,16 +61,15 @@ func (e *engine) wantsVersion(v *visit) bool {
 // compile links the versions that v lacks, making one first if there are none. It reports whether
 // there is another to try.
 func (e *engine) compile(v *visit, w *interp.Wave) (linked bool, err error) {
-	e.cache.mu.Lock()
-	defer e.cache.mu.Unlock()
+	defer func(began time.Time) { e.spent.Compiling += time.Since(began) }(time.Now())
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	had, doubted := len(v.chain), v.doubted != nil
 	if len(v.versions) == had {
 		if doubted {
 			v.doubts.Add(1)
 		}
-		began := time.Now()
 		err = e.cache.compile(e.generation, v.entry, w, v.doubted)
-		e.compiling += time.Since(began)
 	}
 	e.catchUp()
 	for _, added := range v.versions[had:] {

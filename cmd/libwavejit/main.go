@@ -6,4 +6,8 @@ package main
 
 import "C"
 
+import "github.com/wavejit/wavejit/internal/hostmem"
+
+func init() { hostmem.PaceCollector() }
+
 func main() {}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wavejit/wavejit/internal/hostmem"
 	"github.com/wavejit/wavejit/runtime"
 )
 
@@ -37,6 +38,7 @@ func (e *exitError) Error() string { return fmt.Sprint(e.err) }
 func (e *exitError) Unwrap() error { return e.err }
 
 func main() {
+	hostmem.PaceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A later signal kills. One that comes at once is an echo: timeout, for one, signals twice.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })

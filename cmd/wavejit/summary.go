@@ -16,12 +16,13 @@ import (
 // summary adds up dispatches for people to read. Its size does not grow with their number.
 type summary struct {
 	tally
-	low, high  uint64 // the sums of the dispatches' intervals
-	timings    []string
-	kernels    map[string]*tally
-	analysis   analysis
-	findings   findings
-	unfinished unfinished
+	low, high   uint64 // the sums of the dispatches' intervals
+	timings     []string
+	kernels     map[string]*tally
+	analysis    analysis
+	findings    findings
+	slowOpcodes slowOpcodes
+	unfinished  unfinished
 }
 
 type tally struct {
@@ -39,6 +40,7 @@ func (t *tally) add(d runtime.Dispatch) {
 func (s *summary) add(d runtime.Dispatch) {
 	s.tally.add(d)
 	s.analysis.add(d)
+	s.slowOpcodes.add(d)
 	s.unfinished.add(d)
 	s.findings.add(d, s.dispatches)
 	s.low, s.high = s.low+cmp.Or(d.CyclesLow, d.Cycles), s.high+cmp.Or(d.CyclesHigh, d.Cycles)
@@ -71,6 +73,7 @@ func (s *summary) print(w io.Writer, name, gpu, target string, options runtime.O
 	} else {
 		printRow(w, "engine", "interpreter: none of the instructions ran as host code")
 	}
+	s.printHostTime(w)
 	if s.Cycles > 0 {
 		method := strings.Join(s.timings, " and ")
 		if s.low != s.high {

@@ -10,6 +10,7 @@ import (
 	goruntime "runtime"
 	"runtime/debug"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wavejit/wavejit/examples"
+	"github.com/wavejit/wavejit/internal/hostmem"
+	"github.com/wavejit/wavejit/internal/testenv"
 	"github.com/wavejit/wavejit/runtime"
 )
 
@@ -116,8 +119,10 @@ func BenchmarkTenTimesTheKernel(b *testing.B) {
 }
 
 // BenchmarkMemoryBeyondBuffers should show under 150 MB for the examples. It is the resident size
-// of the process before a GPU opens, plus its greatest growth while the workload runs.
+// of the process before a GPU opens, plus its greatest growth while the workload runs, with the
+// collector paced as it is in the command and the library.
 func BenchmarkMemoryBeyondBuffers(b *testing.B) {
+	hostmem.PaceCollector()
 	idle := resetPeak(b)
 	report := func(b *testing.B, run func()) {
 		prepared := resetPeak(b)
@@ -142,6 +147,35 @@ func BenchmarkMemoryBeyondBuffers(b *testing.B) {
 		code := k.assemble(b)
 		report(b, func() { k.runCold(b, code, runtime.Options{}, 64) })
 	})
+}
+
+// BenchmarkManyKernels gives the memory after 5,000 different kernels have run, and after twice as many.
+// The code cache fills up, so neither should be much over its budget and the collector's headroom.
+func BenchmarkManyKernels(b *testing.B) {
+	const kernels = 5000
+	hostmem.PaceCollector()
+	var source strings.Builder
+	for i := range kernels {
+		body := fmt.Sprintf(".rept 100\nv_add_u32 v0, %d, v0\n.endr\nds_write_b32 v0, v0\ns_endpgm", i)
+		source.WriteString(testenv.Kernel(fmt.Sprint("k", i), body, ".amdhsa_next_free_vgpr 4\n.amdhsa_next_free_sgpr 4\n.amdhsa_accum_offset 4"))
+	}
+	code := testenv.Assemble(b, "gfx942", source.String())
+	for b.Loop() {
+		gpu := open(b, runtime.Options{})
+		resetPeak(b)
+		for _, unit := range []string{"first-MB", "second-MB"} {
+			module, err := gpu.Load(code)
+			require.NoError(b, err)
+			for i := range kernels {
+				kernel, err := module.Kernel(fmt.Sprint("k", i))
+				require.NoError(b, err)
+				_, err = gpu.Launch(b.Context(), kernel, runtime.Launch{Grid: []int{8 * groupItems}, Group: []int{groupItems}})
+				require.NoError(b, err)
+			}
+			b.ReportMetric(peakResident(b)/1e6, unit)
+		}
+		require.NoError(b, gpu.Close())
+	}
 }
 
 // resetPeak gives back unused memory, and returns the resident bytes, which become the peak.

@@ -10,14 +10,16 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 	"github.com/twitchyliquid64/golang-asm/objabi"
+
+	"github.com/wavejit/wavejit/jit/internal/slab"
 )
 
 // assembler wraps golang-asm. Operands are in Intel's order: destination, mask, sources, immediate.
 type assembler struct {
 	link        *obj.Link
 	first, last *obj.Prog
-	progs       []obj.Prog // allocated in bulk
-	err         error
+	*storage
+	err error
 }
 
 // arg is an operand of a host instruction.
@@ -51,9 +53,25 @@ var amd64 = sync.OnceValues(func() (*arch.Arch, map[suffixes]uint8) {
 	return a, codes
 })
 
+// storage is the memory of an assembler, which the next one reuses.
+type storage struct {
+	progs  slab.Of[obj.Prog]
+	middle slab.Of[[3]obj.Addr] // operands
+}
+
+var spareStorage = sync.Pool{New: func() any { return new(storage) }}
+
+// release ends the life of every label.
+func (a *assembler) release() {
+	a.progs.Reset()
+	a.middle.Reset()
+	spareStorage.Put(a.storage)
+	a.storage = nil
+}
+
 func newAssembler() *assembler {
 	host, _ := amd64()
-	a := &assembler{link: obj.Linknew(host.LinkArch)}
+	a := &assembler{link: obj.Linknew(host.LinkArch), storage: spareStorage.Get().(*storage)}
 	a.link.Headtype, a.link.IsAsm = objabi.Hlinux, true // IsAsm turns off the padding of jumps
 	a.link.DiagFunc = a.fail
 	a.first = a.label()
@@ -94,11 +112,7 @@ func (o arg) addr() obj.Addr {
 
 // label returns a label that bind has yet to place.
 func (a *assembler) label() label {
-	if len(a.progs) == 0 {
-		a.progs = make([]obj.Prog, 64)
-	}
-	p := &a.progs[0]
-	a.progs = a.progs[1:]
+	p := a.progs.New()
 	p.Ctxt, p.As = a.link, obj.ANOP
 	return p
 }
@@ -141,6 +155,9 @@ func (a *assembler) op(as obj.As, operands ...arg) {
 	p.To = args[0].addr()
 	if last := len(args) - 1; last > 0 {
 		p.From = args[last].addr()
+		if last > 1 {
+			p.RestArgs = a.middle.New()[:0]
+		}
 		for i := last - 1; i > 0; i-- {
 			p.RestArgs = append(p.RestArgs, args[i].addr())
 		}

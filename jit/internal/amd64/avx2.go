@@ -39,7 +39,8 @@ var errEVEX = errors.New("x86-64 assembly: the AVX2 back end chose an AVX-512 in
 // Finish refuses EVEX encodings, which golang-asm falls back to in silence.
 func (m avx2) Finish() ([]byte, error) {
 	const evex = 0x62
-	code, err := m.machine.Finish()
+	defer m.release()
+	code, err := m.assembleAll()
 	if err != nil {
 		return nil, err
 	}

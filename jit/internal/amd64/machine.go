@@ -131,6 +131,11 @@ func (m *machine) memory(o codegen.Operand) arg {
 }
 
 func (m *machine) Finish() ([]byte, error) {
+	defer m.release()
+	return m.assembleAll()
+}
+
+func (m *machine) assembleAll() ([]byte, error) {
 	for i := 0; i < len(m.cold); i++ { //nolint:intrange // cold code may add more
 		m.cold[i]()
 	}

@@ -1,6 +1,9 @@
 package codegen
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/wavejit/wavejit/jit/internal/frame"
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
@@ -35,9 +38,17 @@ func newAllocator(backend *Backend, m Machine, lanes int) *allocator {
 	return a
 }
 
+var spareResidences = sync.Pool{New: func() any { return new([]residence) }}
+
 func (a *allocator) run(steps []step, nodes int) {
-	a.generals.values, a.vectors.values = make([]residence, nodes), make([]residence, nodes)
-	a.masks.values = a.vectors.values
+	spare := spareResidences.Get().(*[]residence)
+	all := slices.Grow((*spare)[:0], 2*nodes)[:2*nodes]
+	defer func() {
+		clear(all)
+		*spare = all
+		spareResidences.Put(spare)
+	}()
+	a.generals.values, a.vectors.values, a.masks.values = all[:nodes], all[nodes:], all[nodes:]
 	for i, s := range steps {
 		s.eachScalar(func(n *ir.Node) {
 			v := &a.generals.values[n.ID]

@@ -2,21 +2,34 @@ package frame
 
 import (
 	"encoding/binary"
+	"sync"
 
 	"github.com/wavejit/wavejit/interp"
 )
 
-// Layout is what follows the Header in every frame of one program. It only grows, and what has
-// been reserved never changes, so an engine catches up by copying the tail.
+// Layout is what follows the Header in every frame of one kernel. It only grows, and what has been
+// reserved never changes, so an engine catches up by copying the tail. It is safe for concurrent use.
 type Layout struct {
-	Image []byte  // the initial contents
-	Sites []int32 // where the Sites are
-	Calls []Callee
-	Forms []Form
-
+	mu        sync.Mutex
+	contents  Contents
 	leave     uint64
 	constants map[string]int32
 	blocks    map[[2]int]int32
+}
+
+// Contents is what a Layout has held up to some moment.
+type Contents struct {
+	Image []byte  // what frames start out with
+	Sites []int32 // where the Sites are
+	Calls []Callee
+	Forms []Form
+}
+
+// Contents returns all that has been added so far.
+func (l *Layout) Contents() Contents {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.contents
 }
 
 // Callee tells an engine what a call from generated code is for.
@@ -45,28 +58,40 @@ func NewLayout(leave uint64) *Layout {
 
 func (l *Layout) reserve(contents []byte) int32 {
 	align := min(len(contents), VectorBytes)
-	l.Image = append(l.Image, make([]byte, -len(l.Image)&(align-1))...)
-	offset := HeaderBytes + int32(len(l.Image))
-	l.Image = append(l.Image, contents...)
+	l.contents.Image = append(l.contents.Image, make([]byte, -len(l.contents.Image)&(align-1))...)
+	offset := HeaderBytes + int32(len(l.contents.Image))
+	l.contents.Image = append(l.contents.Image, contents...)
 	return offset
 }
 
 // Link reserves a word that holds the address of the code to go on in.
-func (l *Layout) Link() int32 { return l.reserve(binary.LittleEndian.AppendUint64(nil, l.leave)) }
+func (l *Layout) Link() int32 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.reserve(binary.LittleEndian.AppendUint64(nil, l.leave))
+}
 
 // Counter reserves a word that starts at zero.
-func (l *Layout) Counter() int32 { return l.reserve(make([]byte, 8)) }
+func (l *Layout) Counter() int32 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.reserve(make([]byte, 8))
+}
 
 // Site reserves a Site.
 func (l *Layout) Site() int32 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	offset := l.reserve(make([]byte, 16))
-	l.Sites = append(l.Sites, offset)
+	l.contents.Sites = append(l.contents.Sites, offset)
 	return offset
 }
 
 // Block returns the offset of the working space with that size and number. Nothing in it outlasts a
 // segment, so all traces share it.
 func (l *Layout) Block(bytes, number int) int32 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	key := [2]int{bytes, number}
 	if l.blocks[key] == 0 {
 		l.blocks[key] = l.reserve(make([]byte, bytes))
@@ -76,16 +101,20 @@ func (l *Layout) Block(bytes, number int) int32 {
 
 // Call registers a call, and returns the value of Header.Exit that names it.
 func (l *Layout) Call(c Callee) int32 {
-	l.Calls = append(l.Calls, c)
-	return ^int32(len(l.Calls) - 1)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.contents.Calls = append(l.contents.Calls, c)
+	return ^int32(len(l.contents.Calls) - 1)
 }
 
 // Constant returns the offset of a copy of words, whose number must be a power of two.
 func (l *Layout) Constant(words ...uint32) int32 {
-	contents := make([]byte, 0, 4*len(words))
+	contents := make([]byte, 0, RowBytes) // which stays on the stack
 	for _, word := range words {
 		contents = binary.LittleEndian.AppendUint32(contents, word)
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	offset, ok := l.constants[string(contents)]
 	if !ok {
 		offset = l.reserve(contents)

@@ -7,7 +7,7 @@ import "github.com/wavejit/wavejit/interp"
 
 // PayloadHeader says which segment wrote a payload, for which wave.
 type PayloadHeader struct {
-	Form uint32 // in Layout.Forms
+	Form uint32 // in Contents.Forms
 	Wave uint32 // in its group
 }
 
@@ -33,6 +33,8 @@ type Form struct {
 
 // Form registers a form, and returns the value of PayloadHeader.Form that names it.
 func (l *Layout) Form(f Form) uint32 {
-	l.Forms = append(l.Forms, f)
-	return uint32(len(l.Forms) - 1)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.contents.Forms = append(l.contents.Forms, f)
+	return uint32(len(l.contents.Forms) - 1)
 }

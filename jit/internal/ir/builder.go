@@ -15,7 +15,7 @@ type Builder struct {
 	trace   Trace
 	segment *Segment
 	first   int // the ID of the segment's first node
-	known   map[key]*Node
+	*storage
 	guarded map[*Node]bool
 }
 
@@ -34,7 +34,7 @@ type key struct {
 func NewBuilder(host Host, lanes int, layout *frame.Layout) *Builder {
 	return &Builder{
 		Host: host, Lanes: lanes, Layout: layout,
-		trace: Trace{Lanes: lanes}, known: make(map[key]*Node, 256), guarded: map[*Node]bool{},
+		trace: Trace{Lanes: lanes}, storage: spareStorage.Get().(*storage), guarded: map[*Node]bool{},
 	}
 }
 
@@ -59,8 +59,10 @@ func (b *Builder) Emit(n Node) *Node {
 			panic("ir: " + n.Op.String() + " of a 64-bit vector")
 		}
 	}
-	b.segment.Nodes = append(b.segment.Nodes, &n)
-	return &n
+	kept := b.nodes.New()
+	*kept = n
+	b.segment.Nodes = append(b.segment.Nodes, kept)
+	return kept
 }
 
 // pure is Emit for a node whose value depends on nothing but its fields.

@@ -52,7 +52,7 @@ func (s *recording) follow(p *point) *point {
 	case isa.FlowIndirect, isa.FlowIndirectCall:
 		return s.indirect(operand)
 	case isa.FlowBarrier:
-		s.endSegment(liveAt(p.next))
+		s.endSegment(new(p.liveAfter()))
 		s.leave(ir.Exit{Kind: ir.Barrier, Link: s.Link(nextPC(in), s.mode)})
 		return nil
 	case isa.FlowEnd:

@@ -60,10 +60,11 @@ func (s *recording) translateSaving(in *interp.Inst) {
 	if in.Accesses() {
 		addresses = s.addresses(&in.Mem)
 	}
-	declined, firstCall := s.plan.Declined, len(s.Layout.Calls)
+	declined, firstCall := s.plan.Declined, len(s.Layout.Contents().Calls)
 	s.translate(in)
-	for i := range s.Layout.Calls[firstCall:] {
-		s.Layout.Calls[firstCall+i].Passage = len(s.payloads.form.Passages) - 1
+	added := s.Layout.Contents().Calls[firstCall:]
+	for i := range added {
+		added[i].Passage = len(s.payloads.form.Passages) - 1
 	}
 	var saved []interp.Saved
 	for _, a := range addresses {

@@ -56,6 +56,7 @@ type effects struct {
 	reads, readsAll, writes, writesAll []register
 	exec                               execChange
 	opaque                             bool // it may read any register
+	compiles                           bool
 }
 
 // before turns what is live after the instruction into what is live before it.
@@ -88,16 +89,67 @@ func (e *effects) before(live *liveSet) {
 	live.active.add(firstScalar + isa.EXEC + 1)
 }
 
-// solveLiveness fills in new points, whose other successors are solved. Going backward through the
-// code, it takes about as many sweeps as loops are deep.
-func solveLiveness(points []*point) {
-	slices.SortFunc(points, func(a, b *point) int { return cmp.Compare(b.inst().PC, a.inst().PC) })
+// liveAfter returns what is live at the end of p's block.
+func (p *point) liveAfter() (live liveSet) {
+	for _, after := range [...]*entry{p.block.next, p.block.target} {
+		if after != nil {
+			live.addAll(&after.solution)
+		}
+	}
+	return live
+}
+
+// live returns what is live before p, which is nothing if p is nil.
+func (p *point) live() *liveSet {
+	var live liveSet
+	if p != nil {
+		live = p.liveAfter()
+		for _, e := range p.block.effects[:len(p.insts)] {
+			e.before(&live)
+		}
+	}
+	return &live
+}
+
+// horizon is how many instructions solveFrom looks at. Beyond them everything counts as live, so only
+// the nearer half of them is settled.
+const horizon = 2048
+
+// solveFrom finds what is live at an entry, and at the nearest ones that it leads to.
+func (g *Graph) solveFrom(first *entry) {
+	first.solving = true
+	work := []*entry{first}
+	looked, near, length := 0, 0, 0
+	for ; looked < len(work) && length < horizon; looked++ {
+		e := work[looked]
+		if length < horizon/2 {
+			near++
+		}
+		g.probe(&e.point)
+		length += len(e.insts)
+		for _, after := range [...]*entry{e.block.next, e.block.target} {
+			if after != nil && !after.settled && !after.solving {
+				after.solving, work = true, append(work, after)
+			}
+		}
+	}
+	for i, e := range work {
+		e.solving, e.settled = false, i < near || looked == len(work)
+	}
+	solve(work[:looked])
+}
+
+// solve goes backward through the code, and so takes about as many sweeps as loops are deep.
+func solve(entries []*entry) {
+	slices.SortFunc(entries, func(a, b *entry) int { return cmp.Compare(b.inst().PC, a.inst().PC) })
+	for _, e := range entries {
+		e.solution = liveSet{}
+	}
 	for changed := true; changed; {
 		changed = false
-		for _, p := range points {
-			live := p.liveAfter()
-			if p.effects.before(&live); live != p.live {
-				p.live, changed = live, true
+		for _, e := range entries {
+			if live := e.live(); *live != e.solution {
+				e.solution, changed = *live, true
 			}
 		}
 	}

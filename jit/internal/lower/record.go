@@ -47,6 +47,9 @@ type Recording struct {
 	// Declined lists the instructions, by their places in the trace, at which a chance to specialise
 	// was not taken.
 	Declined []int
+
+	// Release gives back the memory of the trace, once it has been compiled.
+	Release func()
 }
 
 // Counter is a word of the frame that counts the executions of some instructions.
@@ -88,6 +91,7 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 	s := &recording{translator: newTranslator(b, program.Target, w, options.History), Recorder: r, Options: options}
 	p := r.Graph.at(w.PC)
 	if !s.accepts(p) {
+		s.release()
 		return nil
 	}
 	s.Begin(options.Fail)
@@ -96,7 +100,7 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 		s.beginPayloads()
 	}
 	if options.Starts {
-		s.bindInitial(&p.live, register(options.IDRegister))
+		s.bindInitial(p.live(), register(options.IDRegister))
 	}
 	s.betOnExec(true)
 	for p != nil {
@@ -105,7 +109,7 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 			s.result.Declined = append(s.result.Declined, s.result.Length)
 		}
 	}
-	s.result.Trace = b.Trace()
+	s.result.Trace, s.result.Release = b.Trace(), s.release
 	s.result.Trace.General = options.History == nil
 	return &s.result
 }
@@ -113,7 +117,7 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 func firstLane(w *interp.Wave, lanes int) int { return bits.TrailingZeros64(w.Exec()) & (lanes - 1) }
 
 func (s *recording) accepts(p *point) bool {
-	if p == nil || !p.compiles {
+	if p == nil || !p.effects().compiles {
 		return false
 	}
 	if in := p.inst(); s.Stepped && in.Ordered() || s.Level == interp.Everything && in.Accesses() && !in.Locatable() {
@@ -131,7 +135,7 @@ func (s *recording) step(p *point) *point {
 	in := p.inst()
 	if fence := s.fencesAt(&in.Inst); fence || s.needsEarlyScalars(p) {
 		if len(s.stretches) > 0 {
-			s.endSegment(&p.live)
+			s.endSegment(p.live())
 			s.beginSegment(in.PC)
 		}
 		if fence {
@@ -152,7 +156,7 @@ func (s *recording) step(p *point) *point {
 	if !writes && in.Matrix.M == 0 { // products are slow to interpret, and give no addresses
 		_ = in.Execute(s.wave) // a fault only spoils the hints: the trace will meet it for itself
 	}
-	if p.effects.exec != execKept {
+	if p.effects().exec != execKept {
 		s.betOnExec(false)
 	}
 	return s.goOn(nextPC(in))
@@ -215,7 +219,7 @@ func (s *recording) goOn(pc uint64) *point {
 	if s.continuesAt(p) {
 		return p
 	}
-	s.endSegment(liveAt(p))
+	s.endSegment(p.live())
 	s.leave(s.jump(pc))
 	return nil
 }
@@ -223,14 +227,7 @@ func (s *recording) goOn(pc uint64) *point {
 // continuesAt keeps a barrier out of a trace that may have looped, since its exit burns no fuel.
 func (s *recording) continuesAt(p *point) bool {
 	hasRoom := s.result.Length < s.Length && s.hasPayloadRoom()
-	return hasRoom && s.accepts(p) && !p.loopHead && (!s.looped || p.inst().Op.Flow() != isa.FlowBarrier)
-}
-
-func liveAt(p *point) *liveSet {
-	if p == nil {
-		return new(liveSet)
-	}
-	return &p.live
+	return hasRoom && s.accepts(p) && !s.Graph.isLoopHead(p) && (!s.looped || p.inst().Op.Flow() != isa.FlowBarrier)
 }
 
 func (s *recording) endSegment(live *liveSet) {

@@ -5,6 +5,8 @@
 package lower
 
 import (
+	"sync"
+
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/jit/internal/access"
@@ -53,7 +55,7 @@ type translator struct {
 	in          *interp.Inst
 	ignoresExec bool // the instruction computes every lane
 
-	registers [numRegisters]binding
+	registers *[numRegisters]binding
 	bound     []register
 	carries   map[node]carry
 	quotients map[node][4]node // the sources of each v_div_fmas
@@ -69,8 +71,25 @@ type translator struct {
 func newTranslator(b *ir.Builder, target *isa.Target, wave *interp.Wave, history access.History) *translator {
 	return &translator{
 		Builder: b, plan: access.NewPlanner(b, wave, history), target: target, mode: wave.Mode, wave: wave,
-		carries: map[node]carry{}, quotients: map[node][4]node{}, flushed: map[node]bool{}, panels: map[panelKey]node{},
+		registers: spareBindings.Get().(*[numRegisters]binding),
+		carries:   map[node]carry{}, quotients: map[node][4]node{}, flushed: map[node]bool{}, panels: map[panelKey]node{},
 	}
+}
+
+var spareBindings = sync.Pool{New: func() any { return new([numRegisters]binding) }}
+
+func (t *translator) unbind() {
+	for _, r := range t.bound {
+		t.registers[r] = binding{}
+	}
+	t.bound = t.bound[:0]
+}
+
+// release gives back the memory of t and of all its nodes.
+func (t *translator) release() {
+	t.unbind()
+	spareBindings.Put(t.registers)
+	t.Release()
 }
 
 // translate lowers an instruction that does not affect control flow.
@@ -120,8 +139,7 @@ func (t *translator) current(r register) node {
 	case b.value != nil:
 		return b.value
 	case r < firstScalar:
-		seen := t.wave.VGPR[r]
-		b.stored = t.Emit(ir.Node{Op: ir.WaveRow, Type: ir.V32, Imm: uint64(r.offset()), Row: &seen})
+		b.stored = t.WaveRow(r.offset(), &t.wave.VGPR[r])
 		t.plan.Inherit(b.stored, b.earlier)
 	case r < scc:
 		b.stored = t.Input(ir.ReadWave, ir.S32, r.offset(), uint64(t.wave.SGPR[r-firstScalar]))
@@ -137,8 +155,8 @@ func (t *translator) current(r register) node {
 func (t *translator) bindInitial(live *liveSet, id register) {
 	t.touch(t.AllLanes())
 	for i := range register(len(t.wave.Initial.VGPR)) {
-		if seen := t.wave.VGPR[i]; live.has(i) {
-			t.binding(i).value = t.Emit(ir.Node{Op: ir.WaveRow, Type: ir.V32, Imm: uint64(frame.InitialVGPR + int32(i)*frame.RowBytes), Row: &seen})
+		if live.has(i) {
+			t.binding(i).value = t.WaveRow(frame.InitialVGPR+int32(i)*frame.RowBytes, &t.wave.VGPR[i])
 		}
 	}
 	for i := range register(isa.ScalarRegs) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime/internal/core/codecache"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
 )
 
@@ -28,6 +29,7 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 	if err != nil {
 		return record.Dispatch{}, err
 	}
+	defer codecache.Process.Release(&k.Kernel)
 	rec := &w.Record
 	if s.Options.Xnack {
 		s.Space.ForgetProcess()
@@ -72,8 +74,7 @@ func (s *System) execute(ctx context.Context, w *Work) (err error) {
 	}
 	if err == nil {
 		counts, failure := s.pool.Run(ctx, &w.Job)
-		cost := &w.Record.Cost
-		cost.Instructions, cost.JITInstructions, cost.CompileSeconds = counts.Instructions, counts.Compiled, counts.Compiling.Seconds()
+		w.addCounts(&counts)
 		err = failure
 	}
 	for _, end := range slices.Backward(ends) {

@@ -1,7 +1,6 @@
 package device
 
 import (
-	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/jit"
 	"github.com/wavejit/wavejit/loader"
 )
@@ -29,18 +28,15 @@ func (o *Options) resolveEngine() error {
 	return nil
 }
 
-// engines returns the maker of the engines for k's program.
-func (s *System) engines(k *Kernel) (func() interp.Engine, error) {
-	if s.Options.Engine == "interp" {
-		return func() interp.Engine { return interp.NewInterpreter(k.Program()) }, nil
+// compiler returns nil if the options choose the interpreter.
+func (k *Kernel) compiler() *jit.Options {
+	chosen := &k.Module.Device.System.Options
+	if chosen.Engine == "interp" {
+		return nil
 	}
-	options := jit.Options{Host: s.Options.Host, Entry: k.Module.Base + k.Info.CodeOffset}
-	if s.Options.PerfMap {
+	options := &jit.Options{Host: chosen.Host, Entry: k.Module.Base + k.Info.CodeOffset}
+	if chosen.PerfMap {
 		options.PerfName = loader.Demangle(k.Info.Name)
 	}
-	cache, err := jit.New(k.Program(), options)
-	if err != nil {
-		return nil, err
-	}
-	return cache.NewEngine, nil
+	return options
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/loader"
+	"github.com/wavejit/wavejit/runtime/internal/core/codecache"
 	"github.com/wavejit/wavejit/runtime/internal/core/memory"
-	"github.com/wavejit/wavejit/runtime/internal/core/sched"
 	"github.com/wavejit/wavejit/timing"
 )
 
@@ -23,6 +23,7 @@ type Module struct {
 
 	running  sync.RWMutex // each dispatch holds it for reading
 	unloaded bool
+	code     codecache.Module
 }
 
 // Kernel is an entry point of a Module.
@@ -31,14 +32,10 @@ type Kernel struct {
 	Info    *loader.Kernel
 	Address uint64 // of its descriptor
 
-	// Notes holds what observers keep for the kernel, each under a key of its own.
-	Notes sync.Map
-
-	// The rest is made at the first dispatch: a library may hold thousands of kernels.
+	// The rest is set at the first dispatch: a library may hold thousands of kernels.
 	prepared sync.Once
-	err      error
-	code     sched.Kernel
-	regions  []int // those whose glob it matches
+	codecache.Kernel
+	regions []int // those whose glob it matches
 }
 
 // Load places obj in the GPU's memory.
@@ -78,6 +75,7 @@ func (s *System) checkTarget(obj *loader.Object) error {
 // register makes the kernels of a module whose image is in place.
 func (m *Module) register() {
 	s := m.Device.System
+	m.code.NewProgram = m.newProgram
 	s.modulesMu.Lock()
 	defer s.modulesMu.Unlock()
 	s.modules[m] = struct{}{}
@@ -129,27 +127,33 @@ func (m *Module) Unload() {
 		delete(s.kernels, k.Address)
 	}
 	s.modulesMu.Unlock()
+	m.dropCode()
 	_, _ = s.Space.Free(m.Base) // cannot fail: only this frees it
 }
 
-func (k *Kernel) prepare() error {
-	k.prepared.Do(func() {
-		m := k.Module
-		code := interp.Range{Start: m.Base, End: m.Base + m.Object.ImageSize}
-		target := m.Device.System.Target
-		if m.Object.NeedsECCOff() {
-			target = target.WithoutECC()
-		}
-		s, program := m.Device.System, interp.NewProgram(target, k.Info.Descriptor.WaveSize, code)
-		program.Checked, program.Weigh = s.Options.Check, timing.Weigher(s.GPU, program)
-		k.code.Program, k.regions = program, s.regionsOf(k.Info)
-		k.code.NewEngine, k.err = s.engines(k)
-	})
-	return k.err
+func (m *Module) dropCode() {
+	for _, k := range m.Kernels {
+		codecache.Process.Drop(&k.Kernel)
+	}
 }
 
-// Program returns the code of a kernel that has been dispatched.
-func (k *Kernel) Program() *interp.Program { return k.code.Program }
+func (m *Module) newProgram(waveSize int) *interp.Program {
+	s, target := m.Device.System, m.Device.System.Target
+	if m.Object.NeedsECCOff() {
+		target = target.WithoutECC()
+	}
+	program := interp.NewProgram(target, waveSize, interp.Range{Start: m.Base, End: m.Base + m.Object.ImageSize})
+	program.Checked, program.Weigh = s.Options.Check, timing.Weigher(s.GPU, program)
+	return program
+}
+
+func (k *Kernel) prepare() {
+	k.Kernel.Module, k.WaveSize, k.Compiler = &k.Module.code, k.Info.Descriptor.WaveSize, k.compiler
+	k.regions = k.Module.Device.System.regionsOf(k.Info)
+}
+
+// Program returns the code of a kernel that has been dispatched. It stays the same during a dispatch.
+func (k *Kernel) Program() *interp.Program { return codecache.Process.Program(&k.Kernel) }
 
 // SourceOf returns the "file:line:column" of an instruction, and of the calls that it was inlined through.
 func (m *Module) SourceOf(offset uint64) (source []string) {

@@ -7,6 +7,7 @@ import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
+	"github.com/wavejit/wavejit/runtime/internal/core/codecache"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
 	"github.com/wavejit/wavejit/runtime/internal/core/sched"
 	"github.com/wavejit/wavejit/timing"
@@ -23,7 +24,7 @@ const (
 const ldsGranule = 512
 
 // planWork checks a packet, and works out all that is needed to run it. The result is the queue's own,
-// and lasts until its next dispatch.
+// and lasts until its next dispatch. The caller must release the code of k.
 func (q *Queue) planWork(k *Kernel, packet uint64) (*Work, error) {
 	s, w := q.Device.System, &q.work
 	if err := q.setPlan(k, packet); err != nil {
@@ -34,12 +35,14 @@ func (q *Queue) planWork(k *Kernel, packet uint64) (*Work, error) {
 		return nil, Invalidf("a workgroup of kernel %s does not fit a compute unit: the limit is its %s",
 			k.Info.Name, s.GPU.Occupancy(Resources(&q.plan)).Limiter)
 	}
-	if err := k.prepare(); err != nil {
+	k.prepared.Do(k.prepare)
+	code, err := codecache.Process.Acquire(&k.Kernel)
+	if err != nil {
 		return nil, err
 	}
 	w.Queue, w.Kernel, w.Plan = q, k, &q.plan
 	w.Job = sched.Job{
-		Kernel: &k.code, Plan: &q.plan, Resident: resident,
+		Kernel: code, Plan: &q.plan, Resident: resident,
 		Parts: append(w.Job.Parts[:0], sched.Part{End: q.plan.GroupCount()}), Readers: w.Job.Readers[:0],
 	}
 	w.Record = record.Dispatch{

@@ -91,6 +91,9 @@ func Open(options Options) (*System, error) {
 // Close releases everything. Nothing else may be under way, or follow.
 func (s *System) Close() error {
 	s.pool.Close()
+	for m := range s.modules {
+		m.dropCode()
+	}
 	var err error
 	for _, o := range s.observers {
 		if closer, ok := o.(io.Closer); ok {

@@ -30,12 +30,12 @@ func (r *Result) Add(d Dispatch) {
 // Cost is the work of one dispatch or of many. Cycles and Seconds are simulated, and zero when
 // timing is off.
 type Cost struct {
-	Instructions    uint64  `json:"instructions"`              // wave instructions
-	JITInstructions uint64  `json:"jit_instructions"`          // those that ran as generated host code
-	HostSeconds     float64 `json:"host_seconds"`              // wall time, compilation included
-	CompileSeconds  float64 `json:"compile_seconds,omitempty"` // summed over threads
+	Instructions    uint64  `json:"instructions"`     // wave instructions
+	JITInstructions uint64  `json:"jit_instructions"` // those that ran as generated host code
+	HostSeconds     float64 `json:"host_seconds"`     // wall time, compilation included
 	Cycles          uint64  `json:"cycles,omitempty"`
 	Seconds         float64 `json:"seconds,omitempty"`
+	HostTime
 }
 
 // Add adds other to c.
@@ -43,7 +43,7 @@ func (c *Cost) Add(other Cost) {
 	c.Instructions += other.Instructions
 	c.JITInstructions += other.JITInstructions
 	c.HostSeconds += other.HostSeconds
-	c.CompileSeconds += other.CompileSeconds
+	c.add(other.HostTime)
 	c.Cycles += other.Cycles
 	c.Seconds += other.Seconds
 }
@@ -69,6 +69,8 @@ type Dispatch struct {
 	// StartSeconds is the simulated time at which the dispatch began, or nil when timing is off.
 	StartSeconds *float64 `json:"start_seconds,omitempty"`
 	Cost
+	// SlowOpcodes lists those that cost most outside generated code, the costliest first.
+	SlowOpcodes []SlowOpcode `json:"slow_opcodes,omitempty"`
 	// CyclesLow and CyclesHigh bound the 95% interval, where the model gives one.
 	CyclesLow  uint64 `json:"cycles_low,omitempty"`
 	CyclesHigh uint64 `json:"cycles_high,omitempty"`

@@ -3,6 +3,7 @@ package sched
 import (
 	"context"
 
+	"github.com/wavejit/wavejit/internal/stopwatch"
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/timing"
 )
@@ -27,6 +28,7 @@ type paced struct {
 	ordered   bool // the latest Step began with an Ordered instruction
 	fresh     bool // it has had no event yet
 	lull      lull
+	advancing stopwatch.Watch
 }
 
 func (p *paced) Time() (cycles, ticks uint64, kept bool) {
@@ -62,7 +64,10 @@ func (p *paced) readEvents(b *interp.Batch) {
 // supply gives the model what it needs until it has finished.
 func (p *paced) supply(ctx context.Context) (err error) {
 	for err == nil {
-		switch need := p.model.Advance(); need.Kind {
+		p.advancing.Start()
+		need := p.model.Advance()
+		p.tally.Observing += p.advancing.Stop()
+		switch need.Kind {
 		case timing.NeedWorkgroup:
 			err = p.start(need.Number)
 		case timing.NeedEvents:

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/timing"
 )
 
@@ -49,7 +50,11 @@ func (p *Pool) runPart(ctx context.Context, job Job, part Part, stalled func()) 
 		job.Readers = append(slices.Clip(job.Readers), reader)
 		counts, err = p.runFreely(ctx, job, part, stalled)
 	}
-	return counts, part.Timer.End(ctx, err)
+	began := time.Now()
+	err = part.Timer.End(ctx, err)
+	spent := time.Since(began)
+	counts.add(Counts{Busy: spent, Observing: spent})
+	return counts, err
 }
 
 // runParts runs the parts in order. One whose workgroups wait, perhaps for a later part's, lets the
@@ -83,14 +88,19 @@ func (p *Pool) runParts(ctx context.Context, job *Job) (total Counts, err error)
 	return total, cmp.Or(err, ctx.Err())
 }
 
-// Counts is the wave instructions that ran, and the time spent compiling them, summed over threads.
+// Counts is the wave instructions that ran, and where the time of all threads went.
 type Counts struct {
 	Instructions, Compiled uint64
-	Compiling              time.Duration
+
+	Busy      time.Duration // all of it
+	Observing time.Duration // in readers and timers
+	interp.HostTime
 }
 
 func (c *Counts) add(other Counts) {
 	c.Instructions += other.Instructions
 	c.Compiled += other.Compiled
-	c.Compiling += other.Compiling
+	c.Busy += other.Busy
+	c.Observing += other.Observing
+	c.Add(&other.HostTime)
 }

@@ -37,7 +37,9 @@ func (j *Job) level(number uint64) (level interp.Level, end uint64) {
 
 // read is the Read of the worker's stream.
 func (w *worker) read(b *interp.Batch) {
-	w.tally.Compiling += b.Compiling
+	if b.Spent != nil {
+		w.tally.Add(b.Spent)
+	}
 	for _, s := range b.Counts {
 		n := s.Count * uint64(len(s.Insts))
 		w.tally.Instructions += n
@@ -53,10 +55,12 @@ func (w *worker) read(b *interp.Batch) {
 			w.probe.Read(&b.Events[i])
 		}
 	}
-	if w.unasked && b.Group != nil && b.Stray == nil {
+	if len(w.readers) == 0 || w.unasked && b.Group != nil && b.Stray == nil {
 		return
 	}
+	w.observing.Start()
 	for _, read := range w.readers {
 		read(b)
 	}
+	w.tally.Observing += w.observing.Stop()
 }

@@ -2,7 +2,9 @@ package sched
 
 import (
 	"runtime"
+	"time"
 
+	"github.com/wavejit/wavejit/internal/stopwatch"
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
 	"github.com/wavejit/wavejit/runtime/internal/core/memory"
@@ -28,6 +30,8 @@ type worker struct {
 	next, limit uint64    // the claimed groups that have not started
 	nextID      [3]uint32 // of group next
 	tally       Counts
+	began       time.Time
+	observing   stopwatch.Watch
 	readers     []func(*interp.Batch)
 	watching    bool // read also fills seen
 	seen        activity
@@ -51,6 +55,7 @@ func (w *worker) begin(r *run, thread *stall.Thread) {
 	runtime.LockOSThread()
 	interp.ResetFloatControl()
 	w.run, w.thread, w.engine, w.tally = r, thread, r.Kernel.engine(w.id), Counts{}
+	w.began = time.Now()
 	for _, reader := range r.Readers {
 		w.readers = append(w.readers, reader.ForThread())
 	}
@@ -61,6 +66,7 @@ func (w *worker) end() {
 	w.endProbe()
 	w.thread.Leave()
 	w.engine.Flush(&w.stream)
+	w.tally.Busy = time.Since(w.began)
 	w.mu.Lock()
 	w.counts.add(w.tally)
 	w.mu.Unlock()
