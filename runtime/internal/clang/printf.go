@@ -5,15 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-)
 
-// StringByAddress is the conversion that stands for s in the printf formats of compiled OpenCL C. Its
-// argument is the string's address.
-//
-// LLVM's own lowering of %s copies the string into the buffer. It cannot do so for one chosen at run
-// time, and misplaces the arguments that follow one whose length is a multiple of four. It takes
-// this conversion for %p.
-const StringByAddress = "Sp"
+	"github.com/wavejit/wavejit/runtime/internal/core/printf"
+)
 
 var (
 	printfUse         = regexp.MustCompile(`printf\s*\(`)
@@ -31,14 +25,14 @@ func (j *job) mayPrint() bool {
 	return j.mentions("printf")
 }
 
-// passStringsByAddress gives the printf calls in LLVM IR formats that have StringByAddress for s.
+// passStringsByAddress gives the printf calls in LLVM IR formats that have printf.StringByAddress for s.
 func passStringsByAddress(ir []byte) []byte {
 	var added []byte
 	renamed := map[string]string{}
 	for _, constant := range stringConstant.FindAllSubmatch(ir, -1) {
 		name, old := string(constant[1]), constant[3]
 		text := stringConversion.ReplaceAllFunc(old, func(conversion []byte) []byte {
-			return bytes.Replace(conversion, []byte("s"), []byte(StringByAddress), 1)
+			return bytes.Replace(conversion, []byte("s"), []byte(printf.StringByAddress), 1)
 		})
 		if size, err := strconv.Atoi(string(constant[2])); err == nil && len(text) > len(old) {
 			renamed[name] = name + ".format"

@@ -11,7 +11,6 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/loader"
-	"github.com/wavejit/wavejit/runtime/internal/clang"
 )
 
 // ErrDamaged is the error for a buffer of which only the start could be read.
@@ -86,7 +85,7 @@ func (c *call) format(text, args []byte, memory *interp.Memory) []byte {
 // stored converts one value. clang stores a float in its own width, and widens small integers to 32 bits.
 func (c *conversion) stored(value []byte, memory *interp.Memory) string {
 	switch bits := littleEndian(value); {
-	case c.verb == clang.StringByAddress:
+	case c.verb == StringByAddress:
 		if r, ok := memory.Find(bits); ok {
 			return c.text(interp.HostBytes(bits, r.End-bits))
 		}

@@ -7,9 +7,15 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/wavejit/wavejit/runtime/internal/clang"
 )
+
+// StringByAddress is the conversion that stands for s in the printf formats of compiled OpenCL C. Its
+// argument is the string's address.
+//
+// LLVM's own lowering of %s copies the string into the buffer. It cannot do so for one chosen at run
+// time, and misplaces the arguments that follow one whose length is a multiple of four. It takes
+// this conversion for %p.
+const StringByAddress = "Sp"
 
 // conversion is one % of a format, with the text that comes before it.
 type conversion struct {
@@ -30,7 +36,7 @@ const (
 )
 
 var syntax = regexp.MustCompile(`%%|%([-+ #0]*)(\*|\d{0,6})(\.\*|\.\d{0,6})?(?:v(2|3|4|8|16))?(hh|hl|h|ll|l|L|z|t|j|)([diouxXfFeEgGaAcsp]|` +
-	clang.StringByAddress + `)`)
+	StringByAddress + `)`)
 
 // parse returns the conversions of a format, and the text after the last. What is not a conversion is text.
 func parse(format string) (conversions []conversion, tail string) {
