@@ -40,7 +40,12 @@ type slot [8]uint64
 type payload [interp.MaxLanes]slot
 
 // doorbell is as much of a signal as a wave uses. It interrupts only if there is a mailbox.
-type doorbell struct{ kind, value, mailbox, event, box uint64 }
+type doorbell struct {
+	_       [2]uint64 // its kind and value
+	mailbox uint64
+	_       uint64 // its event
+	box     uint64
+}
 
 // hostcallStart is our own buffer, up to its headers.
 type hostcallStart struct {

@@ -210,11 +210,12 @@ func (l *local) access(w *wave, u *use, addr, stride uint64) (read bool) {
 		}
 		if c.mark == 0 {
 			delete(l.cells, at)
-		} else if l.cells == nil {
-			l.cells = map[uint64]cell{at: c}
-		} else {
-			l.cells[at] = c
+			continue
 		}
+		if l.cells == nil {
+			l.cells = map[uint64]cell{}
+		}
+		l.cells[at] = c
 	}
 	return read || l.scattered || u.Op == isa.Atomic
 }
