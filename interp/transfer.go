@@ -282,7 +282,7 @@ func (in *Inst) AccessLane(w *Wave, lane int, addr, stride uint64, data, second 
 	var loaded Words
 	var err error
 	if in.Mem.Space == isa.Buffer {
-		a.Global, a.Swizzled, a.Stride = 1<<lane, 1<<lane, stride
+		a.Global, a.Swizzled, a.Stride = 1<<lane, bit(stride != 4)<<lane, stride
 		err = in.checkGlobal(w, a)
 	} else {
 		err = in.resolve(w, a, 1<<lane)

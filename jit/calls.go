@@ -7,6 +7,7 @@ import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
 // serve does what suspended code has asked for. The wave's registers are not up to date.
@@ -24,22 +25,38 @@ func (e *engine) serve(c *frame.Callee, w *interp.Wave) error {
 		i := bits.TrailingZeros32(mask)
 		addr := uint64(call.Low[i]) | uint64(call.High[i])<<32
 		var data, second interp.Words
-		for k := range data {
-			data[k], second[k] = call.Data[k][i], call.Data[(k+dwords)%len(data)][i]
+		for k := range dwords {
+			data[k], second[k] = *datum(c, call, i, k), call.Data[(k+dwords)%len(data)][i]
 		}
-		loaded, err := c.Inst.AccessLane(w, int(call.Slice/4)+i, addr, uint64(c.Stride), data, second)
+		in := c.Inst
+		if room := uint8(addr>>frame.RoomShift) &^ 3; in.Mem.Space == isa.Buffer {
+			if addr &= 1<<frame.RoomShift - 1; room != 0 && room < in.Mem.Bytes {
+				in = new(*in)
+				in.Mem.Bytes = room
+			}
+		}
+		loaded, err := in.AccessLane(w, int(call.Slice/4)+i, addr, uint64(c.Stride), data, second)
 		if err != nil {
 			w.PC = c.Inst.PC
 			return err
 		}
 		for k := range dwords {
-			call.Data[k][i] = loaded[k]
+			*datum(c, call, i, k) = loaded[k]
 		}
 		if c.Site != 0 && mask == call.Mask {
 			e.fillSite(c, addr)
 		}
 	}
 	return nil
+}
+
+// datum returns where a call has one dword of a lane's data.
+func datum(c *frame.Callee, call *frame.Call, lane, dword int) *uint32 {
+	if c.Records == 0 {
+		return &call.Data[dword][lane]
+	}
+	vector, at := ir.RecordPlace(lane, c.Records)
+	return &call.Data[vector][at+dword]
 }
 
 // fillSite makes a site allow the accesses near addr that lie in the same allocation: up to 4 GiB

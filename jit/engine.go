@@ -131,6 +131,7 @@ func (e *engine) prepare(g *interp.Group, stepped bool) error {
 		}
 	}
 	g.LDS = slices.Grow(g.LDS, access.LDSSlack)
+	clear(g.LDS[len(g.LDS):][:access.LDSSlack])
 	e.header.LDS, e.header.LDSSize = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(g.LDS)))), uint64(len(g.LDS))
 	e.flavour = flavour{g.Level, stepped}
 	if g.Level == interp.Everything {

@@ -57,13 +57,19 @@ func (b *bench) program(samples []sample) *interp.Program {
 }
 
 // samples returns a random form of each compiled instruction that touches no memory and goes nowhere.
-func (b *bench) samples() (all []sample) {
+func (b *bench) samples() []sample {
+	return b.samplesOf(func(in *interp.Inst) bool {
+		return in.Op.Flow() == isa.FlowNone && in.Op != isa.Load && in.Op != isa.Store && in.Op != isa.Atomic && in.Op != isa.LoadToLDS
+	})
+}
+
+func (b *bench) samplesOf(wanted func(*interp.Inst) bool) (all []sample) {
 	for code := range b.decoder(b.T).Samples(b.random) {
 		program := b.program([]sample{{code: code}})
 		block, err := program.Block(program.Code.Start)
 		require.NoError(b, err)
 		in := &block.Insts[0]
-		if int(in.Size) == len(code) && in.Op.Flow() == isa.FlowNone && in.Op != isa.Load && in.Op != isa.Store && in.Op != isa.Atomic && Compiles(program, in) {
+		if int(in.Size) == len(code) && wanted(in) && Compiles(program, in) {
 			all = append(all, sample{in, code})
 		}
 	}
@@ -173,8 +179,10 @@ func differ(got, want *interp.Wave, in *interp.Inst) (lane int, difference strin
 // floatResult returns the type of the floats that an instruction gives, or U32.
 func floatResult(in *isa.Inst) isa.Type {
 	switch t := in.Dst.Type; {
-	case in.Op == isa.VPackB32F16 || in.Op == isa.VCvtPkF16F32:
+	case in.Op == isa.VPackB32F16 || in.Op == isa.VCvtPkF16F32 || in.Op == isa.VCvtPkrtzF16F32 || in.Op == isa.SCvtPkrtzF16F32:
 		return isa.F16
+	case in.Op == isa.VCvtPkBf16F32:
+		return isa.BF16
 	case t == isa.F16 || t == isa.BF16 || t == isa.F32 || t == isa.F64:
 		return t
 	default:

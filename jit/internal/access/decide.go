@@ -6,6 +6,19 @@ import "github.com/wavejit/wavejit/jit/internal/ir"
 // guards, by its result. What depends on data stays late.
 func (p *Planner) Decide(n *ir.Node) *ir.Node { return p.decide(n, 0) }
 
+// DecideAll is Decide for a range check, of which it assumes only that every lane passes. Where an
+// edge lies changes from one access to the next.
+func (p *Planner) DecideAll(n *ir.Node) *ir.Node {
+	if c := n.Compared; c != nil && n.Late && p.history != nil {
+		x, y := p.shapeOf(c.X, 0), p.shapeOf(c.Y, 0)
+		if x == nil || y == nil || !p.always(new(premises), c.Cond, x, y) {
+			p.Declined++
+			return n
+		}
+	}
+	return p.Decide(n)
+}
+
 // maxDecideDepth keeps the search through shared operands from growing exponentially.
 const maxDecideDepth = 8
 

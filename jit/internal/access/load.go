@@ -20,7 +20,8 @@ func (t *pattern) load(b *ir.Builder, active *ir.Node) []*ir.Node {
 	values := make([]*ir.Node, t.dwords)
 	switch t.kind {
 	case scattered:
-		return results(b, t.byLane(b, ir.Gather, active, nil), t.dwords)
+		t.memory.Safe, t.memory.Records = true, loadsRecords(&t.memory, t.dwords)
+		return gathered(b, t.byLane(b, ir.Gather, active, nil), t.dwords)
 	case broadcast, contiguous:
 		for i := range values {
 			values[i] = t.vector(b, int64(i*t.memory.Stride), t.memory.Bytes)
@@ -35,18 +36,6 @@ func (t *pattern) load(b *ir.Builder, active *ir.Node) []*ir.Node {
 		for i := range values {
 			values[i] = t.extract(b, chunks, int64(i*t.memory.Stride))
 		}
-	case spaced: // closing the gaps makes records
-		chunks, size := t.loadChunks(b), 1<<bits.Len(uint(t.dwords-1))
-		packed := make([]*ir.Node, size)
-		for i := range packed {
-			packed[i] = pick(b, chunks, func(lane int) int64 {
-				if at := i*b.Host.Width + lane; at%size < t.dwords {
-					return t.inSlice[at/size] + int64(4*(at%size))
-				}
-				return -1
-			})
-		}
-		values = unzipAll(b, packed)[:t.dwords]
 	}
 	return values
 }

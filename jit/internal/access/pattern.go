@@ -27,7 +27,6 @@ const (
 	contiguous             // each dword of the access is a plain vector
 	records                // two or four dwords for each lane, with no gaps
 	windowed               // a few vectors hold everything
-	spaced                 // a load of two to four dwords for each lane, anywhere
 )
 
 // maxChunks is the most vectors that it pays to move instead of gathering one.
@@ -48,6 +47,9 @@ func (p *Planner) plan(r *Request, m *ir.Memory, load bool) *pattern {
 	t := newPattern(p.b, &s.offsets, m, r.dwords(), load)
 	base, displacement := peel(s.base)
 	reach := int64(s.span) + int64((t.dwords-1)*m.Stride+m.Bytes)
+	if load && m.Coherent && m.Indivisible(t.dwords) {
+		t.kind = scattered
+	}
 	if load && r.Space != ir.LDS {
 		reach = max(reach, t.overread(p.b, s.span))
 	}
@@ -57,7 +59,7 @@ func (p *Planner) plan(r *Request, m *ir.Memory, load bool) *pattern {
 	}
 	p.establish(why)
 	t.pointer, t.displacement = p.guard(r.Space, base, span), displacement
-	if r.Space == ir.Global && m.Stride == 4 {
+	if r.Space == ir.Global && m.Stride == 4 && t.memory.Slices != nil {
 		p.prefetch(t)
 	}
 	return t
@@ -72,10 +74,13 @@ func newPattern(b *ir.Builder, o *offsets, m *ir.Memory, dwords int, load bool) 
 			inSlice[i] = int64(offset - lowest)
 		}
 		if t.inSlice != nil && !slices.Equal(inSlice, t.inSlice) {
+			t.memory.Slices = nil
 			return t
 		}
 		t.inSlice, t.memory.Slices = inSlice, append(t.memory.Slices, int64(lowest))
 	}
+	// Where permutes are dear, so are masked stores.
+	cheap := func() bool { return b.Host.FreePermutes || len(t.chunks) == 1 || load && !loadsRecords(m, dwords) }
 	switch {
 	case t.strided(0):
 		if load {
@@ -83,12 +88,10 @@ func newPattern(b *ir.Builder, o *offsets, m *ir.Memory, dwords int, load bool) 
 		}
 	case t.strided(m.Bytes) && (dwords == 1 || m.Stride != 4):
 		t.kind = contiguous
-	case t.strided(4*dwords) && m.Stride == 4 && (dwords == 2 || dwords == 4):
+	case t.strided(4*dwords) && m.Stride == 4 && (dwords == 2 || dwords == 4 && (b.Host.FreePermutes || !load)):
 		t.kind = records
-	case (load || m.Bytes == 4 && t.distinct()) && t.cover(b.Host.Width):
+	case (load || m.Bytes == 4 && t.distinct()) && t.cover(b.Host.Width) && cheap():
 		t.kind = windowed
-	case load && dwords > 1 && m.Stride == 4 && len(t.chunks) <= b.Host.Width && !slices.ContainsFunc(t.inSlice, t.straddles):
-		t.kind = spaced
 	}
 	return t
 }
@@ -144,8 +147,11 @@ func (t *pattern) cover(width int) bool {
 func (t *pattern) overread(b *ir.Builder, span uint64) int64 {
 	switch t.kind {
 	case scattered:
+		if loadsRecords(&t.memory, t.dwords) {
+			return int64(span) + int64(4*recordSize(t.dwords))
+		}
 		return int64(span) + 4
-	case windowed, spaced:
+	case windowed:
 		return slices.Max(t.memory.Slices) + t.chunks[len(t.chunks)-1] + int64(4*b.Host.Width)
 	default:
 		return 0

@@ -12,13 +12,17 @@ import (
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
-// LDSSlack is the spare capacity that generated code may read past the end of LDS.
+// LDSSlack is the spare capacity that generated code may use past the end of LDS. Loads that are out of
+// range read its first half, which must be zero, and stores write the second.
 const LDSSlack = 64
 
 // Planner plans the accesses of one trace.
 type Planner struct {
 	// Declined counts the chances to specialise that were not taken.
 	Declined int
+
+	// Checked leaves the lanes that are out of LDS's range to the interpreter, which reports them.
+	Checked bool
 
 	b       *ir.Builder
 	wave    *interp.Wave // as the trace is recorded

@@ -32,7 +32,7 @@ func (p *Planner) stream(pointer *ir.Node) *stream {
 }
 
 func (p *Planner) prefetch(t *pattern) {
-	if t.kind == scattered || t.kind == broadcast {
+	if t.kind == broadcast || t.kind == scattered && t.dwords == 1 {
 		return
 	}
 	s := p.stream(t.pointer)

@@ -34,7 +34,11 @@ func (p *Planner) Load(r *Request) []*ir.Node {
 	if plan := p.plan(r, &m, true); plan != nil {
 		return plan.load(p.b, r.Active)
 	}
-	return results(p.b, p.checked(ir.Gather, r, m, nil), r.dwords())
+	m.Records = loadsRecords(&m, r.dwords())
+	if p.staysInLDS(r) {
+		return gathered(p.b, p.gatherLDS(r, m), r.dwords())
+	}
+	return gathered(p.b, p.checked(ir.Gather, r, m, nil), r.dwords())
 }
 
 // Store writes data, a node for each dword.
@@ -42,9 +46,39 @@ func (p *Planner) Store(r *Request, data []*ir.Node) {
 	m := r.memory()
 	if plan := p.plan(r, &m, false); plan != nil {
 		plan.store(p.b, r.Active, data)
-	} else {
-		p.checked(ir.Scatter, r, m, data)
+		return
 	}
+	if m.Records = storesRecords(&m, len(data)); m.Records {
+		data = p.b.Records(data...)
+	}
+	p.checked(ir.Scatter, r, m, data)
+}
+
+// A lane's dwords move as one record if they lie together. Three are loaded as four.
+func loadsRecords(m *ir.Memory, dwords int) bool  { return m.Stride == 4 && dwords > 1 }
+func storesRecords(m *ir.Memory, dwords int) bool { return loadsRecords(m, dwords) && dwords != 3 }
+
+func recordSize(dwords int) int { return (dwords + 1) &^ 1 }
+
+// gathered returns the dwords that a Gather reads.
+func gathered(b *ir.Builder, n *ir.Node, dwords int) []*ir.Node {
+	if !n.Memory.Records {
+		return results(b, n, dwords)
+	}
+	return b.Fields(results(b, n, recordSize(dwords))...)[:dwords]
+}
+
+// staysInLDS reports whether generated code deals with r's lanes that are out of range.
+func (p *Planner) staysInLDS(r *Request) bool {
+	return r.Inst.Mem.Space == isa.LDS && r.Inst.Op != isa.Atomic && !p.Checked
+}
+
+// gatherLDS needs no check, since what is out of range reads the zeros after the end.
+func (p *Planner) gatherLDS(r *Request, m ir.Memory) *ir.Node {
+	p.Declined++
+	w := p.window(ir.LDS)
+	m.Safe = true
+	return unchecked(p.b, ir.Gather, &m, r.Active, w.start, p.b.Do(ir.MinU, r.Addr, p.b.Low(w.size)), nil)
 }
 
 // Atomic performs r's atomic operation, and returns the old value. data holds the dwords of Src[0],
@@ -63,6 +97,22 @@ func (p *Planner) Atomic(r *Request, data []*ir.Node) []*ir.Node {
 		return nil
 	}
 	return results(p.b, n, r.dwords())
+}
+
+// InterpretAtomic is Atomic for an operation that the host lacks. It calls the interpreter for each lane.
+func (p *Planner) InterpretAtomic(r *Request, data []*ir.Node) []*ir.Node {
+	b, m := p.b, r.memory()
+	m.Coherent, m.Interpreted, m.Call = true, true, b.Layout.Call(frame.Callee{Inst: r.Inst, Stride: r.Stride})
+	if r.Inst.Mem.Space == isa.Flat {
+		m.Spaces = ir.Global | ir.LDS | ir.Private
+	}
+	mask := maskOf(b, r.Active)
+	args := []*ir.Node{mask, mask, b.Long(0), b.Int(0), b.Low(r.Guest), b.High(r.Guest)}
+	n := b.Emit(ir.Node{Op: ir.Atomic, Args: append(args, data...), Memory: &m})
+	if r.Inst.Dst.Kind == isa.None {
+		return nil
+	}
+	return results(b, n, r.dwords())
 }
 
 func (p *Planner) either(x, y *ir.Node) *ir.Node {
@@ -103,15 +153,28 @@ func (p *Planner) checked(op ir.Op, r *Request, m ir.Memory, data []*ir.Node) *i
 	if op == ir.Gather && r.Space != ir.LDS {
 		reach = max(reach, 4) // hosts gather whole dwords
 	}
-	callee := frame.Callee{Inst: r.Inst, Stride: r.Stride, Span: &frame.Span{Max: reach}}
+	callee := frame.Callee{Inst: r.Inst, Stride: r.Stride}
+	if m.Records {
+		callee.Records = recordSize(r.dwords())
+		reach = int64(4 * callee.Records)
+	}
+	callee.Span = &frame.Span{Max: reach}
 	var base, offset, outside *ir.Node
+	first := b.Int(0) // an offset that is good if any is
 	if r.Space == ir.Global {
-		callee.Site = b.Layout.Site()
+		callee.Site, first = b.Layout.Site(), b.Int(middle)
 		base, offset, outside = p.locate(r.Addr, callee.Site)
 	} else {
 		w := p.window(r.Space)
 		starts := b.Do(ir.MaxS, b.DoInt(ir.Sub, b.Low(w.size), uint64(reach-1)), b.Int(0))
 		base, offset, outside = w.start, r.Addr, b.Compare(ir.GeU, r.Addr, starts)
+		if p.staysInLDS(r) { // only the lanes that straddle the end remain
+			beyond := b.Compare(ir.GeU, r.Addr, b.Low(w.size))
+			offset, outside = b.Blend(beyond, b.DoInt(ir.Add, b.Low(w.size), LDSSlack/2), offset), b.AndNot(outside, beyond)
+		}
+	}
+	if m.Safe = op == ir.Gather && (m.Records || !b.Host.Predicates); m.Safe {
+		offset = b.Blend(r.Active, offset, first)
 	}
 	if r.Inst.Mem.Space == isa.Flat {
 		m.Spaces = ir.Global | ir.LDS | ir.Private
@@ -122,10 +185,11 @@ func (p *Planner) checked(op ir.Op, r *Request, m ir.Memory, data []*ir.Node) *i
 	return b.Emit(ir.Node{Op: op, Args: append(args, data...), Memory: &m})
 }
 
+const middle = 1 << 31
+
 // locate turns host addresses into signed 32-bit offsets from the middle of a site's 4 GiB, and
 // finds the lanes that the site does not allow.
 func (p *Planner) locate(addr *ir.Node, site int32) (base, offset, outside *ir.Node) {
-	const middle = 1 << 31
 	b := p.b
 	start := b.Input(ir.ReadFrame, ir.S64, site, 0)
 	count := b.Input(ir.ReadFrame, ir.S32, site+frame.SiteCount, 0)
@@ -152,7 +216,7 @@ func splitSum(b *ir.Builder, n *ir.Node) (vector, scalar *ir.Node) {
 // the interpreter. sources holds two dwords, without modifiers, for each of three sources.
 func Emulate(b *ir.Builder, in *interp.Inst, mode uint32, lanes *ir.Node, sources [6]*ir.Node) []*ir.Node {
 	// It is a gather from no memory, in which every active lane is doubtful.
-	m := &ir.Memory{Bytes: 4, Call: b.Layout.Call(frame.Callee{Inst: in, Mode: mode})}
+	m := &ir.Memory{Bytes: 4, Interpreted: true, Call: b.Layout.Call(frame.Callee{Inst: in, Mode: mode})}
 	mask := maskOf(b, lanes)
 	args := append([]*ir.Node{mask, mask, b.Long(0), b.Int(0)}, sources[:]...)
 	return results(b, b.Emit(ir.Node{Op: ir.Gather, Args: args, Memory: m}), int(in.Dst.Dwords))

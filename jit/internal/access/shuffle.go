@@ -39,6 +39,16 @@ func ShuffleBy(b *ir.Builder, v, source *ir.Node) *ir.Node {
 	return results(b, unchecked(b, ir.Gather, stashed(), b.AllLanes(), b.Stash(v), offset, nil), 1)[0]
 }
 
+// ShuffleAddress is Shuffle for a vector that may well have a shape, which the result then has too.
+func (p *Planner) ShuffleAddress(v *ir.Node, source func(lane int) int) *ir.Node {
+	s := p.shapeOf(v, 0)
+	if s == nil {
+		return Shuffle(p.b, v, source)
+	}
+	p.rely(s)
+	return p.b.Do(ir.Add, s.base, p.b.LaneRow(func(lane int) uint32 { return uint32(s.offsets[source(lane)]) }))
+}
+
 // Lane returns one lane of v, as a scalar. lane is a scalar less than the wave size.
 func Lane(b *ir.Builder, v, lane *ir.Node) *ir.Node {
 	if v.Scalar() {

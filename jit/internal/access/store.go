@@ -49,6 +49,9 @@ func (t *pattern) store(b *ir.Builder, active *ir.Node, data []*ir.Node) {
 		}
 	default:
 		t.memory.Sparse = t.strided(0) || active.Op == ir.Const && bits.OnesCount64(active.Imm) <= b.Lanes/8
+		if t.memory.Records = storesRecords(&t.memory, t.dwords); t.memory.Records {
+			data = b.Records(data...)
+		}
 		t.byLane(b, ir.Scatter, active, data)
 	}
 }

@@ -83,24 +83,17 @@ func (m avx2) storeNarrowLanes(bytes int, address, packed arg) {
 	m.jump(x86.AJNE, next)
 }
 
-// gather loads lane by lane, which few processors' VPGATHERDD beats. An inactive lane reads what
-// the first active one does.
+// gather loads lane by lane, which few processors' VPGATHERDD beats. Every gather is Safe,
+// or has all its lanes.
 func (m avx2) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
-	if mem.Spaces == 0 {
-		return // every active lane is doubtful
+	if mem.Records {
+		m.gatherRecords(x86.AVINSERTI128, dsts, args)
+		return
 	}
-	offsets := m.register(args[ir.ArgOffset], y14)
-	m.op(x86.AVMOVUPS, inFrame(frame.CallLow), offsets)
-	if mask := args[ir.ArgMask]; mask.Place != codegen.Immediate {
-		m.maskBits(rcx, mask)
-		m.op(x86.ATZCNTL, rcx, rcx)
-		m.op(x86.AVBROADCASTSS, y15, inFrame(frame.CallLow).indexed(rcx, 4))
-		m.op(x86.AVBLENDVPS, y15, y15, offsets, ymm(mask.Reg))
-		m.op(x86.AVMOVUPS, inFrame(frame.CallLow), y15)
-	}
+	offsets := m.laneOffsets(args)
 	base := m.pointer(args[ir.ArgBase].Pointer)
 	for lane := range int32(m.width) {
-		m.op(x86.AMOVLQSX, rdx, inFrame(frame.CallLow+4*lane))
+		m.op(x86.AMOVLQSX, rdx, offsets.plus(4*lane))
 		for i, to := range dsts {
 			dst, address := ymm(to.Reg), at(base, int32(i*mem.Stride)).indexed(rdx, 1)
 			switch {

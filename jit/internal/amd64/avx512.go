@@ -11,7 +11,7 @@ import (
 
 // AVX512 needs the F, CD, BW, DQ and VL extensions, BMI2, and LZCNT.
 var AVX512 = &codegen.Backend{
-	Host:    ir.Host{Width: 16, Ternary: true, Exponents: true, Predicates: true, MinNum: true, Clz: true, FloatAtomics: true, DotBytes: true},
+	Host:    ir.Host{Width: 16, Ternary: true, Exponents: true, Predicates: true, MinNum: true, Clz: true, FloatAtomics: true, DotBytes: true, FreePermutes: true},
 	Unrolls: true, Generals: len(generals), Vectors: 29, Masks: 6, FreeBroadcast: true,
 
 	NewMachine: func(layout *frame.Layout, lanes int) codegen.Machine { return newAVX512(layout, lanes) },

@@ -188,6 +188,9 @@ func (m avx512) ternary(table uint8, dst arg, operands []codegen.Operand) {
 }
 
 func (m avx512) permute(n *ir.Node, dst arg, x, y codegen.Operand) {
+	if m.permuteInQuads(n, dst, x, y) {
+		return
+	}
 	var indices [16]uint32
 	swap := m.holds(dst, y) && !m.holds(dst, x)
 	for i, lane := range n.Lanes {
@@ -211,6 +214,32 @@ func (m avx512) permute(n *ir.Node, dst arg, x, y codegen.Operand) {
 		first := m.register(x, z31)
 		m.op(x86.AVPERMI2D, dst, first, m.operand(y))
 	}
+}
+
+// quadMerges are those of ir.Builder.Records and Fields, which need no table.
+var quadMerges = []struct {
+	as      obj.As
+	control arg
+	order   []int
+}{
+	{x86.AVUNPCKLPS, arg{}, []int{0, 4, 1, 5}}, {x86.AVUNPCKHPS, arg{}, []int{2, 6, 3, 7}},
+	{x86.AVSHUFPS, imm(0x44), []int{0, 1, 4, 5}}, {x86.AVSHUFPS, imm(0xee), []int{2, 3, 6, 7}},
+	{x86.AVSHUFPS, imm(0x88), []int{0, 2, 4, 6}}, {x86.AVSHUFPS, imm(0xdd), []int{1, 3, 5, 7}},
+}
+
+func (m avx512) permuteInQuads(n *ir.Node, dst arg, x, y codegen.Operand) bool {
+	for _, merge := range quadMerges {
+		lane := 0
+		for lane < m.width && int(n.Lanes[lane]) == ir.InQuads(m.width, lane, merge.order...) {
+			lane++
+		}
+		if lane == m.width && !y.Wide {
+			first := m.register(x, z31)
+			m.op(merge.as, dst, first, m.operand(y), merge.control)
+			return true
+		}
+	}
+	return false
 }
 
 func (m avx512) multiplyHigh(multiply obj.As, dst arg, x, y codegen.Operand) {

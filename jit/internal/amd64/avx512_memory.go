@@ -65,6 +65,10 @@ func (m avx512) consumable(mask codegen.Operand) arg {
 }
 
 func (m avx512) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
+	if mem.Records {
+		m.gatherRecords(x86.AVINSERTI32X4, dsts, args)
+		return
+	}
 	offsets := m.register(args[ir.ArgOffset], z30)
 	base := m.pointer(args[ir.ArgBase].Pointer)
 	for i, to := range dsts {

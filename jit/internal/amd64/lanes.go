@@ -36,8 +36,10 @@ func (m *machine) checked(n *ir.Node, dsts, operands []codegen.Operand, fast fun
 		})
 		m.branchOnMask(doubtful, true, slow)
 	}
-	m.branchOnMask(args[ir.ArgMask], false, done)
-	fast()
+	if !n.Memory.Interpreted {
+		m.branchOnMask(args[ir.ArgMask], false, done)
+		fast()
+	}
 	m.bind(done)
 }
 
@@ -72,46 +74,101 @@ func (m *machine) takeResults(dsts []codegen.Operand) {
 	}
 }
 
-// eachLane runs body for each active lane, of which there must be one. body gets the lane's
-// address and the places of its data, and may use rax. If it is brief and every lane is active, it
-// is repeated instead of looped.
-func (m *machine) eachLane(args []codegen.Operand, brief bool, body func(address arg, data func(dword int) arg)) {
+// laneOffsets returns where the offsets of an access are in memory.
+func (m *machine) laneOffsets(args []codegen.Operand) arg {
+	if offsets := args[ir.ArgOffset]; offsets.Place == codegen.FrameRow || offsets.Place == codegen.Spill {
+		return m.memory(offsets)
+	}
 	m.unit.Move(spill(frame.CallLow), args[ir.ArgOffset])
+	return inFrame(frame.CallLow)
+}
+
+// gatherRecords fills each result four dwords at a time, with one record or two.
+func (m *machine) gatherRecords(insert obj.As, dsts, args []codegen.Operand) {
+	offsets, base := m.laneOffsets(args), m.pointer(args[ir.ArgBase].Pointer)
+	record := func(lane int) arg {
+		m.op(x86.AMOVLQSX, rdx, offsets.plus(int32(4*lane)))
+		return at(base, 0).indexed(rdx, 1)
+	}
+	for first := 0; first < m.width; first += 4 {
+		for i, to := range dsts {
+			if to.Place == codegen.Absent {
+				continue
+			}
+			dst, quad := m.unit.operand(to), m.floats[0]
+			if first == 0 {
+				quad = reg(x86.REG_X0 + int16(to.Reg))
+			}
+			switch {
+			case len(dsts) == 2:
+				m.op(x86.AVMOVQ, quad, record(first+2*i))
+				m.op(x86.AVMOVHPS, quad, quad, record(first+2*i+1))
+			case first == 0:
+				m.op(x86.AVMOVUPS, quad, record(i))
+			default:
+				quad = record(first + i)
+			}
+			if first > 0 {
+				m.op(insert, dst, dst, quad, imm(int64(first/4)))
+			}
+		}
+	}
+}
+
+// eachLane runs body for each active lane, of which there must be one. body gets the lane's
+// address and the places of its data, of which a record has only the first, and may use rax. If it is
+// brief and every lane is active, it is repeated instead of looped.
+func (m *machine) eachLane(mem *ir.Memory, args []codegen.Operand, brief bool, body func(address arg, data func(dword int) arg)) {
+	var places [frame.MaxWidth]uint32 // of each lane's first dword, in the frame
+	for lane := range places {
+		vector, at := 0, lane
+		if mem.Records {
+			vector, at = ir.RecordPlace(lane, len(args[ir.ArgData:]))
+		}
+		places[lane] = uint32(callData(vector)) + uint32(4*at)
+	}
 	m.passData(args)
 	base := args[ir.ArgBase].Pointer
 	if brief && args[ir.ArgMask].Place == codegen.Immediate {
-		start := m.pointer(base)
+		offsets, start := m.laneOffsets(args), m.pointer(base)
 		for lane := range int32(m.width) {
-			m.op(x86.AMOVLQSX, rdx, inFrame(frame.CallLow+4*lane))
-			body(at(start, 0).indexed(rdx, 1), func(dword int) arg { return inFrame(callData(dword) + 4*lane) })
+			m.op(x86.AMOVLQSX, rdx, offsets.plus(4*lane))
+			body(at(start, 0).indexed(rdx, 1), func(dword int) arg { return inFrame(int32(places[lane]) + int32(dword*frame.VectorBytes)) })
 		}
 		return
 	}
+	m.unit.Move(spill(frame.CallLow), args[ir.ArgOffset])
 	m.op(x86.AMOVQ, inFrame(frame.Scratch), m.pointer(base))
 	next := m.here()
 	m.op(x86.ATZCNTL, rdx, rcx)
 	m.op(x86.AMOVLQSX, r12, inFrame(frame.CallLow).indexed(rdx, 4))
 	m.op(x86.AADDQ, r12, inFrame(frame.Scratch))
-	body(at(r12, 0), func(dword int) arg { return inFrame(callData(dword)).indexed(rdx, 4) })
+	body(at(r12, 0), func(dword int) arg {
+		if !mem.Records {
+			return inFrame(callData(dword)).indexed(rdx, 4)
+		}
+		m.op(x86.AMOVL, rax, inFrame(m.layout.Constant(places[:]...)).indexed(rdx, 4))
+		return inFrame(0).indexed(rax, 1)
+	})
 	m.op(x86.ABLSRL, rcx, rcx)
 	m.jump(x86.AJNE, next)
 }
 
 func (m *machine) scatterByLane(n *ir.Node, args []codegen.Operand) {
-	store := [...]obj.As{1: x86.AMOVB, 2: x86.AMOVW, 4: x86.AMOVL}[n.Memory.Bytes]
-	dwords := len(args[ir.ArgData:])
-	m.eachLane(args, !n.Memory.Sparse, func(address arg, data func(int) arg) {
-		if whole := m.floats[0]; n.Memory.Indivisible(dwords) {
-			m.op(x86.AVMOVD, whole, data(0))
-			for dword := 1; dword < dwords; dword++ {
-				m.op(x86.AVPINSRD, whole, whole, data(dword), imm(int64(dword)))
+	mem, dwords := n.Memory, len(args[ir.ArgData:])
+	m.eachLane(mem, args, !mem.Sparse, func(address arg, data func(int) arg) {
+		switch {
+		case mem.Records && dwords == 4:
+			m.op(x86.AVMOVUPS, m.floats[0], data(0))
+			m.op(x86.AVMOVUPS, address, m.floats[0])
+		case mem.Records:
+			m.op(x86.AMOVQ, rax, data(0))
+			m.op(x86.AMOVQ, address, rax)
+		default:
+			for dword := range dwords {
+				m.op(x86.AMOVL, rax, data(dword))
+				m.op([...]obj.As{1: x86.AMOVB, 2: x86.AMOVW, 4: x86.AMOVL}[mem.Bytes], address.plus(int32(dword*mem.Stride)), rax)
 			}
-			m.op(sized(dwords == 4, x86.AVMOVQ, x86.AVMOVUPS), address, whole)
-			return
-		}
-		for dword := range dwords {
-			m.op(x86.AMOVL, rax, data(dword))
-			m.op(store, address.plus(int32(dword*n.Memory.Stride)), rax)
 		}
 	})
 }
@@ -132,20 +189,20 @@ func (m *machine) atomic(n *ir.Node, dsts, args []codegen.Operand) {
 	op, simple := atomicOps[mem.Atomic]
 	switch simple = simple && (mem.Type == isa.U32 || mem.Type == isa.I32); {
 	case simple && len(dsts) == 0:
-		m.eachLane(args, !shared, func(address arg, data func(int) arg) {
+		m.eachLane(mem, args, !shared, func(address arg, data func(int) arg) {
 			m.op(x86.AMOVL, rax, data(0))
 			lock()
 			m.op(scalarOp(op, false), address, rax)
 		})
 	case simple && op == ir.Add:
-		m.eachLane(args, false, func(address arg, data func(int) arg) {
+		m.eachLane(mem, args, false, func(address arg, data func(int) arg) {
 			m.op(x86.AMOVL, rax, data(0))
 			lock()
 			m.op(x86.AXADDL, address, rax)
 			m.op(x86.AMOVL, data(0), rax)
 		})
 	default:
-		m.eachLane(args, false, func(address arg, data func(int) arg) { m.update(mem, lock, address, data) })
+		m.eachLane(mem, args, false, func(address arg, data func(int) arg) { m.update(mem, lock, address, data) })
 	}
 	m.takeResults(dsts)
 }

@@ -89,6 +89,7 @@ const (
 	vDupLane simd = 0x4e040400
 	vInsLane simd = 0x6e040400
 	vIns     simd = 0x4e041c00 // from a general register
+	vInsLong simd = 0x4e081c00 // the same, to an even lane and the next
 	vUmov    simd = 0x0e043c00 // to one
 	vSmov    simd = 0x4e042c00
 

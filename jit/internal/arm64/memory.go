@@ -156,6 +156,8 @@ func (m *machine) checked(mem *ir.Memory, dsts, operands []codegen.Operand, fast
 		return
 	}
 	switch {
+	case mem.Interpreted:
+		slow()
 	case doubtful.Place != codegen.Immediate:
 		m.branchOnVector(vreg(doubtful.Reg), true, m.aside(slow))
 		fast()
@@ -168,10 +170,11 @@ func (m *machine) checked(mem *ir.Memory, dsts, operands []codegen.Operand, fast
 }
 
 func (m *machine) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
-	if mem.Spaces == 0 {
-		return // every active lane is doubtful
-	}
 	m.eachAddress(args, func(lane int) {
+		if mem.Records {
+			m.loadRecord(dsts, lane)
+			return
+		}
 		eachResult(dsts, func(dword int, dst vreg) {
 			m.readExtended(mem.Bytes, mem.Signed && mem.Bytes < 4, x0, address{rLane, int64(dword * mem.Stride)})
 			m.vectorUnary(vIns.lane(lane), dst, x0.field())
@@ -179,13 +182,26 @@ func (m *machine) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
 	})
 }
 
+// loadRecord puts the record at rLane in its place among the results.
+func (m *machine) loadRecord(dsts []codegen.Operand, lane int) {
+	switch vector, first := ir.RecordPlace(lane, len(dsts)); {
+	case dsts[vector].Place == codegen.Absent:
+	case len(dsts) == 4:
+		m.transfer(vLdr, vreg(dsts[vector].Reg), at(rLane, 0))
+	default:
+		m.read(8, x0, at(rLane, 0))
+		m.vectorUnary(vInsLong.lane(first), vreg(dsts[vector].Reg), x0.field())
+	}
+}
+
 func (m *machine) scatter(mem *ir.Memory, args []codegen.Operand) {
 	m.passData(args)
 	dwords := len(args[ir.ArgData:])
 	m.eachAddress(args, func(lane int) {
-		if mem.Indivisible(dwords) {
+		if mem.Records {
+			vector, first := ir.RecordPlace(lane, dwords)
 			for dword := 0; dword < dwords; dword += 2 {
-				m.takePair(x1, dword, lane)
+				m.read(8, x1, callData(vector, first+dword))
 				m.write(8, address{rLane, int64(4 * dword)}, x1)
 			}
 			return

@@ -42,11 +42,18 @@ type Callee struct {
 	Mode   uint32 // the MODE register, for an instruction that is no access
 	Stride int    // between a lane's dwords, for one that is
 
+	// Records is the number of dwords in each record of Call.Data, or zero if that has a vector for each.
+	Records int
+
 	Site int32 // zero if there is none
 	Span *Span // the bytes that must be accessible around an address that the site allows
 
 	Passage int // the one of its segment's Form that Inst ends, at the level Everything
 }
+
+// RoomShift places, in a lane's address in a buffer, how many bytes from there pass the range check.
+// Zero stands for all.
+const RoomShift = 56
 
 // Span is the offsets from Min up to, but not including, Max.
 type Span struct{ Min, Max int64 }

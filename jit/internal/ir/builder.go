@@ -17,6 +17,7 @@ type Builder struct {
 	first   int // the ID of the segment's first node
 	*storage
 	guarded map[*Node]bool
+	fields  map[[4]*Node][]*Node // the records that Fields made them of
 }
 
 type key struct {
@@ -34,7 +35,7 @@ type key struct {
 func NewBuilder(host Host, lanes int, layout *frame.Layout) *Builder {
 	return &Builder{
 		Host: host, Lanes: lanes, Layout: layout,
-		trace: Trace{Lanes: lanes}, storage: spareStorage.Get().(*storage), guarded: map[*Node]bool{},
+		trace: Trace{Lanes: lanes}, storage: spareStorage.Get().(*storage), guarded: map[*Node]bool{}, fields: map[[4]*Node][]*Node{},
 	}
 }
 

@@ -97,10 +97,14 @@ type Memory struct {
 	Broadcast bool    // a Load of one element for the whole slice
 
 	Stride  int     // Gather and Scatter: the distance between a lane's dwords
+	Records bool    // a Gather's results or a Scatter's data are those of Builder.Records, and each lane's move as one
+	Safe    bool    // a Gather may read its inactive lanes' addresses too, as one of Records does
 	Sparse  bool    // a Scatter with few active lanes
 	Results []*Node // of a Gather or an Atomic
 	Atomic  isa.AtomicOp
 	Type    isa.Type // of an Atomic
+
+	Interpreted bool // every active lane is doubtful
 
 	Span *frame.Span
 	Site int32
@@ -157,6 +161,7 @@ type Host struct {
 	FloatAtomics bool // an Atomic can add singles and doubles
 	Clz          bool // it has that operation on vectors
 	DotBytes     bool // it has that operation
+	FreePermutes bool // any Permute is one instruction
 
 	// Reorders says that the host lets a store overtake earlier accesses. A GPU's release may be no
 	// more than a wait for its counters and a plain store, so traces fence before the first global
@@ -164,8 +169,8 @@ type Host struct {
 	Reorders bool
 }
 
-// Indivisible reports whether another thread must see all or none of a lane's store of so many dwords.
-// A GPU's atomic store of 8 or 16 bytes is a plain one.
+// Indivisible reports whether another thread must see all or none of a lane's access to so many dwords.
+// A GPU's atomic load or store of 8 or 16 bytes is a plain one.
 func (m *Memory) Indivisible(dwords int) bool {
 	return m.Spaces&Global != 0 && m.Stride == 4 && (dwords == 2 || dwords == 4)
 }

@@ -89,6 +89,10 @@ func RecordPlace(lane, dwords int) (vector, at int) {
 // Records joins two or four vectors into a record for each lane. Nothing leaves its group of four
 // lanes, which makes it cheap on every host.
 func (b *Builder) Records(fields ...*Node) []*Node {
+	var key [4]*Node
+	if copy(key[:], fields); b.fields[key] != nil {
+		return b.fields[key]
+	}
 	if len(fields) == 2 {
 		return []*Node{b.inQuads(fields[0], fields[1], 0, 4, 1, 5), b.inQuads(fields[0], fields[1], 2, 6, 3, 7)}
 	}
@@ -101,10 +105,14 @@ func (b *Builder) Records(fields ...*Node) []*Node {
 
 // Fields undoes Records.
 func (b *Builder) Fields(records ...*Node) []*Node {
+	var fields [4]*Node
 	if len(records) == 2 {
-		return []*Node{b.inQuads(records[0], records[1], 0, 2, 4, 6), b.inQuads(records[0], records[1], 1, 3, 5, 7)}
+		fields[0], fields[1] = b.inQuads(records[0], records[1], 0, 2, 4, 6), b.inQuads(records[0], records[1], 1, 3, 5, 7)
+	} else {
+		copy(fields[:], b.Records(records...)) // a transposition undoes itself
 	}
-	return b.Records(records...) // a transposition undoes itself
+	b.fields[fields] = records
+	return fields[:len(records)]
 }
 
 func (b *Builder) inQuads(x, y *Node, order ...int) *Node {

@@ -75,7 +75,7 @@ func init() {
 		isa.SMinF32: isa.VMinF32, isa.SMaxF32: isa.VMaxF32, isa.SMinimumF32: isa.VMinimumF32, isa.SMaximumF32: isa.VMaximumF32,
 		isa.SCeilF32: isa.VCeilF32, isa.SFloorF32: isa.VFloorF32, isa.STruncF32: isa.VTruncF32, isa.SRndneF32: isa.VRndneF32,
 		isa.SCvtF32I32: isa.VCvtF32I32, isa.SCvtF32U32: isa.VCvtF32U32, isa.SCvtI32F32: isa.VCvtI32F32, isa.SCvtU32F32: isa.VCvtU32F32,
-		isa.SCvtF16F32: isa.VCvtF16F32, isa.SCvtF32F16: isa.VCvtF32F16,
+		isa.SCvtPkrtzF16F32: isa.VCvtPkrtzF16F32, isa.SCvtF16F32: isa.VCvtF16F32, isa.SCvtF32F16: isa.VCvtF32F16,
 		isa.VSExpF32: isa.VExpF32, isa.VSLogF32: isa.VLogF32, isa.VSRcpF32: isa.VRcpF32, isa.VSRsqF32: isa.VRsqF32, isa.VSSqrtF32: isa.VSqrtF32,
 	} {
 		rules[scalar] = once(vector)
@@ -119,12 +119,12 @@ func modeAllows(in *isa.Inst, mode uint32) bool {
 		x, y := in.Dual()
 		return modeAllows(&x, mode) && modeAllows(&y, mode)
 	case in.Matrix.M != 0:
-		return mode&(isa.ModeFP16Overflow|specialModes) == 0
-	case in.Op == isa.Atomic && in.Mem.Type == isa.F32 && mode&isa.ModeSingleDenormals != isa.ModeSingleDenormals:
-		return false
+		return mode&specialModes == 0 && (mode&isa.ModeFP16Overflow == 0 || bitsOf(in.Dst.Type) != 16)
+	case in.Op == isa.Atomic:
+		return mode&specialModes == 0
 	}
 	for _, t := range [...]isa.Type{in.Dst.Type, in.Src[0].Type, in.Src[1].Type, in.Src[2].Type} {
-		half := t == isa.F16 || in.Op == isa.VCvtPkF16F32 || in.Op == isa.VDot2F32F16
+		half := t == isa.F16 || in.Op == isa.VCvtPkF16F32 || in.Op == isa.VCvtPkrtzF16F32 || in.Op == isa.VCvtPkBf16F32 || in.Op == isa.VDot2F32F16
 		if isFloat(t) && mode&isa.ModeRounding != 0 || half && mode&(isa.ModeOtherDenormals|isa.ModeFP16Overflow) != isa.ModeOtherDenormals {
 			return false
 		}

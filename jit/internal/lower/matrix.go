@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"math"
+
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/jit/internal/access"
 	"github.com/wavejit/wavejit/jit/internal/frame"
@@ -200,7 +202,13 @@ func (p product) scales(operand int, exponents node, item int) node {
 }
 
 // saturates reports whether the result is the product, with C then added by a saturating addition.
-func (p product) saturates() bool { return p.in.Clamp && p.in.Dst.Type == isa.I32 }
+func (p product) saturates() bool {
+	return (p.in.Clamp || p.clampsOverflow()) && p.in.Dst.Type == isa.I32
+}
+
+func (p product) clampsOverflow() bool {
+	return p.target.Generation < isa.GFX10 && p.mode&isa.ModeFP16Overflow != 0
+}
 
 func (p product) initialSums() (rows []node) {
 	c := &p.in.Src[2]
@@ -226,13 +234,11 @@ func (p product) setResult(sums []node) {
 		switch {
 		case p.saturates():
 			results[i] = p.saturatedSum(ir.Add, p.item(&p.in.Src[2], i), sum)
+		case p.clampsOverflow() && d.Type == isa.F32:
+			results[i] = p.Blend(p.magnitude(isa.Equal, sum, math.Inf(1)), p.DoInt(ir.Sub, sum, 1), sum)
 		case bitsOf(d.Type) != 16:
 			results[i] = sum
 		default:
-			half := p.Convert(ir.F32ToF16, sum)
-			if d.Type == isa.BF16 {
-				half = p.toBF16(sum)
-			}
 			offset := parts[d.Part].offset + 16*uint64(p.plan.sumItems[i])
 			r, other := offset/32, p.Int(0)
 			if p.keepsOtherHalf() {
@@ -240,7 +246,7 @@ func (p product) setResult(sums []node) {
 			} else if results[r] != nil {
 				other = results[r]
 			}
-			results[r] = p.Do(ir.Or, other, p.DoInt(ir.Shl, half, offset%32))
+			results[r] = p.Do(ir.Or, other, p.DoInt(ir.Shl, p.toHalf(d.Type, sum), offset%32))
 		}
 	}
 	for i, value := range results {

@@ -34,7 +34,7 @@ func (t *translator) requests() []access.Request {
 	r := access.Request{Inst: t.in, Active: t.exec(), Stride: 4}
 	switch m.Space {
 	case isa.Buffer:
-		return t.bufferRequests()
+		r = t.bufferRequest()
 	case isa.LDS, isa.Private:
 		start := t.Do(ir.Add, t.dword(&m.Base, 0), t.dword(&m.Addr, 0))
 		t.aimAtWindow(&r, m.Space, t.DoInt(ir.Add, start, uint64(m.Offset)))
@@ -105,17 +105,17 @@ func load(t *translator) {
 		scalarLoad(t)
 		return
 	}
-	if isCoherentLoad(&in.Inst) && in.Mem.Bytes > 4 { // it may be atomic, and traces load dword by dword
-		t.refused = true
-		return
-	}
-	var values []node
+	t.setData(t.loaded())
+}
+
+// loaded returns the dwords that a vector instruction reads.
+func (t *translator) loaded() (values []node) {
 	for _, r := range t.requests() {
 		for _, value := range t.plan.Load(&r) {
 			values = append(values, t.inRange(&r, value))
 		}
 	}
-	t.setData(values)
+	return values
 }
 
 // inRange gives zero to the lanes that a buffer's range check has dropped.
@@ -156,24 +156,6 @@ func store(t *translator) {
 	for i := range requests {
 		t.plan.Store(&requests[i], data[i*share:][:share])
 	}
-}
-
-func atomic(t *translator) {
-	m := &t.in.Mem
-	integer := m.Type == isa.U32 || m.Type == isa.I32 || m.Type == isa.U64 || m.Type == isa.I64
-	flushes := m.Space != isa.LDS && t.target.FlushesAtomicSums
-	floatSum := m.Atomic == isa.AtomicAdd && (m.Type == isa.F64 || m.Type == isa.F32 && !flushes)
-	known := integer && m.Atomic <= isa.AtomicXor || floatSum
-	if isScalarAccess(&t.in.Inst) || m.Pair || !known || m.Space == isa.Buffer && m.Bytes > 4 {
-		t.refused = true
-		return
-	}
-	r := &t.requests()[0]
-	old := t.plan.Atomic(r, t.data())
-	for i := range old {
-		old[i] = t.inRange(r, old[i])
-	}
-	t.setData(old)
 }
 
 func init() { rules[isa.Load], rules[isa.Store], rules[isa.Atomic] = load, store, atomic }

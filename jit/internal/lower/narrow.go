@@ -72,10 +72,13 @@ func (t *translator) widen(format isa.Type, dword node, offset uint64) node {
 	}
 }
 
-// toBF16 rounds a single to the nearest, in the low half of a dword.
-func (t *translator) toBF16(x node) node {
+// toHalf rounds a single to the nearest F16 or BF16, in the low half of a dword.
+func (t *translator) toHalf(format isa.Type, x node) node {
+	if format == isa.F16 {
+		return t.Convert(ir.F32ToF16, x)
+	}
 	rounded := t.Do(ir.Add, t.DoInt(ir.Add, x, 0x7fff), t.Field(x, 16, 1, false))
-	return t.DoInt(ir.Shr, t.Blend(t.isNaN(x), t.DoInt(ir.Or, x, quietNaN), rounded), 16)
+	return t.DoInt(ir.Shr, t.Blend(t.isNaN(x), t.DoInt(ir.Or, x, 1<<22), rounded), 16)
 }
 
 // flushHalves replaces the denormals in a pair of 16-bit floats with zeros.
@@ -86,4 +89,81 @@ func (t *translator) flushHalves(format isa.Type, pair node) node {
 	}
 	carried := t.DoInt(ir.Add, t.DoInt(ir.And, pair, exponents), exponents) // into the sign, unless it was zero
 	return t.Do(ir.And, pair, t.DoInt(ir.Or, t.Halves(carried, 15, 1, true), 0x80008000))
+}
+
+// toHalfTowardZero steps back where rounding to the nearest went past x.
+func (t *translator) toHalfTowardZero(x node) node {
+	nearest := t.Convert(ir.F32ToF16, x)
+	past := t.FCompare(isa.Greater, t.FAbs(t.Convert(ir.F16ToF32, nearest)), t.FAbs(x))
+	return t.Blend(past, t.DoInt(ir.Sub, nearest, 1), nearest)
+}
+
+// toByte rounds a single to the nearest float of eight bits.
+func (o *operation) toByte(format isa.Type, x node) node {
+	f := smallFloats[format]
+	dropped, magnitude := 23-f.mantissa, o.FAbs(x)
+	normal := o.Do(ir.Add, o.DoInt(ir.Add, magnitude, 1<<(dropped-1)-1-uint64(127-f.bias)<<23), o.Field(x, dropped, 1, false))
+	// Adding a number whose last place is that of the denormals does their rounding.
+	rounder := o.single(f.minNormal() * float32(int(1)<<dropped))
+	denormal := o.Do(ir.Sub, o.fadd(magnitude, rounder), rounder)
+	code := o.Blend(o.magnitude(isa.Less, x, float64(f.minNormal())), denormal, o.DoInt(ir.Shr, normal, dropped))
+
+	largest := map[isa.Type]uint32{isa.FP8: 0x7e, isa.BF8: 0x7b, isa.FP8UZ: 0x7f, isa.BF8UZ: 0x7f}[format]
+	limit := o.Int(largest + 1) // which is infinity or NaN
+	if o.mode&isa.ModeFP16Overflow != 0 {
+		saturates := o.Not(o.isNaN(x))
+		if o.target.SaturatesFiniteFP8 {
+			saturates = o.finite(x)
+		}
+		limit = o.Blend(saturates, o.Int(largest), limit)
+	}
+	code = o.Do(ir.MinU, code, limit)
+	sign := o.DoInt(ir.Shr, o.signOf(x), 24)
+	switch format {
+	case isa.BF8:
+		code = o.Blend(o.isNaN(x), o.DoInt(ir.Or, o.Field(x, dropped, 1, false), 0x7e), code)
+	case isa.FP8UZ, isa.BF8UZ:
+		sign = o.Blend(o.CompareInt(ir.Eq, code, 0), code, sign)
+	default:
+	}
+	return o.Do(ir.Or, code, sign)
+}
+
+// narrowDot is fused steps in single precision, the lowest elements first.
+func narrowDot(o *operation, _, _, total node) node {
+	o.refused = o.refused || o.target.FlushesHalfProducts
+	size := elementBits(o.inst.Src[0].Type)
+	for offset := uint64(0); offset < 32; offset += size {
+		var factors [2]node
+		for i := range factors {
+			op, within := element(o.inst.Src[i], offset > 0), offset
+			if o.inst.Src[i].Packed {
+				within = 0
+			} else if size == 16 {
+				o.refused = true
+			}
+			factors[i] = o.widen(op.Type, o.source(&op, i == 0 && o.inst.DPP.Enabled, true), within)
+		}
+		total = o.fma(factors[0], factors[1], total)
+	}
+	return total
+}
+
+// packing defines a conversion of two singles that has no modifiers on its result.
+func packing(bits uint64, narrow func(o *operation, x node) node) meaning {
+	return binary(func(o *operation, a, b node) node {
+		return o.Do(ir.Or, narrow(o, a), o.DoInt(ir.Shl, narrow(o, b), bits))
+	})
+}
+
+func init() {
+	define(unary(func(o *operation, a node) node { return o.widen(o.inst.Src[0].Type, a, 0) }), isa.VCvtF32Bf16, isa.VCvtF32Fp8)
+	define(packing(16, (*operation).toHalfTowardZero), isa.VCvtPkrtzF16F32)
+	define(packing(16, func(o *operation, x node) node { return o.toHalf(isa.BF16, x) }), isa.VCvtPkBf16F32)
+	define(packing(8, func(o *operation, x node) node { return o.toByte(o.inst.Dst.Type, x) }), isa.VCvtPkFp8F32)
+	define(meaning{bits: true, compute: func(o *operation, a, _, _ node) node {
+		return o.Join(o.widen(o.inst.Src[0].Type, a, 0), o.widen(o.inst.Src[0].Type, a, 8))
+	}}, isa.VCvtPkF32Fp8)
+	define(ternary(narrowDot).flushing(), isa.VDot2F32Bf16)
+	define(meaning{compute: narrowDot, spare: isa.ModeSingleDenormals}, isa.VDot4F32Fp8)
 }

@@ -89,6 +89,7 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 	program := r.Graph.program
 	b := ir.NewBuilder(r.Host, program.Lanes, r.Layout)
 	s := &recording{translator: newTranslator(b, program.Target, w, options.History), Recorder: r, Options: options}
+	s.plan.Checked = program.Checked
 	p := r.Graph.at(w.PC)
 	if !s.accepts(p) {
 		s.release()
@@ -124,7 +125,7 @@ func (s *recording) accepts(p *point) bool {
 		return false
 	}
 	in := &p.inst().Inst
-	if in.Op == isa.SBarrierSignal && !s.Graph.signalIsRedundant(p) || in.Op == isa.Atomic && isFloat(in.Mem.Type) && !s.Host.FloatAtomics {
+	if in.Op == isa.SBarrierSignal && !s.Graph.signalIsRedundant(p) {
 		return false
 	}
 	return modeAllows(in, s.mode) && (in.Mem.Space != isa.Buffer || s.compilesBuffer(&in.Mem))
@@ -151,7 +152,7 @@ func (s *recording) step(p *point) *point {
 	} else {
 		s.translate(in)
 	}
-	writes := in.Op == isa.Store || in.Op == isa.Atomic
+	writes := in.Op == isa.Store || in.Op == isa.Atomic || in.Op == isa.LoadToLDS
 	s.stored = s.stored || writesGlobal(&in.Inst)
 	if !writes && in.Matrix.M == 0 { // products are slow to interpret, and give no addresses
 		_ = in.Execute(s.wave) // a fault only spoils the hints: the trace will meet it for itself
@@ -198,6 +199,9 @@ func (s *recording) needsEarlyScalars(p *point) bool {
 				return true
 			}
 		}
+	}
+	if in.Op == isa.LoadToLDS && s.current(firstScalar+isa.M0).Late {
+		return true
 	}
 	return isScalarAccess(in) && s.stored || in.Op == isa.Atomic && s.modeChanged
 }
