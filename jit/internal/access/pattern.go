@@ -88,7 +88,7 @@ func newPattern(b *ir.Builder, o *offsets, m *ir.Memory, dwords int, load bool) 
 		}
 	case t.strided(m.Bytes) && (dwords == 1 || m.Stride != 4):
 		t.kind = contiguous
-	case t.strided(4*dwords) && m.Stride == 4 && (dwords == 2 || dwords == 4 && (b.Host.FreePermutes || !load)):
+	case t.strided(4*dwords) && m.Stride == 4 && (dwords == 2 || dwords == 4 && b.Host.FreePermutes):
 		t.kind = records
 	case (load || m.Bytes == 4 && t.distinct()) && t.cover(b.Host.Width) && cheap():
 		t.kind = windowed

@@ -31,6 +31,8 @@ type Planner struct {
 	checks  map[check]*ir.Memory
 	streams map[*ir.Node]*stream
 	windows map[ir.Spaces]window
+
+	stepsAhead *ir.Node
 }
 
 // NewPlanner returns a planner that takes its hints from wave. With a nil history it assumes nothing.

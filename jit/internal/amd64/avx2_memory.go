@@ -20,7 +20,7 @@ func (m avx2) access(n *ir.Node, dsts, args []codegen.Operand) {
 	case ir.Gather:
 		m.checked(n, dsts, args, func() { m.gather(n.Memory, dsts, args) })
 	case ir.Scatter:
-		m.checked(n, nil, args, func() { m.scatterByLane(n, args) })
+		m.checked(n, nil, args, func() { m.scatterByLane(x86.AVEXTRACTI128, n, args) })
 	case ir.Atomic:
 		m.checked(n, dsts, args, func() { m.atomic(n, dsts, args) })
 	default:

@@ -91,7 +91,7 @@ func (m avx512) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
 
 func (m avx512) scatter(n *ir.Node, args []codegen.Operand) {
 	if n.Memory.Bytes < 4 || n.Memory.Sparse || len(args) > ir.ArgData+1 {
-		m.scatterByLane(n, args)
+		m.scatterByLane(x86.AVEXTRACTI32X4, n, args)
 		return
 	}
 	offsets, value := m.register(args[ir.ArgOffset], z30), m.register(args[ir.ArgData], z31)

@@ -72,6 +72,14 @@ func (m *machine) Repeat(x, y codegen.Operand, body func()) {
 	m.jump(x86.AJNE, top)
 }
 
+func (m *machine) If(x codegen.Operand, body func()) {
+	after := m.label()
+	m.compare(x, codegen.Operand{Place: codegen.Immediate})
+	m.jump(x86.AJEQ, after)
+	body()
+	m.bind(after)
+}
+
 func (m *machine) Return() { m.op(obj.ARET) }
 
 func (m *machine) guardWindow(n *ir.Node, offset, size codegen.Operand) {

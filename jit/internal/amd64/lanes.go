@@ -1,6 +1,8 @@
 package amd64
 
 import (
+	"slices"
+
 	"github.com/twitchyliquid64/golang-asm/obj"
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
@@ -154,8 +156,42 @@ func (m *machine) eachLane(mem *ir.Memory, args []codegen.Operand, brief bool, b
 	m.jump(x86.AJNE, next)
 }
 
-func (m *machine) scatterByLane(n *ir.Node, args []codegen.Operand) {
+// scatterRecords undoes gatherRecords, for a slice with all its lanes. It stores them in order.
+func (m *machine) scatterRecords(extract obj.As, args []codegen.Operand) {
+	offsets, data := m.laneOffsets(args), args[ir.ArgData:]
+	base, quad := m.pointer(args[ir.ArgBase].Pointer), m.floats[0]
+	for lane := range m.width {
+		vector, first := ir.RecordPlace(lane, len(data))
+		from, store := quad, x86.AVMOVUPS
+		switch o := data[vector]; {
+		case first%4 != 0: // the second record of the quad
+		case o.Place == codegen.Vector && first > 0:
+			m.op(extract, quad, m.unit.operand(o), imm(int64(first/4)))
+		case o.Place != codegen.Vector:
+			m.op(x86.AVMOVUPS, quad, m.memory(o).plus(int32(4*first)))
+		}
+		if data[vector].Place == codegen.Vector && first < 4 {
+			from = reg(x86.REG_X0 + int16(data[vector].Reg))
+		}
+		if len(data) == 2 {
+			store = sized(first%4 != 0, x86.AVMOVQ, x86.AVMOVHPS)
+		}
+		m.op(x86.AMOVLQSX, rdx, offsets.plus(int32(4*lane)))
+		m.op(store, at(base, 0).indexed(rdx, 1), from)
+	}
+}
+
+// needsFetching reports whether an operand is a broadcast, or lies in the guest's memory.
+func needsFetching(o codegen.Operand) bool {
+	return o.Place == codegen.Immediate || o.Place == codegen.Slot || o.Place == codegen.Guest
+}
+
+func (m *machine) scatterByLane(extract obj.As, n *ir.Node, args []codegen.Operand) {
 	mem, dwords := n.Memory, len(args[ir.ArgData:])
+	if mem.Records && args[ir.ArgMask].Place == codegen.Immediate && !slices.ContainsFunc(args[ir.ArgData:], needsFetching) {
+		m.scatterRecords(extract, args)
+		return
+	}
 	m.eachLane(mem, args, !mem.Sparse, func(address arg, data func(int) arg) {
 		switch {
 		case mem.Records && dwords == 4:

@@ -76,6 +76,14 @@ func (m *machine) Repeat(x, y codegen.Operand, body func()) {
 	m.jump(a64.ABNE, top)
 }
 
+func (m *machine) If(x codegen.Operand, body func()) {
+	after := m.label()
+	m.compare(x, codegen.Operand{Place: codegen.Immediate})
+	m.jump(a64.ABEQ, after)
+	body()
+	m.bind(after)
+}
+
 func (m *machine) Return() { m.jumpTo(obj.ARET, a64.REGLINK) }
 
 func (m *machine) guardRow(n *ir.Node, base codegen.Operand) {

@@ -85,6 +85,9 @@ func (s step) eachScalar(visit func(*ir.Node)) {
 	if s.scalar != nil {
 		args(s.scalar)
 	}
+	if s.call != nil && s.call.risk.Op != ir.Const {
+		visit(s.call.risk)
+	}
 	for _, n := range s.pass {
 		args(n)
 	}

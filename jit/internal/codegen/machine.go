@@ -72,8 +72,9 @@ type Machine interface {
 	// the start of the frame, and the only register that the routine keeps.
 	Call(r ir.Routine, rows []Operand)
 
-	// Repeat emits a loop that runs body until two Generals are equal, and Return the end of a routine.
+	// These serve routines. Repeat runs body until two Generals are equal, and If unless one is zero.
 	Repeat(x, y Operand, body func())
+	If(x Operand, body func())
 	Return()
 
 	// Finish returns the code.

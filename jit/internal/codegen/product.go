@@ -24,6 +24,7 @@ type block struct {
 	source Operand // of a product's sums, unless they are in a block
 
 	terms []*ir.Node // a product's panels, left and right by turns
+	risk  *ir.Node
 	sums  []*ir.Node // what it starts from: nothing, the wave's rows, or one block
 }
 
@@ -31,6 +32,7 @@ type block struct {
 type call struct {
 	routine ir.Routine
 	rows    []Operand
+	risk    *ir.Node
 }
 
 // products is what the scheduler knows of a segment's panels and products.
@@ -69,11 +71,14 @@ func (s *scheduler) gatherProducts(nodes []*ir.Node) []*ir.Node {
 
 // fuse gives a product the terms of the one before it, if nothing else wants that one's sums.
 func (s *scheduler) fuse(n *ir.Node) {
-	b := &block{terms: slices.Clone(n.Args[:2]), sums: n.Args[2:], bytes: int32(n.Tiling.Rows() * frame.RowBytes)}
+	b := &block{terms: slices.Clone(n.Args[:2]), sums: n.Args[3:], risk: n.Args[2], bytes: int32(n.Tiling.Rows() * frame.RowBytes)}
 	if len(b.sums) == 1 && b.sums[0].Tiling == n.Tiling && s.uses[b.sums[0].ID] == 1 {
 		before := b.sums[0]
 		b.terms, b.sums = append(s.blocks[before].terms, b.terms...), s.blocks[before].sums
 		n.Imm, s.uses[before.ID] = before.Imm, 0
+		if earlier := s.blocks[before].risk; s.uses[earlier.ID] > 1 { // which this one's includes
+			s.uses[earlier.ID]--
+		}
 	}
 	s.blocks[n], n.Args = b, b.sums
 }
@@ -83,9 +88,13 @@ func (s *scheduler) fuse(n *ir.Node) {
 func (s *scheduler) hoistPanels(nodes []*ir.Node) []*ir.Node {
 	hoistedUses := map[*ir.Node]int32{}
 	hoisted := func(n *ir.Node) bool {
-		return n.Op == ir.PanelRow || hoistedUses[n] >= s.uses[n.ID] && computed(n) && n.Memory == nil && n.Op != ir.Result
+		pure := computed(n) && n.Memory == nil && n.Op != ir.Result || n.Op == ir.Ballot || n.Op == ir.Or && n.Late
+		return n.Op == ir.PanelRow || pure && hoistedUses[n] >= s.uses[n.ID]
 	}
 	for _, n := range slices.Backward(nodes) {
+		if n.Op == ir.Product {
+			hoistedUses[s.blocks[n].risk]++
+		}
 		if hoisted(n) {
 			for _, arg := range n.Args {
 				hoistedUses[arg]++
@@ -152,7 +161,8 @@ func (s *scheduler) placePanel(n *ir.Node) { s.nodes[n.ID].pass = s.ready(n) + 1
 
 // placeProduct puts a call before the first pass that it can precede.
 func (s *scheduler) placeProduct(n *ir.Node) {
-	b, pass := s.blocks[n], 0
+	b := s.blocks[n]
+	pass := s.nodes[b.risk.ID].pass
 	for _, input := range slices.Concat(b.terms, b.sums) {
 		if from := s.blocks[input]; from != nil {
 			from.holds, pass = from.holds+1, max(pass, s.nodes[input.ID].pass)
@@ -245,7 +255,7 @@ func (s *scheduler) completeCall(n *ir.Node, b *block) {
 	padded := make([]uint32, 1<<bits.Len(uint(len(list)-1)))
 	copy(padded, list)
 	terms := s.layout.Constant(padded...)
-	s.calls[n] = &call{s.trace.Routines[n.Tiling], []Operand{
+	s.calls[n] = &call{routine: s.trace.Routines[n.Tiling], risk: b.risk, rows: []Operand{
 		routineSource: b.source, routineTarget: b.at, routineFrame: {Place: FrameRow},
 		routineTerms: {Place: FrameRow, Offset: terms}, routineTermsEnd: {Place: FrameRow, Offset: terms + int32(4*len(list))},
 	}}
@@ -275,6 +285,10 @@ func (p *products) release(b *block) {
 func (a *allocator) call(c *call) {
 	for range a.backend.Generals {
 		a.generals.take()
+	}
+	a.machine.Move(generalRegister(routineRisk), a.find(c.risk))
+	if c.risk.Op != ir.Const {
+		a.generals.used(c.risk)
 	}
 	a.machine.Call(c.routine, c.rows)
 }

@@ -18,6 +18,7 @@ const (
 	routineCursor
 	routineLeft
 	routineRight
+	routineRisk  = routineCursor // which the caller sets too
 	routineMoved = routineSource // for a sparse product, which first copies its source to its target
 )
 
@@ -68,10 +69,16 @@ func CompileRoutine(t *ir.Tiling, backend *Backend, layout *frame.Layout) ([]byt
 			r.Move(r.row(routineTarget, v, 0), r.temporary)
 		}
 	}
-	for _, block := range r.blocks(vectors, registers) {
-		r.block(block)
+	body := func(flushEach bool) {
+		for _, block := range r.blocks(vectors, registers) {
+			r.block(block, flushEach)
+		}
+		r.Return()
 	}
-	r.Return()
+	if t.Risky {
+		r.If(generalRegister(routineRisk), func() { body(true) })
+	}
+	body(false)
 	return r.Finish()
 }
 
@@ -150,9 +157,9 @@ func (r *routine) factor(step int, v sumVector, side int) factor {
 }
 
 // block emits the work on the sums that the first registers hold.
-func (r *routine) block(block []sumVector) {
+func (r *routine) block(block []sumVector, flushEach bool) {
 	r.loadSums(block)
-	if r.FlushFirst {
+	if r.Flushes {
 		r.flush(block)
 	}
 	cursor := generalRegister(routineCursor)
@@ -166,7 +173,7 @@ func (r *routine) block(block []sumVector) {
 		for step := range r.Depth {
 			r.step(block, step)
 		}
-		if r.FlushEach {
+		if flushEach {
 			r.flush(block)
 		}
 	})

@@ -45,6 +45,7 @@ type scheduler struct {
 	passes       [][]*ir.Node
 	lastReader   map[uint64]*ir.Node // of each row of the wave
 	stashes      []int32
+	size         int     // the nodes in its passes
 	accesses     hazards // of the last pass
 }
 
@@ -77,7 +78,7 @@ func (s *scheduler) schedule(segment *ir.Segment) {
 	s.early, s.exits, s.late, s.passes, s.accesses = nil, nil, [][]*ir.Node{nil}, nil, hazards{}
 	clear(s.lastReader)
 	live := slices.DeleteFunc(segment.Nodes, func(n *ir.Node) bool { return s.uses[n.ID] == 0 || n.Op == ir.Const })
-	for _, n := range s.gatherProducts(live) {
+	for _, n := range s.gatherProducts(s.blockChains(live)) {
 		s.place(n)
 	}
 	s.locateBlocks()
@@ -86,6 +87,7 @@ func (s *scheduler) schedule(segment *ir.Segment) {
 	lanes := s.lanesToSkipBy(segment)
 	s.steps = append(s.steps, step{fail: &segment.Fail})
 	s.addScalars(s.early)
+	s.size = len(slices.Concat(s.passes...))
 	for i, pass := range s.passes {
 		s.addScalars(s.late[i])
 		s.steps = append(s.steps, s.unroll(step{pass: s.withFollowers(nil, pass), lanes: lanes}))

@@ -4,7 +4,9 @@ import "github.com/wavejit/wavejit/jit/internal/ir"
 
 const (
 	// A pass is written out for every slice if that takes no more nodes than this.
-	unrolledNodes = 400
+	// A long segment has loops, or it would not stay in the host's cache of decoded instructions.
+	unrolledNodes   = 400
+	unrolledSegment = 1200
 
 	// The host overlaps the slices of a shorter pass by itself.
 	interleavedNodes = 20
@@ -18,7 +20,7 @@ func (s *scheduler) unroll(st step) step {
 		return st
 	}
 	slices := s.trace.Lanes / s.backend.Host.Width
-	if slices*len(st.pass) <= unrolledNodes && !s.trace.General {
+	if slices*len(st.pass) <= unrolledNodes && slices*s.size <= unrolledSegment && !s.trace.General {
 		st.stride = slices
 	}
 	if len(st.pass) >= interleavedNodes && waitsOnItself(st.pass) {

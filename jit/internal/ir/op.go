@@ -108,7 +108,7 @@ const (
 	// Matrix products.
 	PanelRow   // a row of a Panel
 	Panel      // its PanelRows, in one block of memory
-	Product    // adds that of two Panels to some sums: a Panel, a Product, WaveRows, or the frame's rows at Imm
+	Product    // adds that of two Panels, at a risk, to some sums: a Panel, a Product, WaveRows, or the frame's rows at Imm
 	ProductRow // the row at offset Imm of a Product's sums
 
 	// Effects that end a value's life in registers.

@@ -34,8 +34,9 @@ type Tiling struct {
 	// Sparse, unless zero, is the distance from a left factor to a dword that moves the right one.
 	Sparse int32
 
-	// Denormal sums become zeros as they are first read, and after each term.
-	FlushFirst, FlushEach bool
+	// Flushes makes zeros of denormal sums as they are first read. With Risky, it does so after each term
+	// too, if the product is told that there can be any.
+	Flushes, Risky bool
 }
 
 // Rows returns the number of rows that hold the sums.
@@ -58,9 +59,10 @@ func (b *Builder) Panel(rows int, row func(i int) *Node) *Node {
 	return b.Emit(Node{Op: Panel, Args: puts})
 }
 
-// Product returns the rows of sums, with the product of two panels added.
-func (b *Builder) Product(t *Tiling, left, right *Node, sums []*Node) []*Node {
-	n := Node{Op: Product, Tiling: t, Args: []*Node{left, right}}
+// Product returns the rows of sums, with the product of two panels added. Unless the scalar risk is zero,
+// denormals may arise in it, or in the chain of products that gave the sums.
+func (b *Builder) Product(t *Tiling, left, right, risk *Node, sums []*Node) []*Node {
+	n := Node{Op: Product, Tiling: t, Args: []*Node{left, right, risk}}
 	switch first := sums[0]; {
 	case first.Op == Const && !slices.ContainsFunc(sums, func(sum *Node) bool { return sum != first }):
 		n.Imm = uint64(b.Layout.Constant(slices.Repeat([]uint32{uint32(first.Imm)}, len(sums)*frame.RowBytes/4)...))

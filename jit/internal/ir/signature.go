@@ -31,7 +31,7 @@ var signatures = map[Op]string{
 	FScale: "v:ww", FExponent: "v:w", FMantissa: "v:w",
 
 	Load: "v:d", Store: "-:dmx", Prefetch: "-:d", Gather: byLane, Scatter: byLane, Atomic: byLane, Result: "v:-",
-	PanelRow: "-:x", Panel: "-:-*", Product: "-:--- -:--v*", ProductRow: "v:-",
+	PanelRow: "-:x", Panel: "-:-*", Product: "-:--i- -:--iv*", ProductRow: "v:-",
 	PutWaveRow: "-:x", PutFrameRow: "-:x",
 }
 

@@ -22,6 +22,12 @@ type panelKey struct {
 	mode   uint32
 }
 
+// panel is a converted factor.
+type panel struct {
+	rows node
+	tiny node // for a risky tiling, the lanes with an element that could make a sum denormal
+}
+
 // product is a matrix instruction being lowered.
 type product struct {
 	*translator
@@ -39,7 +45,14 @@ func multiplyMatrices(t *translator) {
 	default:
 		p := product{t, t.matrixPlan()}
 		left, right := p.panel(0), p.panel(1)
-		p.setResult(p.Product(p.plan.Tiling, left, right, p.initialSums()))
+		sums, risk := p.initialSums(), t.Do(ir.Or, left.tiny, right.tiny)
+		if sums[0].Op == ir.ProductRow {
+			risk = t.Do(ir.Or, risk, t.risks[sums[0].Args[0]])
+		}
+		sums = p.Product(p.plan.Tiling, left.rows, right.rows, risk, sums)
+		t.risks[sums[0].Args[0]] = risk
+		t.products++
+		p.setResult(sums)
 	}
 }
 
@@ -74,7 +87,7 @@ func (t *translator) matrixDword(op *isa.Operand, i int) node {
 	return t.dword(op, 0)
 }
 
-func (p product) panel(operand int) node {
+func (p product) panel(operand int) panel {
 	op := &p.in.Src[operand]
 	key := panelKey{plan: p.plan, format: *op, mode: p.mode}
 	key.format.Reg = 0
@@ -105,10 +118,25 @@ func (p product) panel(operand int) node {
 		key.extra, key.side = p.scaleExponents(operand), 1+operand
 		row = func(item int) node { return p.fmul(p.factor(operand, item), p.scales(operand, key.extra, item)) }
 	}
-	if p.panels[key] == nil {
-		p.panels[key] = p.Panel(rows, row)
+	if p.panels[key].rows == nil {
+		p.panels[key] = panel{p.Panel(rows, row), p.tinyLanes(key.dwords[:op.Dwords])}
 	}
 	return p.panels[key]
+}
+
+// tinyLanes finds the normal BF16s below 2**-50. The product of two that are not is at least 2**-100, and
+// a multiple of 2**-114, so adding it to a normal sum cannot leave a denormal.
+func (p product) tinyLanes(pairs []node) node {
+	if !p.plan.Risky {
+		return p.LaneBits(0)
+	}
+	const both, exponent, sign, least = 0x00010001, 0x7f80, 0x8000, (127 - 50) << 7
+	found := p.Int(0)
+	for _, pair := range pairs { // each sum carries into the sign if the exponent is large enough
+		exponents := p.DoInt(ir.And, pair, exponent*both)
+		found = p.Do(ir.Or, found, p.Do(ir.Xor, p.DoInt(ir.Add, exponents, exponent*both), p.DoInt(ir.Add, exponents, (sign-least)*both)))
+	}
+	return p.CompareInt(ir.Ne, p.DoInt(ir.And, found, sign*both), 0)
 }
 
 // sparseIndices returns the set of indices that the instruction picks, with two bits for each item of A.

@@ -110,6 +110,8 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 			s.result.Declined = append(s.result.Declined, s.result.Length)
 		}
 	}
+	const productWork = 32
+	s.plan.Finish(s.result.Length + productWork*s.products)
 	s.result.Trace, s.result.Release = b.Trace(), s.release
 	s.result.Trace.General = options.History == nil
 	return &s.result

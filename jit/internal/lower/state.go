@@ -60,7 +60,9 @@ type translator struct {
 	carries   map[node]carry
 	quotients map[node][4]node // the sources of each v_div_fmas
 	flushed   map[node]bool    // floats known not to be denormal
-	panels    map[panelKey]node
+	panels    map[panelKey]panel
+	risks     map[node]node // of each product: see ir.Builder.Product
+	products  int
 
 	touched node // the lanes in which the segment has computed vectors; nil for none
 
@@ -72,7 +74,8 @@ func newTranslator(b *ir.Builder, target *isa.Target, wave *interp.Wave, history
 	return &translator{
 		Builder: b, plan: access.NewPlanner(b, wave, history), target: target, mode: wave.Mode, wave: wave,
 		registers: spareBindings.Get().(*[numRegisters]binding),
-		carries:   map[node]carry{}, quotients: map[node][4]node{}, flushed: map[node]bool{}, panels: map[panelKey]node{},
+		carries:   map[node]carry{}, quotients: map[node][4]node{}, flushed: map[node]bool{},
+		panels: map[panelKey]panel{}, risks: map[node]node{},
 	}
 }
 

@@ -80,9 +80,9 @@ func (l *matrixLayout) place(operand, element int) (lane, item int) {
 
 func newMatrixPlan(form matrixForm, in *interp.Inst) *matrixPlan {
 	layout := newMatrixLayout(&form, in)
-	p := &matrixPlan{matrixForm: form, Tiling: &ir.Tiling{Lanes: form.lanes, FlushFirst: form.flushes}}
+	p := &matrixPlan{matrixForm: form, Tiling: &ir.Tiling{Lanes: form.lanes, Flushes: form.flushes}}
 	// Sums of the products of normal halves are never denormal.
-	p.FlushEach = form.flushes && form.a == isa.BF16
+	p.Risky = form.flushes && form.a == isa.BF16
 	p.Arithmetic = map[isa.Type]ir.Arithmetic{isa.F64: ir.Doubles, isa.I32: ir.Pairs}[form.d]
 	for operand := range p.items {
 		for element := range layout[operand] {
@@ -156,7 +156,7 @@ func (p *matrixPlan) offset(lane, item int) int32 {
 func (p *matrixPlan) splitIntoTerms(steps int) {
 	const mostProducts = 4096 // in a term
 	p.Depth = min(steps, mostProducts/(p.Sums*p.Lanes))
-	if p.FlushEach || !p.findTerms(steps) {
+	if p.Risky || !p.findTerms(steps) {
 		p.Depth, p.Terms = steps, [][2]int32{{}}
 	}
 }
