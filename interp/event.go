@@ -135,6 +135,9 @@ func (in *Inst) Accesses() bool { return in.accesses }
 // only the interpreter can run it at the level Everything.
 func (in *Inst) Locatable() bool { return locators[in.Op] != nil }
 
+// Stops reports whether the instruction can take the wave out of Running, though it is no branch.
+func (in *Inst) Stops() bool { return in.stops }
+
 // EndsEvent reports whether the instruction must be the last of its Event.
 func (in *Inst) EndsEvent() bool { return in.endsEvent }
 

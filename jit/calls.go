@@ -10,10 +10,12 @@ import (
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
-// serve does what suspended code has asked for. The wave's registers are not up to date.
+// serve does what suspended code has asked for. The wave's registers are seldom up to date.
 func (e *engine) serve(c *frame.Callee, w *interp.Wave) error {
 	call := &e.header.Call
 	switch {
+	case c.Whole != nil:
+		return e.interpret(c, w)
 	case c.Inst == nil:
 		e.fillSite(c, uint64(call.Low[0])|uint64(call.Low[1])<<32)
 		return nil
@@ -47,6 +49,16 @@ func (e *engine) serve(c *frame.Callee, w *interp.Wave) error {
 			e.fillSite(c, addr)
 		}
 	}
+	return nil
+}
+
+// interpret runs an instruction that a trace has no code for.
+func (e *engine) interpret(c *frame.Callee, w *interp.Wave) error {
+	w.PC = c.Whole[0].PC
+	if _, err := interp.Interpret(w, c.Whole); err != nil {
+		return err
+	}
+	*e.word(c.Counter)++
 	return nil
 }
 

@@ -63,7 +63,7 @@ func (e *engine) takeCounters() {
 	for _, c := range e.counters {
 		if count := e.word(c.Offset); *count != 0 {
 			for _, insts := range c.Stretches {
-				e.others = append(e.others, interp.Stretch{Insts: insts, Count: *count, Compiled: true})
+				e.others = append(e.others, interp.Stretch{Insts: insts, Count: *count, Compiled: !c.Interpreted})
 			}
 			*count = 0
 		}

@@ -150,6 +150,9 @@ func (g *generator) crossLane() {
 	case 1:
 		g.line("v_writelane_b32 %s, s7, %d\nv_readlane_b32 s6, %s, %d", g.datum(), g.IntN(64), g.any(), g.IntN(64))
 	case 2:
+		if g.IntN(2) == 0 { // the lane's number, as compilers work it out
+			g.line("v_mbcnt_lo_u32_b32 v16, -1, 0\nv_mbcnt_hi_u32_b32 v16, -1, v16\nv_xor_b32 v%d, %s, v16", 1+g.IntN(7), g.small())
+		}
 		g.line("v_lshlrev_b32 v16, 2, %s\nds_bpermute_b32 %s, v16, %s", g.index(), g.datum(), g.any())
 	default:
 		g.line("v_add_u32_dpp %s, %s, %s %s", g.datum(), g.any(), g.any(), g.one("row_shr:1", "row_shl:5 bound_ctrl:1", "row_bcast:15 row_mask:0xa", "wave_ror:1"))
@@ -275,7 +278,8 @@ func (g *generator) lds() {
 	case n < 6 || w.bytes != 4 && w.bytes != 8:
 		g.line("ds_write_b%d v16, %s offset:%d", 8*w.bytes, data, offset)
 	case n == 6:
-		g.line("ds_read2_b%d %s, v16 offset0:%d offset1:%d", 8*w.bytes, g.data(w.bytes/2), g.IntN(70), g.IntN(70))
+		first := g.IntN(70)
+		g.line("ds_read2_b%d %s, v16 offset0:%d offset1:%d", 8*w.bytes, g.data(w.bytes/2), first, [...]int{first + 1, g.IntN(70)}[g.IntN(2)])
 	case n == 7:
 		g.line("ds_write2_b%d v16, %s, %s offset0:%d offset1:%d", 8*w.bytes, data, g.data(w.bytes/4), g.IntN(70), g.IntN(70))
 	case n == 8:

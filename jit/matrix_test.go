@@ -93,7 +93,8 @@ func TestEveryMatrixProduct(t *testing.T) {
 				block, err := program.Block(program.Code.Start)
 				require.NoError(b, err)
 				if in := &block.Insts[0]; !slices.ContainsFunc(in.Src[:], func(op isa.Operand) bool { return op.Kind == isa.Special }) {
-					assert.True(b, Compiles(program, in) || in.Src[4].Kind != isa.None, in.String())
+					constantScales := in.Src[3].Kind == isa.Const && in.Src[4].Kind == isa.Const // which may overflow
+					assert.True(b, Compiles(program, in) || constantScales, in.String())
 					compareProducts(b, program, in, func(w *interp.Wave) { fillOperands(b.random, w, in) })
 				}
 			}
@@ -152,6 +153,35 @@ func TestChainsOfProducts(t *testing.T) {
 						format = in.Dst.Type
 					}
 					w.VGPR[row][i%b.lanes] = ordinary(r, format, tiny)
+				}
+			})
+		}
+	})
+}
+
+// TestTilesOfMultiplyAdds has more chains of multiply-adds under way than any host has registers, and
+// disturbs some of them.
+func TestTilesOfMultiplyAdds(t *testing.T) {
+	eachOf(t, []processor{{"gfx906", 64}, {"gfx1100", 32}}, func(b *bench) {
+		const side, firstSum = 6, 16
+		for range 4 * *effort {
+			var source strings.Builder
+			for i := range side * side * (2 + b.random.IntN(3)) {
+				sum, factor := firstSum+i%(side*side), b.random.IntN(2*side)
+				fmt.Fprintf(&source, "v_fmac_f32 v%d, v%d, v%d\n", sum, i%side, side+i/side%side)
+				switch b.random.IntN(30) {
+				case 0:
+					fmt.Fprintf(&source, "v_mul_f32 v%d, 0.5, v%d\n", factor, [...]int{factor, sum}[b.random.IntN(2)])
+				case 1:
+					fmt.Fprintf(&source, "v_mov_b32_dpp v%[1]d, v%[1]d row_mirror\n", factor)
+				}
+			}
+			program := load(b.T, b.processor, source.String()+"s_movrels_b32 s100, s0\ns_endpgm")
+			block, err := program.Block(program.Code.Start)
+			require.NoError(b, err)
+			compareProducts(b, program, &block.Insts[0], func(w *interp.Wave) {
+				for i := range (firstSum + side*side) * b.lanes {
+					w.VGPR[i/b.lanes][i%b.lanes] = ordinary(b.random, isa.F32, false)
 				}
 			})
 		}

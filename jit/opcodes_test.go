@@ -63,13 +63,17 @@ func (b *bench) samples() []sample {
 	})
 }
 
-func (b *bench) samplesOf(wanted func(*interp.Inst) bool) (all []sample) {
+func (b *bench) samplesOf(wanted func(*interp.Inst) bool) []sample {
+	return b.allSamples(func(program *interp.Program, in *interp.Inst) bool { return wanted(in) && Compiles(program, in) })
+}
+
+func (b *bench) allSamples(wanted func(*interp.Program, *interp.Inst) bool) (all []sample) {
 	for code := range b.decoder(b.T).Samples(b.random) {
 		program := b.program([]sample{{code: code}})
 		block, err := program.Block(program.Code.Start)
 		require.NoError(b, err)
 		in := &block.Insts[0]
-		if int(in.Size) == len(code) && wanted(in) && Compiles(program, in) {
+		if int(in.Size) == len(code) && wanted(program, in) {
 			all = append(all, sample{in, code})
 		}
 	}
@@ -265,6 +269,10 @@ func TestRandomSequences(t *testing.T) {
 		pool := slices.DeleteFunc(b.samples(), func(s sample) bool {
 			return floatResult(&s.Inst.Inst) != isa.U32 || s.Op == isa.SSetregB32 || s.Op == isa.VDual
 		})
+		// Some instructions that traces call the interpreter for.
+		pool = append(pool, b.allSamples(func(_ *interp.Program, in *interp.Inst) bool {
+			return in.Op == isa.VLerpU8 || in.Op == isa.DsPermuteB32 || in.Op == isa.VSwapB16 || in.Op == isa.VPermlane64B32
+		})...)
 		byOp := map[isa.Op][]sample{}
 		var ops []isa.Op
 		for _, s := range pool {

@@ -1,6 +1,8 @@
 package access
 
 import (
+	"slices"
+
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/jit/internal/frame"
@@ -39,6 +41,20 @@ func (p *Planner) Load(r *Request) []*ir.Node {
 		return gathered(p.b, p.gatherLDS(r, m), r.dwords())
 	}
 	return gathered(p.b, p.checked(ir.Gather, r, m, nil), r.dwords())
+}
+
+// LoadPair returns the dwords of two loads. Where the second follows on from the first, that may be one.
+func (p *Planner) LoadPair(first, second *Request) []*ir.Node {
+	if mem := &first.Inst.Mem; mem.Offset2 == mem.Offset+int32(mem.Bytes) {
+		both := *first
+		both.Inst = new(*first.Inst)
+		both.Inst.Mem.Bytes *= 2
+		m := both.memory()
+		if plan := p.plan(&both, &m, true); plan != nil {
+			return plan.load(p.b, both.Active)
+		}
+	}
+	return slices.Concat(p.Load(first), p.Load(second))
 }
 
 // Store writes data, a node for each dword.

@@ -34,8 +34,18 @@ func Shuffle(b *ir.Builder, v *ir.Node, source func(lane int) int) *ir.Node {
 }
 
 // ShuffleBy returns the vector whose lane i is the lane of v that source names, modulo the wave size.
-func ShuffleBy(b *ir.Builder, v, source *ir.Node) *ir.Node {
-	offset := b.DoInt(ir.Shl, b.DoInt(ir.And, source, uint64(b.Lanes-1)), 2)
+func (p *Planner) ShuffleBy(v, source *ir.Node) *ir.Node {
+	b := p.b
+	if source = b.DoInt(ir.And, source, uint64(b.Lanes-1)); source.Known() {
+		return Shuffle(b, v, func(lane int) int { return int(source.Lane(lane)) })
+	}
+	// Reductions and scans always use the same lanes.
+	if s := p.shapeOf(source, 0); s != nil && !s.costly() && p.Assume(Assumption{b.PC, uint64(ir.Permute)}, s.base.Seen, 1) {
+		p.rely(s)
+		b.Guard(b.TestInt(ir.Eq, s.base, s.base.Seen))
+		return Shuffle(b, v, func(lane int) int { return int(uint32(s.base.Seen + s.offsets[lane])) })
+	}
+	offset := b.DoInt(ir.Shl, source, 2)
 	return results(b, unchecked(b, ir.Gather, stashed(), b.AllLanes(), b.Stash(v), offset, nil), 1)[0]
 }
 

@@ -129,6 +129,8 @@ func (m *machine) effect(n *ir.Node, args []codegen.Operand) {
 		m.adjust(a64.AADD, int32(n.Imm), int32(args[0].Imm))
 	case ir.Fence:
 		m.fence()
+	case ir.Interpret:
+		m.call(int32(n.Imm))
 	case ir.Branch:
 		m.compare(args[0], args[1])
 		m.jump(conditions[n.Cond].jump, m.aside(func() { m.leave(*n.Exit) }))

@@ -22,8 +22,8 @@ type Backend struct {
 	// The numbers of registers to allocate. With no mask registers, masks live in vector ones.
 	Generals, Vectors, Masks int
 
-	// SpareVectors is the number of scratch registers after those. Moves, multiply-adds and DotPairs
-	// leave them alone if their first source is in a register, and no other is a broadcast.
+	// SpareVectors is the number of scratch registers after those. Loads leave them alone, as does
+	// arithmetic of one instruction whose first source is in a register, if no other is a broadcast.
 	SpareVectors int
 
 	// FreeBroadcast says that a scalar in memory serves as a vector operand at no cost.

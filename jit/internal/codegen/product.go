@@ -108,7 +108,9 @@ func (s *scheduler) hoistPanels(nodes []*ir.Node) []*ir.Node {
 			for _, arg := range n.Args {
 				ranks[n] = max(ranks[n], ranks[arg])
 			}
-		case !n.Early() && n.Op != ir.WaveRow && n.Op != ir.FrameRow:
+		case n.Early(), n.Op == ir.WaveRow, n.Op == ir.FrameRow:
+		case n.Op >= ir.Guard && n.Op <= ir.Leave && !n.Late: // reads must stay behind their guards
+		default:
 			ranks[n] = i + 1
 		}
 	}

@@ -165,19 +165,26 @@ func (r *routine) block(block []sumVector, flushEach bool) {
 	cursor := generalRegister(routineCursor)
 	r.Move(cursor, generalRegister(routineTerms))
 	r.Repeat(cursor, generalRegister(routineTermsEnd), func() {
-		r.readPointer(routineLeft, routineCursor, 0, routineFrame)
-		r.readPointer(routineRight, routineCursor, 4, routineFrame)
-		r.Scalar(&ir.Node{Op: ir.Add, Type: ir.S64}, cursor, []Operand{cursor, immediate(8)})
-		none := factor{offset: -1}
-		r.leftHolds, r.rightsHold = none, [...]factor{none, none}
-		for step := range r.Depth {
-			r.step(block, step)
-		}
-		if flushEach {
+		if r.term(block); flushEach {
+			for range len(r.Terms) - 1 { // the rest of the instruction's
+				r.term(block)
+			}
 			r.flush(block)
 		}
 	})
 	r.storeSums(block)
+}
+
+// term adds the one at the cursor, and moves past it.
+func (r *routine) term(block []sumVector) {
+	cursor, none := generalRegister(routineCursor), factor{offset: -1}
+	r.readPointer(routineLeft, routineCursor, 0, routineFrame)
+	r.readPointer(routineRight, routineCursor, 4, routineFrame)
+	r.Scalar(&ir.Node{Op: ir.Add, Type: ir.S64}, cursor, []Operand{cursor, immediate(8)})
+	r.leftHolds, r.rightsHold = none, [...]factor{none, none}
+	for step := range r.Depth {
+		r.step(block, step)
+	}
 }
 
 // readPointer sets one General to another plus the dword at an offset from a third.
@@ -240,15 +247,17 @@ func (r *routine) fetch(dst Operand, general int, f factor) factor {
 	return f
 }
 
-// flush clears all but the sign of the sums whose exponent is zero.
+// flush clears the mantissas of the sums whose exponent is zero.
 func (r *routine) flush(block []sumVector) {
-	const exponent, sign = 0x7f800000, 1 << 31
+	exponent, mantissa, others := r.left, r.rights[0], r.rights[1]
+	r.Move(exponent, immediate(0x7f800000))
+	r.Move(mantissa, immediate(0x007fffff))
+	r.Move(others, immediate(0xff800000))
 	for i := range block {
 		sum, keep := vectorRegister(i), r.temporary
-		r.do(ir.And, keep, sum, immediate(exponent))
-		r.do(ir.Add, keep, keep, immediate(exponent)) // which carries into the sign unless it was zero
-		r.do(ir.Sar, keep, keep, immediate(31))
-		r.do(ir.Or, keep, keep, immediate(sign))
+		r.do(ir.And, keep, sum, exponent)
+		r.do(ir.MinU, keep, keep, mantissa)
+		r.do(ir.Or, keep, keep, others)
 		r.do(ir.And, sum, sum, keep)
 	}
 }

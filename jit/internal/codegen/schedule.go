@@ -52,7 +52,8 @@ type scheduler struct {
 func newScheduler(t *ir.Trace, backend *Backend, layout *frame.Layout, uses []int32) *scheduler {
 	return &scheduler{
 		trace: t, backend: backend, uses: uses, nodes: make([]timing, t.NumNodes), lastReader: map[uint64]*ir.Node{},
-		rows: pool{next: frame.Spills, size: frame.RowBytes},
+		// The gap keeps a slice of all rows from competing for a few sets of the host's cache.
+		rows: pool{next: frame.Spills, size: int32(4*t.Lanes + frame.VectorBytes)},
 		products: products{
 			layout: layout, blocks: map[*ir.Node]*block{}, heldTo: map[uint64]int{}, calls: map[*ir.Node]*call{},
 			pools: map[int32]*pool{}, numbers: map[int32]int32{},
@@ -153,6 +154,8 @@ func (s *scheduler) place(n *ir.Node) {
 		s.placePanel(n)
 	case n.Op == ir.Product:
 		s.placeProduct(n)
+	case n.Op == ir.FrameRow:
+		n.Imm = uint64(s.layout.Constant(n.Row[:]...))
 	case leaf(n):
 		s.nodes[n.ID].pass = s.ready(n)
 	case n.Op == ir.PutWaveRow:

@@ -18,7 +18,7 @@ const (
 	VectorBytes = 4 * MaxWidth
 	RowBytes    = 4 * interp.MaxLanes
 	SlotBytes   = 8 << 10  // for scalars that leave their registers
-	SpillBytes  = 48 << 10 // for vectors that do
+	SpillBytes  = 64 << 10 // for vectors that do
 )
 
 // Vector holds one host vector.

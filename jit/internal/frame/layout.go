@@ -39,6 +39,10 @@ type Callee struct {
 	// two dwords for each of three sources, and a lane mask among the sources counts as full.
 	Inst *interp.Inst
 
+	// Whole, if set, holds Inst, which is then interpreted for the whole wave, whose registers are up to date.
+	Whole   []interp.Inst
+	Counter int32 // of its runs
+
 	Mode   uint32 // the MODE register, for an instruction that is no access
 	Stride int    // between a lane's dwords, for one that is
 

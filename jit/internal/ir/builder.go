@@ -16,8 +16,9 @@ type Builder struct {
 	segment *Segment
 	first   int // the ID of the segment's first node
 	*storage
-	guarded map[*Node]bool
-	fields  map[[4]*Node][]*Node // the records that Fields made them of
+	guarded   map[*Node]bool
+	constants map[interp.Row]*Node
+	fields    map[[4]*Node][]*Node // the records that Fields made them of
 }
 
 type key struct {
@@ -35,7 +36,8 @@ type key struct {
 func NewBuilder(host Host, lanes int, layout *frame.Layout) *Builder {
 	return &Builder{
 		Host: host, Lanes: lanes, Layout: layout,
-		trace: Trace{Lanes: lanes}, storage: spareStorage.Get().(*storage), guarded: map[*Node]bool{}, fields: map[[4]*Node][]*Node{},
+		trace: Trace{Lanes: lanes}, storage: spareStorage.Get().(*storage), guarded: map[*Node]bool{},
+		constants: map[interp.Row]*Node{}, fields: map[[4]*Node][]*Node{},
 	}
 }
 
@@ -103,7 +105,26 @@ func (b *Builder) Like(n *Node, value uint64) *Node { return b.constant(n.Wide()
 
 // ConstRow returns a vector constant.
 func (b *Builder) ConstRow(row *interp.Row) *Node {
-	return b.pure(Node{Op: FrameRow, Type: V32, Imm: uint64(b.Layout.Constant(row[:]...)), Row: row})
+	if n := b.constants[*row]; n != nil && n.ID >= b.first {
+		return n
+	}
+	var ones uint32
+	for _, value := range row {
+		ones |= value
+	}
+	b.constants[*row] = b.Emit(Node{Op: FrameRow, Type: V32, Row: row, Zeros: ^uint64(ones)})
+	return b.constants[*row]
+}
+
+// Known reports whether n is a 32-bit constant, scalar or vector.
+func (n *Node) Known() bool { return n.Op == FrameRow || n.Op == Const && !n.Wide() }
+
+// Lane returns a lane of a value that is Known.
+func (n *Node) Lane(lane int) uint64 {
+	if n.Op == Const {
+		return n.Imm
+	}
+	return uint64(n.Row[lane])
 }
 
 // LaneRow returns the vector constant that holds f of each lane's number.

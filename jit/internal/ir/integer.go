@@ -13,6 +13,9 @@ func (b *Builder) Do(op Op, x, y *Node) *Node {
 	if n := b.simplify(op, x, y); n != nil {
 		return n
 	}
+	if x.Known() && y.Known() {
+		return b.LaneRow(func(lane int) uint32 { return uint32(Eval(op, 32, x.Lane(lane), y.Lane(lane))) })
+	}
 	n := Node{Op: op, Type: x.Type, Args: []*Node{x, y}, Zeros: knownZeros(op, x, y)}
 	switch {
 	case x.Ones()&^n.Zeros == 0:

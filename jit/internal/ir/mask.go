@@ -25,6 +25,15 @@ func (b *Builder) Compare(c Cond, x, y *Node) *Node {
 	if x.Scalar() && y.Scalar() {
 		return b.Broadcast(b.Test(c, x, y))
 	}
+	if x.Known() && y.Known() {
+		var holds uint64
+		for lane := range b.Lanes {
+			if c.Holds(32, x.Lane(lane), y.Lane(lane)) {
+				holds |= 1 << lane
+			}
+		}
+		return b.LaneBits(holds)
+	}
 	if x.Scalar() {
 		c, x, y = c.Swapped(), y, x
 	}
@@ -99,6 +108,8 @@ func (b *Builder) Blend(bits, x, y *Node) *Node {
 		return b.Pick(bits.Args[0], x, y)
 	case bits.Op == Xor && bits.Args[1].Full() && bits.Late:
 		return b.Blend(bits.Args[0], y, x)
+	case bits.Op == Const && x.Op == FrameRow && y.Known():
+		return b.LaneRow(func(lane int) uint32 { return uint32([...]*Node{y, x}[bits.Imm>>lane&1].Lane(lane)) })
 	case x.Wide():
 		return b.Join(b.Blend(bits, b.Low(x), b.Low(y)), b.Blend(bits, b.High(x), b.High(y)))
 	}

@@ -49,12 +49,13 @@ const (
 	Write       // Args[1] at Args[0] + Imm, which is no memory of the guest's
 	Count       // adds the signed constant Args[0] to the 64 bits at offset Imm of the frame
 	Fence
-	Branch // leaves by Exit if Cond holds between the arguments
-	Leave  // by Exit
+	Interpret // has the engine run the instruction of call Imm, on the wave as it is in memory
+	Branch    // leaves by Exit if Cond holds between the arguments
+	Leave     // by Exit
 
 	// Vector operations.
 	WaveRow  // the row at offset Imm, as it was when the segment began
-	FrameRow // the row at offset Imm, which is a constant or was put there by an earlier pass
+	FrameRow // the row at offset Imm, which an earlier pass put there; or the constant Row, which codegen finds a place
 	Copy
 	Test    // Cond, which is Eq or Ne, between Args[0] & Args[1] and zero; for hosts with Host.Predicates
 	Ternary // bitwise; bit 4a+2b+c of Imm is the result

@@ -34,8 +34,8 @@ type Tiling struct {
 	// Sparse, unless zero, is the distance from a left factor to a dword that moves the right one.
 	Sparse int32
 
-	// Flushes makes zeros of denormal sums as they are first read. With Risky, it does so after each term
-	// too, if the product is told that there can be any.
+	// Flushes makes zeros of denormal sums as they are first read. With Risky, it does so after each
+	// instruction too, if the product is told that there can be any.
 	Flushes, Risky bool
 }
 

@@ -18,7 +18,7 @@ var signatures = map[Op]string{
 	Popcount: "s:i", Ballot: "i:k", Stash: "d:x",
 
 	Guard: "-:ss -:dd", GuardRow: "-:i", GuardWindow: "-:dd", GuardSite: "-:d",
-	WriteWave: "-:i", Write: "-:di", Count: "-:s", Fence: "-:", Branch: "-:ss -:dd", Leave: "-:",
+	WriteWave: "-:i", Write: "-:di", Count: "-:s", Fence: "-:", Interpret: "-:", Branch: "-:ss -:dd", Leave: "-:",
 
 	WaveRow: "v:", FrameRow: "v:", Copy: "v:x", Test: "k:xx k:xxk", Ternary: "v:xxx", Permute: "v:xx",
 	ToMask: "k:i", MaskAnd: "k:kk", MaskOr: "k:kk", MaskXor: "k:kk", MaskNot: "k:k",

@@ -92,7 +92,7 @@ func permuteBackward(t *translator) {
 		lane = t.Do(ir.Or, t.DoInt(ir.And, lane, 31), t.LaneRow(func(lane int) uint32 { return uint32(lane & 32) }))
 	}
 	data := t.Blend(t.readable(), t.exposed(&in.Src[0], 0), t.Int(0))
-	t.setVector(&in.Dst, access.ShuffleBy(t.Builder, data, lane), t.exec())
+	t.setVector(&in.Dst, t.plan.ShuffleBy(data, lane), t.exec())
 }
 
 // permuteRows is v_permlane16, in which each lane picks one of its own row or of the row beside that.
@@ -108,7 +108,7 @@ func permuteRows(across int) func(*translator) {
 			}
 			choice := t.Low(t.Do(ir.Shr, choices, t.LaneRow(func(lane int) uint32 { return uint32(lane % 16 * 4) })))
 			row := t.LaneRow(func(lane int) uint32 { return uint32(lane&^15 ^ across) })
-			return access.ShuffleBy(t.Builder, value, t.Do(ir.Or, row, t.DoInt(ir.And, choice, 15)))
+			return t.plan.ShuffleBy(value, t.Do(ir.Or, row, t.DoInt(ir.And, choice, 15)))
 		}
 		active := t.exec()
 		if !in.DPP.BoundControl && !t.readable().Full() {

@@ -38,7 +38,7 @@ func multiplyMatrices(t *translator) {
 	in := t.in
 	t.ignoresExec = true
 	switch {
-	case in.Dst.Kind != isa.Vector, isScaled(&in.Inst) && !t.scalesOverflow().Is(0):
+	case in.Dst.Kind != isa.Vector, isScaled(&in.Inst) && !hasRareScales(&in.Inst) && !t.scalesOverflow().Is(0):
 		t.refused = true
 	case t.effects != nil:
 		t.probeProduct()
@@ -198,6 +198,11 @@ func (p product) item(op *isa.Operand, item int) node {
 }
 
 func isScaled(in *isa.Inst) bool { return in.Op == isa.VMfma && in.Src[3].Kind != isa.None }
+
+// hasRareScales reports whether only a running wave can tell if scalesOverflow finds any lanes.
+func hasRareScales(in *isa.Inst) bool {
+	return isScaled(in) && (in.Src[3].Kind != isa.Const || in.Src[4].Kind != isa.Const)
+}
 
 // scaleExponents returns the E8M0 scale of A or B that each lane holds.
 func (t *translator) scaleExponents(operand int) node {

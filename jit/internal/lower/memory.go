@@ -110,10 +110,12 @@ func load(t *translator) {
 
 // loaded returns the dwords that a vector instruction reads.
 func (t *translator) loaded() (values []node) {
-	for _, r := range t.requests() {
-		for _, value := range t.plan.Load(&r) {
-			values = append(values, t.inRange(&r, value))
-		}
+	requests := t.requests()
+	if len(requests) == 2 {
+		return t.plan.LoadPair(&requests[0], &requests[1])
+	}
+	for _, value := range t.plan.Load(&requests[0]) {
+		values = append(values, t.inRange(&requests[0], value))
 	}
 	return values
 }

@@ -54,8 +54,9 @@ type Recording struct {
 
 // Counter is a word of the frame that counts the executions of some instructions.
 type Counter struct {
-	Offset    int32
-	Stretches [][]interp.Inst
+	Offset      int32
+	Stretches   [][]interp.Inst
+	Interpreted bool
 }
 
 // What traces assume, beyond what package access does.
@@ -127,7 +128,7 @@ func (s *recording) accepts(p *point) bool {
 		return false
 	}
 	in := &p.inst().Inst
-	if in.Op == isa.SBarrierSignal && !s.Graph.signalIsRedundant(p) {
+	if hasRareScales(in) && !s.callsInterpreter() || in.Op == isa.SBarrierSignal && !s.Graph.signalIsRedundant(p) {
 		return false
 	}
 	return modeAllows(in, s.mode) && (in.Mem.Space != isa.Buffer || s.compilesBuffer(&in.Mem))
@@ -136,6 +137,12 @@ func (s *recording) accepts(p *point) bool {
 // step records one instruction, and returns the next, or nil if the trace has ended.
 func (s *recording) step(p *point) *point {
 	in := p.inst()
+	if !s.accepts(p) {
+		return s.callInterpreter(p)
+	}
+	if hasRareScales(&in.Inst) {
+		s.exitOnRareScales(p)
+	}
 	if fence := s.fencesAt(&in.Inst); fence || s.needsEarlyScalars(p) {
 		if len(s.stretches) > 0 {
 			s.endSegment(p.live())
@@ -233,7 +240,7 @@ func (s *recording) goOn(pc uint64) *point {
 // continuesAt keeps a barrier out of a trace that may have looped, since its exit burns no fuel.
 func (s *recording) continuesAt(p *point) bool {
 	hasRoom := s.result.Length < s.Length && s.hasPayloadRoom()
-	return hasRoom && s.accepts(p) && !s.Graph.isLoopHead(p) && (!s.looped || p.inst().Op.Flow() != isa.FlowBarrier)
+	return hasRoom && (s.accepts(p) || s.mayCall(p)) && !s.Graph.isLoopHead(p) && (!s.looped || p.inst().Op.Flow() != isa.FlowBarrier)
 }
 
 func (s *recording) endSegment(live *liveSet) {

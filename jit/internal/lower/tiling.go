@@ -156,7 +156,7 @@ func (p *matrixPlan) offset(lane, item int) int32 {
 func (p *matrixPlan) splitIntoTerms(steps int) {
 	const mostProducts = 4096 // in a term
 	p.Depth = min(steps, mostProducts/(p.Sums*p.Lanes))
-	if p.Risky || !p.findTerms(steps) {
+	if !p.findTerms(steps) {
 		p.Depth, p.Terms = steps, [][2]int32{{}}
 	}
 }
