@@ -194,7 +194,7 @@ func (e *engine) round(count int, all bool) error {
 // runGenerated enters generated code at a turn, and serves its calls until it leaves.
 func (e *engine) runGenerated(turn int) error {
 	e.header.Cursor = e.cursor(turn)
-	enter(e.stubs.Enter, e.header)
+	e.cache.host.enter(e.stubs.Enter, e.header)
 	for e.header.Exit < 0 {
 		callee, w := &e.Calls[^e.header.Exit], e.waves[e.turn()]
 		e.serving.Start()
@@ -206,7 +206,7 @@ func (e *engine) runGenerated(turn int) error {
 			e.sendEvents(w.Group, callee)
 			return err
 		}
-		enter(e.stubs.Resume, e.header)
+		e.cache.host.enter(e.stubs.Resume, e.header)
 	}
 	return nil
 }

@@ -17,12 +17,23 @@ type host struct {
 	name    string
 	backend *codegen.Backend
 
+	// simulate, which only tests set, runs the code of a back end that the machine lacks.
+	simulate func(stub uint64, header *frame.Header)
+
 	once  sync.Once
 	arena execmem.Arena
 	stubs frame.Stubs
 	err   error
 
 	routines routines
+}
+
+func (h *host) enter(stub uint64, header *frame.Header) {
+	if h.simulate != nil {
+		h.simulate(stub, header)
+	} else {
+		enter(stub, header)
+	}
 }
 
 // Hosts returns the names of the back ends that this machine can run, the fastest first.
