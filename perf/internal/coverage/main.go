@@ -32,10 +32,11 @@ type support int
 const (
 	decodes support = iota
 	executes
+	compilesInPart
 	compiles
 )
 
-// survey returns the support of each mnemonic, in the best of its encodings.
+// survey returns the support of each mnemonic.
 func survey(name string) (opcodes map[string]support, err error) {
 	target, err := isa.LookupTarget(name)
 	if err != nil {
@@ -54,23 +55,55 @@ func survey(name string) (opcodes map[string]support, err error) {
 
 	opcodes = map[string]support{}
 	for sample := range decoder.Samples(nil) {
-		program := interp.NewProgram(target, decoder.WaveSize(), interp.Range{Start: start, End: start + uint64(copy(code, sample))})
-		block, err := program.Block(start)
-		if err != nil {
-			return nil, err
-		}
-		in, level := &block.Insts[0], decodes
-		if interp.Executes(&in.Inst) {
-			if level = executes; jit.Compiles(program, in) {
-				level = compiles
+		for _, form := range commonForms(decoder, sample) {
+			program := interp.NewProgram(target, decoder.WaveSize(), interp.Range{Start: start, End: start + uint64(copy(code, form))})
+			block, err := program.Block(start)
+			if err != nil {
+				return nil, err
 			}
-		}
-		for mnemonic := range strings.SplitSeq(in.Mnemonic(), "::") {
-			mnemonic = strings.TrimSpace(mnemonic)
-			opcodes[mnemonic] = max(opcodes[mnemonic], level)
+			in, level := &block.Insts[0], decodes
+			if interp.Executes(&in.Inst) {
+				if level = executes; jit.Compiles(program, in) {
+					level = compiles
+				}
+			}
+			for mnemonic := range strings.SplitSeq(in.Mnemonic(), "::") {
+				mnemonic = strings.TrimSpace(mnemonic)
+				opcodes[mnemonic] = combine(opcodes, mnemonic, level)
+			}
 		}
 	}
 	return opcodes, nil
+}
+
+// combine returns the support of a mnemonic that has one more form, at that level.
+func combine(opcodes map[string]support, mnemonic string, level support) support {
+	before, known := opcodes[mnemonic]
+	switch {
+	case !known, before == decodes:
+		return level
+	case level == decodes, level == before:
+		return before
+	default:
+		return compilesInPart
+	}
+}
+
+// commonForms returns an encoding with plain operands, and its variants that clamp, that bypass the
+// caches, or that load to LDS. One bit turns each of those on.
+func commonForms(decoder *isa.Decoder, sample []byte) [][]byte {
+	forms := [][]byte{sample}
+	plain, err := decoder.Decode(sample)
+	for bit := 0; err == nil && bit < 8*len(sample); bit++ {
+		variant := slices.Clone(sample)
+		variant[bit/8] ^= 1 << (bit % 8)
+		in, err := decoder.Decode(variant)
+		modified := in.Clamp != plain.Clamp || in.Mem.Coherent != plain.Mem.Coherent || in.Op == isa.LoadToLDS && plain.Op == isa.Load
+		if err == nil && modified && in.Size == plain.Size && in.Mnemonic() == plain.Mnemonic() {
+			forms = append(forms, variant)
+		}
+	}
+	return forms
 }
 
 // list writes the mnemonics that stop at a level, under the targets on which they do.
@@ -107,10 +140,11 @@ func render() (string, error) {
 
 # Opcode coverage
 
-An opcode here is a mnemonic. It counts as compiled when the JIT compiles one of its encodings, with
-plain operands, at the target's default wave size. Other targets have the opcodes of a sibling below,
-or for a generic target those that its members share. [Instruction semantics](semantics.md) says what
-the instructions do where the manuals leave room.
+An opcode here is a mnemonic. It counts as compiled only when the JIT compiles all its common forms at
+the target's default wave size: every encoding and way of addressing, with and without the clamp and the
+cache modifiers. Other targets have the opcodes of a sibling below, or for a generic target those that
+its members share. [Instruction semantics](semantics.md) says what the instructions do where the manuals
+leave room.
 
 | Target | Decode | Execute | Compiled |
 | --- | --: | --: | --: |
@@ -134,8 +168,11 @@ the instructions do where the manuals leave room.
 		"Each is a GPU fault that names the instruction. So is a DS instruction with the `gds` modifier,\nother than `ds_gws_*`.\n\n")
 	list(&page, surveys, decodes)
 	page.WriteString("\n## Opcodes that the JIT leaves to the interpreter\n\n" +
-		"Each runs in the interpreter, and execution then carries on in compiled code.\n\n")
+		"A trace calls the interpreter for a vector or memory instruction, and goes on. The others end it.\n\n")
 	list(&page, surveys, executes)
+	page.WriteString("\n## Opcodes that are compiled in only some forms\n\n" +
+		"The other forms, most of which have the clamp modifier, are left to the interpreter in the same way.\n\n")
+	list(&page, surveys, compilesInPart)
 	return page.String(), nil
 }
 
