@@ -14,7 +14,7 @@ ROCM6_PACKAGES := hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3
 export WAVEJIT_TEST_ROCM6 ?= $(TOOLS)/rocm6
 # What the tests of today's ROCm need, in a tree of Debian sid.
 SID_PACKAGES += hipcc libamdhip64-dev libhiprtc-builtins6 libamd-comgr-dev rocminfo rocm-opencl-icd libopenblas0
-SID_PACKAGES += librocblas-dev librocblas4-tests librocblas4-bench librocfft0-tests
+SID_PACKAGES += g++ libopenblas-dev librocblas-dev librocblas4-tests librocblas4-bench librocfft0-tests
 SID_PACKAGES += llama.cpp-tests llama.cpp-tools llama.cpp-tools-extra libggml0-backend-hip python3-gguf python3-huggingface-hub
 SID_PACKAGES += librocsolver0-tests librocsparse1-tests libmiopen1-tests librocprim-dev libhipblaslt-dev libhipblas-common-dev
 LINT_VERSION := v2.12.2
@@ -153,6 +153,24 @@ bench-peers: all
 	$(if $(filter intel,$(PEERS)),.ci/install conda "$(INTEL_OPENCL)" intel-opencl-rt)
 	@perf/peers.py --suite "$(SUITE)" --wavejit "$(BUILD)/bin/wavejit" --flags="$(FLAGS)" --versus="$(VERSUS)" \
 		--peers "$(PEERS)" --intel "$(INTEL_OPENCL)" --threads $(THREADS) --scale $(SCALE) --repeat $(REPEAT) $(WORKLOADS)
+
+# Times rocBLAS, llama.cpp and Triton on wavejit against their native peers: see docs/performance.md.
+TRITON_VERSION := 3.9.0
+TRITON := $(TOOLS)/triton-$(TRITON_VERSION)
+SIZE ?= 2048
+LAYOUT ?= NN
+.PHONY: bench-libraries
+bench-libraries: all sid models $(TRITON)/installed
+	mkdir -p "$(BUILD)/bench"
+	.ci/in-sid g++ -O2 perf/libraries/gemm.cpp -o "$(BUILD)/bench/gemm-openblas" -lopenblas
+	.ci/in-sid g++ -O2 perf/libraries/gemm.cpp -o "$(BUILD)/bench/gemm-rocblas" -DROCBLAS -D__HIP_PLATFORM_AMD__ -lrocblas -lamdhip64
+	@"$(TRITON)/bin/python" perf/libraries/compare.py --build "$(BUILD)" --model "$(MODELS)/smollm2-q4_0.gguf" \
+		--flags="$(FLAGS)" --threads $(THREADS) --size $(SIZE) --layout $(LAYOUT) --repeat $(REPEAT) $(LIBRARIES)
+$(TRITON)/installed:
+	.ci/install apt python3-venv
+	python3 -m venv "$(TRITON)"
+	"$(TRITON)/bin/python" -m pip install -q triton==$(TRITON_VERSION) numpy
+	touch "$@"
 
 clean:
 	rm -rf build
