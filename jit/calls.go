@@ -15,7 +15,7 @@ func (e *engine) serve(c *frame.Callee, w *interp.Wave) error {
 	call := &e.header.Call
 	switch {
 	case c.Whole != nil:
-		return e.interpret(c, w)
+		return e.interpretWhole(c, w)
 	case c.Inst == nil:
 		e.fillSite(c, uint64(call.Low[0])|uint64(call.Low[1])<<32)
 		return nil
@@ -52,8 +52,8 @@ func (e *engine) serve(c *frame.Callee, w *interp.Wave) error {
 	return nil
 }
 
-// interpret runs an instruction that a trace has no code for.
-func (e *engine) interpret(c *frame.Callee, w *interp.Wave) error {
+// interpretWhole runs an instruction that a trace has no code for.
+func (e *engine) interpretWhole(c *frame.Callee, w *interp.Wave) error {
 	w.PC = c.Whole[0].PC
 	if _, err := interp.Interpret(w, c.Whole); err != nil {
 		return err
