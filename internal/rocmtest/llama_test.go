@@ -102,7 +102,9 @@ func TestLlamaOperations(t *testing.T) {
 		const perProcess = 500 // Linux limits the length of an argument
 		for batch := range slices.Chunk(cases, perProcess) {
 			s.run(harness{
-				command:  func(cases []string) []string { return []string{backendOps, "-b", "ROCm0", "-o", strings.Join(cases, ",")} },
+				command: func(cases []string) []string {
+					return []string{backendOps, "-b", "ROCm0", "-o", strings.Join(cases, ",")}
+				},
 				outcomes: operationOutcomes,
 			}, batch)
 		}

@@ -4,7 +4,6 @@ package rocmtest
 
 import (
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +21,7 @@ func (c blasCase) category() string { return textAt(c, 128, 64) }
 func (c blasCase) isGEMM() bool     { return strings.HasPrefix(c.function(), "gemm") }
 
 // variant is what chooses the family of a GEMM's kernels: the types and the transpositions.
-func (c blasCase) variant() string { return fmt.Sprint(c[472:492], c[553:555]) }
+func (c blasCase) variant() string { return string(c[472:492]) + string(c[553:555]) }
 
 // isOrdinary is false for a case that checks no result, needs several GPUs or one target, or is a known bug.
 func (c blasCase) isOrdinary() bool {

@@ -14,9 +14,11 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -43,6 +45,17 @@ type sample struct {
 	cpuTime                          time.Duration // of the programs that it ran
 }
 
+var anySampleRan atomic.Bool
+
+func TestMain(m *testing.M) {
+	status := m.Run()
+	if buildOnly := flag.Lookup("test.run").Value.String() == "^$"; status == 0 && !anySampleRan.Load() && !buildOnly {
+		fmt.Println("FAIL: no suite has that name and runs on those GPUs")
+		status = 1
+	}
+	os.Exit(status)
+}
+
 // onGPUs runs a suite on each GPU, side by side. It fails where no case passes.
 func onGPUs(t *testing.T, gpus []string, suite func(*sample)) {
 	t.Parallel()
@@ -54,6 +67,7 @@ func onGPUs(t *testing.T, gpus []string, suite func(*sample)) {
 			t.Parallel()
 			stream := uint64(crc32.ChecksumIEEE([]byte(t.Name())))
 			s := &sample{T: t, gpu: gpu, random: rand.New(rand.NewPCG(*seed, stream))}
+			anySampleRan.Store(true)
 			suite(s)
 			t.Logf("%s, seed %d: %d passed, %d failed, %d skipped, %d exceptions, in %.0f CPU seconds",
 				t.Name(), *seed, s.passed, s.failed, s.skipped, s.excused, s.cpuTime.Seconds())
@@ -133,6 +147,10 @@ type harness struct {
 func (s *sample) run(h harness, cases []string) {
 	wanted := regexp.MustCompile(*onlyCases)
 	cases = slices.DeleteFunc(slices.Clone(cases), func(name string) bool { return !wanted.MatchString(name) })
+	chosen := len(cases)
+	cases = slices.DeleteFunc(cases, func(name string) bool { return isException(s.Name() + "/" + name) })
+	s.excused += chosen - len(cases)
+
 	const maxDeaths = 10
 	for deaths := 0; len(cases) > 0; deaths++ {
 		if deaths == maxDeaths {
@@ -163,20 +181,22 @@ func (s *sample) run(h harness, cases []string) {
 }
 
 func (s *sample) count(name string, o outcome) {
-	switch {
-	case o.verdict == passed:
+	switch o.verdict {
+	case passed:
 		s.passed++
-	case o.verdict == skipped:
+	case skipped:
 		s.skipped++
-	case isException(s.Name()+"/"+name, o.output):
-		s.excused++
-	default:
+	case failed:
 		s.failed++
 		s.Errorf("%s\n%s", name, tail(o.output))
 	}
 }
 
+var kernelRow = regexp.MustCompile(`(?m)^ +[\d,]+ +[\d,]+ +[\d.]+ \w?s .*\n`)
+
+// tail returns the end of a run's output, without the table in wavejit's summary.
 func tail(output string) string {
 	const shown = 2500
+	output = kernelRow.ReplaceAllString(output, "")
 	return output[max(0, len(output)-shown):]
 }
