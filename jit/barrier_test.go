@@ -47,6 +47,40 @@ wait:
 end:
 	s_endpgm`
 
+// Wave 1 learns from LDS that wave 0 has signalled, far from where that code was compiled.
+func TestASignalThatAStoreFollowsIsSeen(t *testing.T) {
+	program := load(t, processor{"gfx1201", 32}, `
+		v_mov_b32 v1, 0
+		v_readfirstlane_b32 s2, v0
+		s_cmp_eq_u32 s2, 0
+		s_cbranch_scc0 other
+		s_barrier_signal -1
+		v_mov_b32 v2, 1
+		ds_store_b32 v1, v2
+		s_barrier_wait -1
+		s_endpgm
+	other:
+		.rept 5000
+		s_nop 0
+		.endr
+	poll:
+		ds_load_b32 v2, v1
+		v_cmp_eq_u32 vcc_lo, 0, v2
+		s_cbranch_vccnz poll
+		s_barrier_signal_isfirst -1
+		s_cselect_b32 s3, 7, 9
+		s_barrier_wait -1
+		v_mov_b32 v2, s3
+		ds_store_b32 v1, v2 offset:4
+		s_endpgm`)
+	eachHost(t, func(t *testing.T, h *host) {
+		g := newGroup(program, 2, new(interp.Memory))
+		g.LDS = make([]byte, 256)
+		require.NoError(t, finish(newCache(program, h, eager).NewEngine(), g))
+		assert.EqualValues(t, 9, g.LDS[4], "wave 1 is not the first")
+	})
+}
+
 func TestAWaveMayPollBetweenSignalAndWait(t *testing.T) {
 	program := load(t, processor{"gfx1201", 32}, pollingBetweenSignalAndWait)
 	run := func(t *testing.T, e interp.Engine) {

@@ -60,11 +60,12 @@ type Options struct {
 // is each kernel's own, since a trace runs through calls and is specialised on what its caller passes.
 type Module struct {
 	program *interp.Program
-	failed  atomic.Bool // the compiler has, so the graph may be half built
+	failed  atomic.Bool // the compiler has
 
-	mu    sync.Mutex // held while a trace is recorded
-	graph *lower.Graph
-	size  atomic.Int64 // of the graph
+	mu      sync.Mutex // held while a trace is recorded
+	graph   *lower.Graph
+	wrecked bool         // a recording has panicked, so the graph may be half built
+	size    atomic.Int64 // of the graph
 }
 
 // NewModule returns one of which nothing is known yet.
@@ -85,6 +86,9 @@ type Cache struct {
 	credit   atomic.Int64 // in instructions interpreted
 	compiled atomic.Int64 // instructions
 	current  atomic.Pointer[generation]
+
+	// aside is the bytes of the engines, and of past generations, which idle engines may still hold.
+	aside atomic.Int64
 }
 
 // generation is the code that a cache has made since it was last emptied. It lasts for as long as
@@ -92,7 +96,7 @@ type Cache struct {
 type generation struct {
 	layout  *frame.Layout
 	history access.History // guarded by the module's lock
-	size    atomic.Int64   // about the bytes of it all, and of the engines' frames
+	size    atomic.Int64   // about the bytes of it all
 
 	mu       sync.Mutex // is never held for long
 	arena    execmem.Arena
@@ -162,7 +166,7 @@ func (m *Module) newCache(h *host, p policy) *Cache {
 }
 
 // Size returns about how many bytes c and its engines take, without its module.
-func (c *Cache) Size() int { return int(c.current.Load().size.Load()) }
+func (c *Cache) Size() int { return int(c.current.Load().size.Load() + c.aside.Load()) }
 
 func (c *Cache) empty() {
 	const leastBytes = 32 << 10 // for its tables, and the first pages of its code
@@ -171,7 +175,9 @@ func (c *Cache) empty() {
 		entries: map[place]*entry{}, byLink: map[int32]*entry{},
 	}
 	g.size.Store(leastBytes)
-	c.current.Store(g)
+	if past := c.current.Swap(g); past != nil {
+		c.aside.Add(past.size.Load())
+	}
 }
 
 // Compiles reports whether generated code runs an instruction of the program, under the usual

@@ -109,7 +109,7 @@ func (c *Cache) tryVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 	}
 	e.versions = append(e.versions, v)
 	e.count.Add(1)
-	if g.size.Load() > int64(c.policy.maxBytes) && c.current.Load() == g {
+	if int(g.size.Load())+len(g.layout.Contents().Image) > c.policy.maxBytes && c.current.Load() == g {
 		c.empty()
 	}
 	return nil
@@ -123,15 +123,22 @@ func (c *Cache) record(g *generation, e *entry, w *interp.Wave, options lower.Op
 	shadow := copies.Get().(*interp.Wave)
 	*shadow = *w
 	c.mu.Lock()
+	wrecked := c.wrecked
+	c.wrecked = true // unless this returns
 	defer func() {
 		c.size.Store(int64(c.graph.Size()))
 		c.mu.Unlock()
 		shadow.Group = nil
 		copies.Put(shadow)
 	}()
+	if wrecked {
+		return nil
+	}
 	recorder := lower.Recorder{
 		Graph: c.graph, Host: c.host.backend.Host, Layout: g.layout,
 		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc: pc, mode: mode, flavour: e.flavour}).link },
 	}
-	return recorder.Record(shadow, options)
+	r := recorder.Record(shadow, options)
+	c.wrecked = false
+	return r
 }

@@ -1,10 +1,13 @@
 package jit
 
 import (
+	"slices"
 	"time"
 
 	"github.com/wavejit/wavejit/internal/stopwatch"
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/jit/internal/frame"
+	"github.com/wavejit/wavejit/jit/internal/lower"
 )
 
 // counts is what has run since the last Flush, beyond what the frame's counters hold.
@@ -44,6 +47,21 @@ func (e *engine) Flush(s *interp.Stream) {
 	}
 	s.SendCounts(e.others, &e.spent)
 	e.interpreted, e.others, e.spent = e.interpreted[:0], e.others[:0], interp.HostTime{}
+}
+
+// uncountRest follows a fault in an access. Its segment was counted whole as it began.
+func (e *engine) uncountRest(c *frame.Callee) {
+	at := slices.IndexFunc(e.counters, func(counter lower.Counter) bool { return counter.Offset == c.Counter })
+	if c.Whole != nil || at < 0 {
+		return
+	}
+	*e.word(c.Counter)--
+	left := c.Before
+	for _, insts := range e.counters[at].Stretches {
+		ran := insts[:min(left, len(insts))]
+		e.countPartial(ran)
+		left -= len(ran)
+	}
 }
 
 // countCall adds the time of a call from generated code.

@@ -204,6 +204,7 @@ func (e *engine) runGenerated(turn int) error {
 		}
 		if err != nil {
 			e.sendEvents(w.Group, callee)
+			e.uncountRest(callee)
 			return err
 		}
 		e.cache.host.enter(e.stubs.Resume, e.header)

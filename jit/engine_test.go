@@ -83,10 +83,12 @@ func TestFaultsInALoopAreTheInterpreters(t *testing.T) {
 			eachHost(t, func(t *testing.T, h *host) {
 				r := newRig(t, h, 1, "v_lshlrev_b32 v1, 3, v0\nloop:\n"+access+"\nv_add_u32 v1, 24, v1\ns_branch loop")
 				var want, got *interp.Fault
-				require.ErrorAs(t, finish(interp.NewInterpreter(r.program), r.group), &want)
+				reference := interp.NewInterpreter(r.program)
+				require.ErrorAs(t, finish(reference, r.group), &want)
 				r.restart()
 				require.ErrorAs(t, finish(r.engine, r.group), &got)
 				assert.Equal(t, want, got)
+				assert.Equal(t, drain(reference).byPC, drain(r.engine).byPC)
 			})
 		})
 	}

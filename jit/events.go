@@ -24,6 +24,7 @@ func (e *engine) bufferStart() uint64 { return uint64(uintptr(unsafe.Pointer(&e.
 func (e *engine) emptyBuffer() {
 	if e.buffer == nil {
 		e.buffer = make([]frame.Vector, (batchBytes+frame.PayloadRoom)/frame.VectorBytes)
+		e.cache.aside.Add(2 * (batchBytes + frame.PayloadRoom)) // with their events
 	}
 	e.header.Payloads, e.header.PayloadLimit = e.bufferStart(), e.bufferStart()+batchBytes
 }

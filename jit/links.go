@@ -55,7 +55,7 @@ func (e *engine) adopt(g *generation) {
 func (e *engine) resize(image int) {
 	if need := (int(frame.HeaderBytes) + image + 7) / 8; need > len(e.words) {
 		words := make([]uint64, need+max(image/8, 1024))
-		e.generation.size.Add(int64(8 * (len(words) - len(e.words))))
+		e.cache.aside.Add(int64(8 * (len(words) - len(e.words))))
 		copy(words, e.words)
 		e.words, e.header = words, (*frame.Header)(unsafe.Pointer(&words[0]))
 	}

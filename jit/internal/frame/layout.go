@@ -52,6 +52,8 @@ type Callee struct {
 	Site int32 // zero if there is none
 	Span *Span // the bytes that must be accessible around an address that the site allows
 
+	// Before is how many instructions of its segment come before Inst, whose Counter is then the segment's.
+	Before  int
 	Passage int // the one of its segment's Form that Inst ends, at the level Everything
 }
 

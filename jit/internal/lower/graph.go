@@ -16,8 +16,6 @@ type Graph struct {
 	entries map[uint64]*entry
 	prober  prober
 	latest  *point // that at returned
-
-	countsSignals bool // the program can see which waves have signalled a split barrier
 }
 
 // block is what is known of an interp.Block, from the earliest place at which it has been entered.
@@ -80,9 +78,14 @@ func (r *run) extend(p *point) bool {
 }
 
 // signalIsRedundant reports whether the s_barrier_signal at p may be left to its wait. That follows
-// with no branch between, so the wave cannot be waiting for another meanwhile.
-func (g *Graph) signalIsRedundant(p *point) bool {
-	return !g.countsSignals && p.insts[len(p.insts)-1].Op == isa.SBarrier
+// with no branch and no access between, so no other wave can tell that the signal came late.
+func (p *point) signalIsRedundant() bool {
+	for i := range p.insts {
+		if p.insts[i].Accesses() {
+			return false
+		}
+	}
+	return p.insts[len(p.insts)-1].Op == isa.SBarrier
 }
 
 func nextPC(in *interp.Inst) uint64   { return in.PC + uint64(in.Size) }
@@ -150,9 +153,7 @@ func (g *Graph) probe(p *point) {
 	b := p.block
 	b.effects = slices.Grow(b.effects, max(0, len(p.insts)-len(b.effects)))
 	for i := len(p.insts) - len(b.effects) - 1; i >= 0; i-- {
-		in := &p.insts[i]
-		b.effects = append(b.effects, g.prober.effectsOf(in))
-		g.countsSignals = g.countsSignals || in.Op == isa.SBarrierSignalIsfirst || in.Op == isa.SGetBarrierState
+		b.effects = append(b.effects, g.prober.effectsOf(&p.insts[i]))
 	}
 	if b.linked {
 		return

@@ -77,6 +77,9 @@ type recording struct {
 
 	payloads *payloads // nil below the level Everything
 
+	counter       int32 // of the current segment; zero until it is needed
+	segmentLength int
+
 	stretches [][]interp.Inst // of the current segment
 	latest    run             // the last of them
 	stored    bool            // it has written global memory
@@ -128,7 +131,7 @@ func (s *recording) accepts(p *point) bool {
 		return false
 	}
 	in := &p.inst().Inst
-	if hasRareScales(in) && !s.callsInterpreter() || in.Op == isa.SBarrierSignal && !s.Graph.signalIsRedundant(p) {
+	if hasRareScales(in) && !s.callsInterpreter() || in.Op == isa.SBarrierSignal && !p.signalIsRedundant() {
 		return false
 	}
 	return modeAllows(in, s.mode) && (in.Mem.Space != isa.Buffer || s.compilesBuffer(&in.Mem))
@@ -156,11 +159,13 @@ func (s *recording) step(p *point) *point {
 	if in.Op.Flow() != isa.FlowNone {
 		return s.follow(p)
 	}
+	firstCall := len(s.Layout.Contents().Calls)
 	if s.payloads != nil {
 		s.translateSaving(in)
 	} else {
 		s.translate(in)
 	}
+	s.placeCalls(firstCall)
 	writes := in.Op == isa.Store || in.Op == isa.Atomic || in.Op == isa.LoadToLDS
 	s.stored = s.stored || writesGlobal(&in.Inst)
 	if !writes && in.Matrix.M == 0 { // products are slow to interpret, and give no addresses
@@ -170,6 +175,21 @@ func (s *recording) step(p *point) *point {
 		s.betOnExec(false)
 	}
 	return s.goOn(nextPC(in))
+}
+
+// placeCalls tells the calls that the latest instruction has added where in their segment they are.
+func (s *recording) placeCalls(first int) {
+	added := s.Layout.Contents().Calls[first:]
+	for i := range added {
+		added[i].Counter, added[i].Before = s.segmentCounter(), s.segmentLength-1
+	}
+}
+
+func (s *recording) segmentCounter() int32 {
+	if s.counter == 0 {
+		s.counter = s.Layout.Counter()
+	}
+	return s.counter
 }
 
 func writesGlobal(in *isa.Inst) bool {
@@ -217,6 +237,7 @@ func (s *recording) needsEarlyScalars(p *point) bool {
 
 func (s *recording) count(p *point) {
 	s.result.Length++
+	s.segmentLength++
 	if len(s.stretches) == 0 || !s.latest.extend(p) {
 		s.latest, s.stretches = runFrom(p), append(s.stretches, nil)
 	}
@@ -245,7 +266,8 @@ func (s *recording) continuesAt(p *point) bool {
 
 func (s *recording) endSegment(live *liveSet) {
 	s.commit(live)
-	counter := Counter{Offset: s.Layout.Counter(), Stretches: s.stretches}
+	counter := Counter{Offset: s.segmentCounter(), Stretches: s.stretches}
+	s.counter, s.segmentLength = 0, 0
 	s.Count(counter.Offset, 1)
 	if s.Level != interp.Totals {
 		s.summarise(s.stretches)

@@ -126,8 +126,8 @@ type L2 struct {
 	Ways          int     `toml:"ways" range:"1,256"`
 	Slices        int     `toml:"slices" range:"1,1024"`
 	Latency       int     `toml:"latency" range:"0,1000000"`
-	BytesPerCycle int     `toml:"bytes_per_cycle" range:"1,4096"`   // of one slice
-	Misses        int     `toml:"misses_in_flight" range:"1,65536"` // of one slice
+	BytesPerCycle int     `toml:"bytes_per_cycle" range:"1,4096"`   // of one bank
+	Misses        int     `toml:"misses_in_flight" range:"1,65536"` // of one bank
 	AtomicCycles  float64 `toml:"atomic_cycles" range:"0.125,10000"`
 }
 

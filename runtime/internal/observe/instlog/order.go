@@ -74,7 +74,8 @@ func (t *thread) add(g *group, e *interp.Event) {
 		}
 		t.held += len(w.open.text)
 		w.turns, w.open, w.rows = append(w.turns, w.open), turn{}, 0
-		for t.writeTurn(g, t.held > mostHeld) {
+		for written := true; written; {
+			written = t.writeTurn(g, t.held > mostHeld)
 		}
 	}
 }
@@ -114,7 +115,8 @@ func (t *thread) writeRest(g *group) {
 			w.turns = append(w.turns, w.open)
 		}
 	}
-	for t.writeTurn(g, false) || t.writeTurn(g, true) {
+	for written := true; written; {
+		written = t.writeTurn(g, false) || t.writeTurn(g, true)
 	}
 }
 
