@@ -10,6 +10,7 @@ import (
 	"log"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"unsafe"
@@ -98,13 +99,21 @@ func commonForms(decoder *isa.Decoder, sample []byte) [][]byte {
 		variant := slices.Clone(sample)
 		variant[bit/8] ^= 1 << (bit % 8)
 		in, err := decoder.Decode(variant)
-		modified := in.Clamp != plain.Clamp || in.Mem.Coherent != plain.Mem.Coherent || in.Op == isa.LoadToLDS && plain.Op == isa.Load
+		modified := in.Clamp && clampIsCommon(&in) || in.Mem.Coherent != plain.Mem.Coherent || in.Op == isa.LoadToLDS && plain.Op == isa.Load
 		if err == nil && modified && in.Size == plain.Size && in.Mnemonic() == plain.Mnemonic() {
 			forms = append(forms, variant)
 		}
 	}
 	return forms
 }
+
+// clampIsCommon reports whether compilers clamp the instruction. They do for floats, sums and dot products.
+func clampIsCommon(in *isa.Inst) bool {
+	float := in.Dst.Type == isa.F16 || in.Dst.Type == isa.F32 || in.Dst.Type == isa.F64
+	return float || in.Matrix.M != 0 || summing.MatchString(in.Mnemonic()) && in.Carry.Kind == isa.None
+}
+
+var summing = regexp.MustCompile(`_(add|sub|subrev)_|_dot`)
 
 // list writes the mnemonics that stop at a level, under the targets on which they do.
 func list(page *strings.Builder, surveys []map[string]support, level support) {
@@ -141,10 +150,10 @@ func render() (string, error) {
 # Opcode coverage
 
 An opcode here is a mnemonic. It counts as compiled only when the JIT compiles all its common forms at
-the target's default wave size: every encoding and way of addressing, with and without the clamp and the
-cache modifiers. Other targets have the opcodes of a sibling below, or for a generic target those that
-its members share. [Instruction semantics](semantics.md) says what the instructions do where the manuals
-leave room.
+the target's default wave size: every encoding and way of addressing, any cache modifiers, and the clamp on
+floats, sums and dot products. Other targets have the opcodes of a sibling below, or for a generic target
+those that its members share. [Instruction semantics](semantics.md) says what the instructions do where the
+manuals leave room.
 
 | Target | Decode | Execute | Compiled |
 | --- | --: | --: | --: |
@@ -171,7 +180,7 @@ leave room.
 		"A trace calls the interpreter for a vector or memory instruction, and goes on. The others end it.\n\n")
 	list(&page, surveys, executes)
 	page.WriteString("\n## Opcodes that are compiled in only some forms\n\n" +
-		"The other forms, most of which have the clamp modifier, are left to the interpreter in the same way.\n\n")
+		"The other forms are left to the interpreter in the same way.\n\n")
 	list(&page, surveys, compilesInPart)
 	return page.String(), nil
 }
