@@ -13,7 +13,7 @@ import (
 
 // AVX2 also needs FMA, F16C, BMI2 and LZCNT. A mask is a vector whose lanes are all ones or zeros.
 var AVX2 = &codegen.Backend{
-	Host:    ir.Host{Width: 8, FloatAtomics: true, DotBytes: true},
+	Host:    ir.Host{Width: 8, FloatAtomics: true, DotBytes: true, SplitsHalves: true},
 	Unrolls: true, Generals: len(generals), Vectors: 13, SpareVectors: 3,
 
 	NewMachine: func(layout *frame.Layout, lanes int) codegen.Machine { return newAVX2(layout, lanes) },

@@ -191,7 +191,11 @@ func (m avx2) unary(n *ir.Node, dst arg, x codegen.Operand) {
 	case ir.F32ToI32:
 		m.op(x86.AVCVTTPS2DQ, dst, m.operand(x))
 	case ir.F16ToF32:
-		m.op(x86.AVCVTPH2PS, dst, m.pack(x, 2))
+		m.op(x86.AVCVTPH2PS, dst, m.halfOf(x, n.Imm == 2))
+	case ir.SplitHalves:
+		const lowsFirst = 0xd8
+		m.op(x86.AVPSHUFB, dst, m.register(x, y15), m.repeated(0x05040100, 0x0d0c0908, 0x07060302, 0x0f0e0b0a))
+		m.op(x86.AVPERMQ, dst, dst, imm(lowsFirst))
 	case ir.F32ToF16:
 		m.op(x86.AVCVTPS2PH, xmmOf(y15), m.register(x, y15), imm(nearestEven))
 		m.op(x86.AVPMOVZXWD, dst, xmmOf(y15))
@@ -205,6 +209,21 @@ func (m avx2) unary(n *ir.Node, dst arg, x codegen.Operand) {
 		m.op(x86.AVCVTPD2PSY, xmmOf(dst), m.operand(x))
 	default:
 		m.fail("no vector %v", n.Op)
+	}
+}
+
+// halfOf returns the lower or the upper 128 bits of a vector that is no broadcast.
+func (m avx2) halfOf(x codegen.Operand, upper bool) arg {
+	switch whole := m.operand(x); {
+	case !whole.isReg() && upper:
+		return whole.plus(16)
+	case !whole.isReg():
+		return whole
+	case upper:
+		m.op(x86.AVEXTRACTI128, xmmOf(y15), whole, imm(1))
+		return xmmOf(y15)
+	default:
+		return xmmOf(whole)
 	}
 }
 

@@ -88,9 +88,25 @@ func (b *Builder) Convert(op Op, x *Node) *Node {
 	case F64ToI32, F64ToF32:
 		first, second := b.double(op, 0, []*Node{x})
 		return b.Permute(first, second, func(i int) int { return i + i/half*half })
+	case F16ToF32:
+		return b.widenHalf(x)
 	case F32ToF16:
 		return b.pure(Node{Op: op, Type: V32, Args: []*Node{x}, Zeros: ^uint64(0xffff)})
 	default:
 		return convert(x)
 	}
+}
+
+func (b *Builder) widenHalf(x *Node) *Node {
+	n := Node{Op: F16ToF32, Type: V32, Args: []*Node{x}}
+	if b.Host.SplitsHalves {
+		switch n.Imm = 1; {
+		case x.Op == And && x.Args[1].Is(0xffff):
+			x = x.Args[0]
+		case x.Op == Shr && x.Args[1].Is(16):
+			x, n.Imm = x.Args[0], 2
+		}
+		n.Args[0] = b.pure(Node{Op: SplitHalves, Type: V32, Args: []*Node{x}})
+	}
+	return b.pure(n)
 }

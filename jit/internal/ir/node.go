@@ -162,6 +162,7 @@ type Host struct {
 	FloatAtomics bool // an Atomic can add singles and doubles
 	Clz          bool // it has that operation on vectors
 	DotBytes     bool // it has that operation
+	SplitsHalves bool // it has SplitHalves, and widening both halves of a lane costs less after that
 	FreePermutes bool // any Permute is one instruction
 
 	// Reorders says that the host lets a store overtake earlier accesses. A GPU's release may be no

@@ -67,9 +67,10 @@ const (
 	MaskNot
 
 	// Vector operations on the parts of each lane.
-	SarHalves // shifts both 16-bit halves right by Imm, with their signs
-	DotPairs  // the sum of the products of the signed halves
-	DotBytes  // in each half, that of Args[0]'s bytes, all below 128, and Args[1]'s signed ones; for hosts with Host.DotBytes
+	SplitHalves // the low halves of all lanes, and then the high ones; for hosts with Host.SplitsHalves
+	SarHalves   // shifts both 16-bit halves right by Imm, with their signs
+	DotPairs    // the sum of the products of the signed halves
+	DotBytes    // in each half, that of Args[0]'s bytes, all below 128, and Args[1]'s signed ones; for hosts with Host.DotBytes
 
 	// Floating-point operations, on pairs of lanes if Double is set. Those from FAdd to FSqrt may
 	// have a mask as an extra argument, outside which the result does not matter.
@@ -85,7 +86,7 @@ const (
 	FCmp   // Imm is an isa.Cond; a mask, or if Double all ones or zeros
 	I32ToF32
 	F32ToI32 // toward zero; the least integer for values below the range, and anything above it
-	F16ToF32 // from the low half of each lane
+	F16ToF32 // from the low half of each lane; of a SplitHalves, from the low or the high ones if Imm is 1 or 2
 	F32ToF16 // to the low half, with zeros above
 	I32ToF64 // from the first half of the lanes
 	F32ToF64

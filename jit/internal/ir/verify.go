@@ -108,6 +108,8 @@ func (v *verifier) order(n *Node) error {
 
 func (h *Host) has(n *Node) bool {
 	switch {
+	case n.Op == SplitHalves:
+		return h.SplitsHalves
 	case n.Op == Ternary:
 		return h.Ternary
 	case n.Op == Test || n.Merges:

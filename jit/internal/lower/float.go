@@ -177,13 +177,22 @@ func (t *translator) frexp(a node) (mantissa, exponent node) {
 func halfDot(o *operation, _, _, total node) node {
 	for _, high := range [...]bool{false, true} {
 		a, b := element(o.inst.Src[0], high), element(o.inst.Src[1], high)
-		x, y := o.source(&a, o.inst.DPP.Enabled, false), o.source(&b, false, false)
-		if o.target.FlushesHalfProducts {
-			x, y = o.flushHalf(x), o.flushHalf(y)
-		}
-		total = o.fma(x, y, total)
+		total = o.fma(o.dotFactor(&a, o.inst.DPP.Enabled), o.dotFactor(&b, false), total)
 	}
 	return total
+}
+
+// dotFactor flushes both halves of a register at once, where the target has no denormal factors.
+func (o *operation) dotFactor(op *isa.Operand, dpp bool) node {
+	switch {
+	case !o.target.FlushesHalfProducts:
+		return o.source(op, dpp, false)
+	case dpp:
+		return o.flushHalf(o.source(op, dpp, false))
+	default:
+		pair := o.flushHalves(isa.F16, o.dword(op, 0))
+		return o.signed(op, o.Convert(ir.F16ToF32, o.selected(op, pair)), 31)
+	}
 }
 
 func init() {
