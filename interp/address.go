@@ -191,7 +191,7 @@ func (in *Inst) checkLanes(w *Wave, a *Access, lanes uint64) error {
 		for k := range a.size(lane) { // it may straddle two ranges
 			if b := a.byteAddress(lane, k); !cache.find(b).Holds(b, 1) {
 				s := Stray{Kind: BadAddress, Lane: lane, Address: addr, Inside: int(k)}
-				if in.overruns(w, a, s) || in.excuse(w, a, s) {
+				if in.readsAhead(a, s) || in.overruns(w, a, s) || in.excuse(w, a, s) {
 					break
 				}
 				return in.addressFault(w, BadAddress, lane, addr, "")

@@ -1,5 +1,7 @@
 package interp
 
+import "github.com/wavejit/wavejit/isa"
+
 // overruns reports whether the rest of a stray lane's bytes lie in slack, and if so tells the stream.
 func (in *Inst) overruns(w *Wave, a *Access, s Stray) bool {
 	first, last := a.byteAddress(s.Lane, uint64(s.Inside)), a.byteAddress(s.Lane, a.size(s.Lane)-1)
@@ -10,4 +12,12 @@ func (in *Inst) overruns(w *Wave, a *Access, s Stray) bool {
 		in.sendStray(w, s)
 	}
 	return true
+}
+
+// readsAhead reports whether a stray access may be a compiler's rounding up of a scalar load, past
+// memory that the host lent to the byte. It stays in its page, so it is safe. Checking judges for itself.
+func (in *Inst) readsAhead(a *Access, s Stray) bool {
+	const widest, mostAdded, page = 16, 7, 4096
+	return !in.program.Checked && in.Op == isa.Load && in.Class() == isa.ClassScalarMemory &&
+		s.Inside > 0 && a.Bytes <= widest && a.Bytes-s.Inside <= mostAdded && int(s.Address%page)+a.Bytes <= page
 }

@@ -133,6 +133,10 @@ func (g *GPU) BeginRegion() { g.system.BeginRegion() }
 // EndRegion undoes one BeginRegion.
 func (g *GPU) EndRegion() error { return g.system.EndRegion() }
 
+// EvictCaches has the next launch find every cache and TLB empty, as benchmarks arrange by filling a
+// large buffer. It takes no simulated time.
+func (g *GPU) EvictCaches() { g.device.EvictCaches() }
+
 // takeQueue returns a queue that is at the GPU's present time.
 func (g *GPU) takeQueue() (q *device.Queue, err error) {
 	g.mu.Lock()

@@ -21,6 +21,10 @@ type Launch struct {
 
 	// DynamicLDS is the size in bytes of HIP's extern __shared__ array.
 	DynamicLDS int
+
+	// Borrowed is memory of the program, outside Go's heap, that the kernel may read and write for this
+	// launch, exactly to the byte. Each piece is timed as a buffer of the GPU.
+	Borrowed [][]byte
 }
 
 // Local is the argument for a pointer to that many bytes of dynamic LDS.
@@ -49,6 +53,8 @@ func (g *GPU) Launch(ctx context.Context, k *Kernel, launch Launch) (Dispatch, e
 		return Dispatch{}, err
 	}
 	defer g.returnQueue(q)
+	q.Borrow(launch.Borrowed)
+	defer q.GiveBack()
 
 	running := g.closing
 	if ctx.Done() != nil {

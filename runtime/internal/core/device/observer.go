@@ -32,6 +32,18 @@ type Observer interface {
 // in the opposite order to that in which they began.
 type End func(ctx context.Context, err error) error
 
+// Evicter is an Observer that follows what the caches hold.
+type Evicter interface{ Evict(d *Device) }
+
+// EvictCaches has the next dispatch find nothing in d's caches.
+func (d *Device) EvictCaches() {
+	for _, o := range d.System.observers {
+		if evicter, ok := o.(Evicter); ok {
+			evicter.Evict(d)
+		}
+	}
+}
+
 // Observe adds an observer, before the first dispatch.
 func (s *System) Observe(o Observer) { s.observers = append(s.observers, o) }
 

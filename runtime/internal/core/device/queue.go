@@ -24,6 +24,7 @@ type Queue struct {
 	plan       abi.Plan
 	work       Work
 	kernarg    interp.Range // for Launch
+	borrowed   []interp.Range
 }
 
 // NewQueue returns a queue whose timeline is at zero.

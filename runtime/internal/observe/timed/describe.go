@@ -1,6 +1,8 @@
 package timed
 
 import (
+	"weak"
+
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
@@ -10,25 +12,30 @@ import (
 
 // kernel is what timing keeps for a device.Kernel.
 type kernel struct {
+	model    weak.Pointer[timing.Model] // which Evict may have replaced
 	learnt   *timing.Kernel
 	argBytes uint64 // of the explicit arguments
 }
 
-func kernelOf(k *device.Kernel, model *timing.Model) *kernel {
-	kept, known := k.Notes.Load(model)
-	if !known {
-		fresh := &kernel{model.NewKernel(k.Program()), uint64(k.Info.Descriptor.KernargSize)}
+type kernelKey struct{ device *device.Device }
+
+func kernelOf(w *device.Work, model *timing.Model) *kernel {
+	k, key := w.Kernel, kernelKey{w.Queue.Device}
+	kept, known := k.Notes.Load(key)
+	if !known || kept.(*kernel).model.Value() != model {
+		fresh := &kernel{weak.Make(model), model.NewKernel(k.Program()), uint64(k.Info.Descriptor.KernargSize)}
 		if args := k.Info.ExplicitArgs(); len(args) > 0 {
 			fresh.argBytes = uint64(args[len(args)-1].Offset + args[len(args)-1].Size)
 		}
-		kept, _ = k.Notes.LoadOrStore(model, fresh)
+		k.Notes.Store(key, fresh)
+		return fresh
 	}
 	return kept.(*kernel)
 }
 
 // describe returns a dispatch as a model sees it, but for its workgroups.
 func describe(w *device.Work, model *timing.Model) *timing.Dispatch {
-	k := kernelOf(w.Kernel, model)
+	k := kernelOf(w, model)
 	d := &timing.Dispatch{
 		Kernel: k.learnt, Resources: device.Resources(w.Plan),
 		Locate: func(addr uint64) (interp.Range, timing.Home) { return locate(w, addr) },
@@ -41,6 +48,11 @@ func describe(w *device.Work, model *timing.Model) *timing.Dispatch {
 
 // locate says whose memory an address of a dispatch is.
 func locate(w *device.Work, addr uint64) (interp.Range, timing.Home) {
+	for _, r := range w.Queue.Borrowed() {
+		if r.Holds(addr, 1) {
+			return r, timing.Local
+		}
+	}
 	space := w.System().Space
 	a, found := space.Lookup(addr)
 	for _, fresh := range []interp.Range{

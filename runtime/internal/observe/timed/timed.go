@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"sync/atomic"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
@@ -15,15 +16,22 @@ import (
 )
 
 // Observer has a model for each GPU.
-type Observer struct{ models []*timing.Model }
+type Observer struct {
+	models []atomic.Pointer[timing.Model]
+}
 
 // New returns the observer of s, whose caches are cold.
 func New(s *device.System) *Observer {
-	o := &Observer{}
-	for range s.Devices {
-		o.models = append(o.models, timing.NewModel(s.GPU, cmp.Or(s.Options.Error, timing.DefaultError)))
+	o := &Observer{make([]atomic.Pointer[timing.Model], len(s.Devices))}
+	for _, d := range s.Devices {
+		o.Evict(d)
 	}
 	return o
+}
+
+// Evict gives d a new model. The dispatches that are running keep to the old one.
+func (o *Observer) Evict(d *device.Device) {
+	o.models[d.Index].Store(timing.NewModel(d.System.GPU, cmp.Or(d.System.Options.Error, timing.DefaultError)))
 }
 
 // Begin divides the job into the parts inside and outside the regions. With timing off it follows
@@ -39,7 +47,7 @@ func (o *Observer) Begin(w *device.Work) (device.End, error) {
 	if inside, w.Record.Regions = w.Regions(); wholly {
 		inside = append(inside, device.AllNumbers)
 	}
-	model := o.models[w.Queue.Device.Index]
+	model := o.models[w.Queue.Device.Index].Load()
 	parts := divide(w.Plan.GroupCount(), inside)
 	w.Job.Parts = w.Job.Parts[:0]
 	for i := range parts {
