@@ -71,6 +71,7 @@ test:
 	$(MAKE) -j2 tools cross
 	$(MAKE) lint
 	go test -timeout 15m ./...
+	$(if $(PYTHON_IS_CHECKED),$(MAKE) lint-python test-python,@echo "micromamba is not installed, so Python was not checked" >&2)
 
 # The whole of the OpenCL suites that others wrote. SUITE names a folder of workloads with a run.py,
 # GPUS a list of GPUs with commas, and BACK_END one of the JIT's.
@@ -122,14 +123,14 @@ fuzz: tools
 install: all
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install "$(BUILD)/bin/wavejit" "$(DESTDIR)$(PREFIX)/bin/"
-	install -D -m 644 include/wavejit.h "$(DESTDIR)$(PREFIX)/include/wavejit.h"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" include/wavejit.h include/wavejit_api.h
 	install -D -m 644 "$(BUILD)/lib/libwavejit.so" "$(DESTDIR)$(PREFIX)/lib/wavejit/libwavejit.so"
 	ln -sf libwavejit.so "$(DESTDIR)$(PREFIX)/lib/wavejit/libhsa-runtime64.so.1"
 
 # An archive that works wherever it is unpacked.
 DIST = wavejit-$(shell git describe --tags --always --dirty 2>/dev/null || echo devel)-$(shell go env GOOS)-$(shell go env GOARCH)
 dist:
-	rm -rf "$(BUILD)/dist"
+	rm -rf "$(BUILD)/dist/$(DIST)" "$(BUILD)"/dist/*.tar.gz
 	$(MAKE) install DESTDIR= PREFIX="$(BUILD)/dist/$(DIST)"
 	cp -R LICENSE *.md docs examples "$(BUILD)/dist/$(DIST)/"
 	tar -C "$(BUILD)/dist" --owner=0 --group=0 --exclude='*.go' --exclude=testdata -czf "$(BUILD)/dist/$(DIST).tar.gz" "$(DIST)"
@@ -171,6 +172,8 @@ $(TRITON)/installed:
 	python3 -m venv "$(TRITON)"
 	"$(TRITON)/bin/python" -m pip install -q triton==$(TRITON_VERSION) numpy
 	touch "$@"
+
+include python/python.mk
 
 clean:
 	rm -rf build

@@ -90,7 +90,7 @@ def table(platforms: list[Platform], names: list[str]) -> str:
     # Rounded down, so that 100% means all.
     shares = {name: f"{math.floor(1e4 * share) / 100:.2f}%" for name, share in first.jit_share.items()}
     columns.append(["JIT share", *(shares.get(name, "-") for name in names), ""])
-    rows = [[cell.replace("|", "\\|") for cell in row] for row in zip(*columns)]
+    rows = [[cell.replace("|", "\\|") for cell in row] for row in zip(*columns, strict=True)]
     rows.insert(1, ["---"] + ["---:"] * (len(columns) - 1))
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 

@@ -40,7 +40,7 @@ ENCODINGS = {
 
 
 def compile_kernel(target: str, element: str, tile: list[int], waves: int) -> triton.compiler.CompiledKernel:
-    tiles = dict(zip(("TILE_M", "TILE_N", "TILE_K"), tile))
+    tiles = dict(zip(("TILE_M", "TILE_N", "TILE_K"), tile, strict=False))
     signature = {"a": f"*{element}", "b": f"*{element}", "c": "*fp32", "n": "i32", "k": "i32"}
     # What Triton's launcher would find of these arguments: aligned, and buffers of under 2 GiB.
     aligned = [["tt.divisibility", 16]]
