@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/jit/internal/access"
 	"github.com/wavejit/wavejit/jit/internal/ir"
@@ -11,7 +10,7 @@ import (
 
 // ldsRequest returns a plain access on behalf of the instruction.
 func (t *translator) ldsRequest(op isa.Op, bytes int, active, offset node) *access.Request {
-	plain := new(interp.Inst(*t.in))
+	plain := new(*t.in)
 	plain.Op, plain.Mem = op, isa.Memory{Space: isa.LDS, Bytes: uint8(bytes)}
 	r := &access.Request{Inst: plain, Active: active, Stride: 4}
 	t.aimAtWindow(r, isa.LDS, offset)
