@@ -42,7 +42,7 @@ func (s *recording) callInterpreter(p *point) *point {
 	s.unbind()
 	s.in, s.ordered = in, false
 	s.result.Length++
-	if !in.Accesses() {
+	if !in.Accesses() || in.Op == isa.Load {
 		_ = in.Execute(s.wave) // for hints
 	}
 	next := s.Graph.at(nextPC(in))
