@@ -12,6 +12,8 @@ import (
 func TestReplayExcusesOnlyWhatAtomicsOrder(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const ticket = "uint ticket = __sync_fetch_and_add(count, 1); "
+	// The last group's first try fails in the capture alone, as if only that had met contention.
+	const retry = "for (uint old = ID == 7 && DIE != 7; !__sync_bool_compare_and_swap(count, old, 0); old = 0) "
 	for name, c := range map[string]struct {
 		body    string
 		excused bool
@@ -22,6 +24,15 @@ func TestReplayExcusesOnlyWhatAtomicsOrder(t *testing.T) {
 		"a sum that commutes":   {"__sync_fetch_and_add(out, DIE);", false},
 		"after a tainted if":    {ticket + "if (ticket == 3) count[1] = 1; out[ID] = DIE;", false},
 		"after a loop of tries": {"uint old; do old = count[0]; while (!__sync_bool_compare_and_swap(count, old, old + 1)); out[ID] = DIE;", false},
+		"beside a tainted if":   {"out[ID] = DIE; " + ticket + "if (ticket == 7) out[16] = 1;", false},
+		"under the last's sum":  {"out[ID] = DIE; " + ticket + "if (ticket == 7) out[0] = 1;", false},
+		"beside a ticket's":     {"out[ID] = DIE; " + ticket + "out[16 + ticket] = 1;", false},
+		"beside a retry's":      {"out[ID] = DIE; " + retry + "__sync_fetch_and_add(out + 16, 0);", false},
+		"a count of retries":    {retry + "__sync_fetch_and_add(out, 1);", true},
+		"a count of tries":      {"__sync_fetch_and_add(out, 1); " + retry + "__sync_fetch_and_add(out, 1);", true},
+		"a retry's flag":        {"volatile global uint *p = out + ID; *p = 5; " + retry + "*p = 1;", true},
+		"retries in LDS":        {"volatile local uint n; n = 0; " + retry + "n++; out[ID] = n;", true},
+		"a ticket on a default": {"out[ID] = DIE; " + ticket + "out[ticket / 2] = 9;", true},
 		"a ticket":              {ticket + "out[ID] = ticket + DIE;", true},
 		"a ticket's place":      {ticket + "out[ticket] = DIE;", true},
 		"a ticket through LDS":  {"volatile local uint t[2]; " + ticket + "t[ID & 1] = ticket; out[ID] = t[ID & 1] + DIE;", true},

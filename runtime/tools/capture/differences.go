@@ -69,7 +69,9 @@ func (p *player) excuse(ctx context.Context, q *device.Queue, d *device.Redispat
 	for runs := 0; runs < 2 && ctx.Err() == nil; runs++ {
 		rewind()
 		analysis.Begin()
-		_ = q.Rerun(ctx, d, analysis) // a run that is cut short only explains less
+		if q.Rerun(ctx, d, analysis) == nil { // a run that is cut short only explains less
+			analysis.Complete()
+		}
 	}
 }
 

@@ -10,6 +10,14 @@ import (
 type detour struct {
 	end    uint64          // where all its ways meet; zero if they never do
 	writes taint.Registers // by any of them
+	stores []skippable
+}
+
+// skippable is a store or an atomic in a detour, or a call, which may lead to one.
+type skippable struct {
+	*interp.Inst
+	mem   isa.Memory // with the constants that the detour sets folded in
+	moved bool       // the detour may change the registers of its address before it
 }
 
 // branches finds the detours of a program.
@@ -69,19 +77,26 @@ func (b *branches) detour(branch *interp.Inst) *detour {
 			}
 		}
 	}
+	inside := all
 	for _, candidate := range all {
 		if !targets[candidate.PC] {
 			continue
 		}
-		if inside, leaves := b.reach(branch, candidate.PC); !leaves {
-			d.end = candidate.PC
-			for _, in := range inside {
-				d.writes.Write(&in.Inst, taint.AllLanes, true)
-			}
-			d.writes.SetExec(false)
+		if before, leaves := b.reach(branch, candidate.PC); !leaves {
+			d.end, inside = candidate.PC, before
 			break
 		}
 	}
+	var known constants
+	for _, in := range inside {
+		if flow := in.Op.Flow(); isStore(in) || flow == isa.FlowCall || flow == isa.FlowIndirectCall {
+			mem := known.fold(in.Mem)
+			d.stores = append(d.stores, skippable{in, mem, d.writes.Address(&isa.Inst{Mem: mem}, taint.AllLanes)})
+		}
+		known.note(&in.Inst)
+		d.writes.Write(&in.Inst, taint.AllLanes, true)
+	}
+	d.writes.SetExec(false)
 	b.known[branch.PC] = d
 	return d
 }

@@ -53,6 +53,7 @@ type Buffer struct {
 
 	pages     map[uint64]*[pageSize]mark
 	scattered bool // the order decides where in it waves store
+	overlaid  bool // and they do so on top of other stores, so that no byte is certain
 }
 
 // find returns nil for a byte that has no mark.
@@ -79,6 +80,9 @@ func (b *Buffer) Differs(addr uint64) {
 	*b.at(addr) |= differs
 	b.Differing++
 }
+
+// certain reports whether only stores that happen in every order, with the same data, have written a byte.
+func (m mark) certain() bool { return m&(written|tainted) == written }
 
 // local is LDS or scratch, by dwords. Unlike global memory, a store can clear it.
 type local struct {

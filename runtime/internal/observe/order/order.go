@@ -2,11 +2,12 @@
 //
 // It follows a run, and taints what depends on that order: what an atomic returns, what is read while
 // atomics may be changing it, and where they do not commute, what they leave. Taint spreads through
-// registers and memory. If it reaches the address of a store, or decides whether one happens, any byte
-// of that buffer can change.
+// registers and memory. If it reaches the address of a store, or decides whether one happens, another
+// order may also write bytes that this run does not: see optional.go.
 package order
 
 import (
+	"cmp"
 	"math/bits"
 	"sort"
 	"sync"
@@ -29,6 +30,10 @@ type Analysis struct {
 	explained   func()
 	waves       map[*interp.Wave]*wave
 	groups      map[*interp.Group]*local
+
+	optional map[uint64]*interp.Inst     // by PC, the stores of which the order decides where or whether
+	targets  map[uint64]map[*Buffer]bool // by PC, the buffers of each store that has run
+	surveyed bool                        // a whole run has filled targets
 }
 
 // wave is the taint of a wave.
@@ -36,10 +41,13 @@ type wave struct {
 	taint.Registers
 	scratch  local
 	barriers int
+	past     history
 
 	detour    *detour // the outermost that a tainted branch has begun
 	undivided uint64  // EXEC before it was tainted
 	rejoining bool    // the last instruction added lanes to EXEC
+	// direct, while the wave is steered, leaves out what is tainted only for being computed there.
+	direct *taint.Registers
 	// synchronised says that the order has steered the wave, as when it takes a lock. It then also
 	// decides what the wave finds where others write.
 	synchronised bool
@@ -49,6 +57,7 @@ type wave struct {
 // calls explained once the order explains them all.
 func New(program *interp.Program, buffers []*Buffer, explained func()) *Analysis {
 	a := &Analysis{Uniform: sched.Uniform(interp.Everything), branches: branches{program, map[uint64]*detour{}}, buffers: buffers, explained: explained}
+	a.optional, a.targets = map[uint64]*interp.Inst{}, map[uint64]map[*Buffer]bool{}
 	for _, b := range buffers {
 		a.unexplained += b.Differing
 	}
@@ -92,14 +101,30 @@ func (a *Analysis) step(guest *interp.Wave, in *interp.Inst, exec uint64, access
 	if class := in.Class(); w.Exec() && class != isa.ClassScalarALU && class != isa.ClassScalarMemory {
 		steered, lanes = true, exec|w.undivided
 	}
-	data, address := w.Data(inst, exec), w.Address(inst, exec)
-	result := data || address || steered
+	if w.detour == nil && !w.Exec() {
+		w.direct = nil
+	} else if w.direct == nil {
+		w.direct = new(w.Registers)
+	}
+	direct := cmp.Or(w.direct, &w.Registers)
+	data, address, read := w.Data(inst, exec), direct.Address(inst, exec), false
+	if isStore(in) && (steered || address) {
+		a.allow(guest, w, skippable{in, in.Mem, address || w.detour != nil})
+	}
 	if access != nil && access.Global|access.LDS != 0 {
-		result = a.access(guest, w, &use{inst, access, data, address, steered}) || result
+		read = a.access(guest, w, &use{inst, access, in.PC, isStore(in), data, address, steered})
+	}
+	result := data || read || steered || w.Address(inst, exec)
+	if w.direct != nil {
+		w.direct.Write(inst, exec, read || address || w.direct.Data(inst, exec))
 	}
 	if w.detour == nil && w.Branch(inst, a.branches.program.Lanes) {
 		w.detour, w.synchronised = a.branches.detour(in), true
+		for _, s := range w.detour.stores {
+			a.allow(guest, w, s)
+		}
 	}
+	w.past.noteWrites(inst)
 	w.write(inst, exec, lanes, result || in.Op == isa.DsAppend || in.Op == isa.DsConsume)
 
 	switch in.Op.Flow() {
@@ -149,26 +174,30 @@ func (w *wave) write(in *isa.Inst, exec, lanes uint64, tainted bool) {
 type use struct {
 	*isa.Inst
 	*interp.Access
+	pc                     uint64
+	stores                 bool
 	data, address, steered bool
 }
 
-func (u *use) stores() bool {
-	return u.Op == isa.Atomic || u.Dst.Kind == isa.None && u.Op != isa.LoadToLDS
+func isStore(in *interp.Inst) bool {
+	return in.Op == isa.Atomic || in.Accesses() && in.Dst.Kind == isa.None && in.Op != isa.LoadToLDS
 }
 
-// scatters reports whether another order could have it store elsewhere. A compare-and-swap that is
-// tried again stays in its place.
-func (u *use) scatters() bool {
-	retried := u.Op == isa.Atomic && u.Mem.Atomic == isa.AtomicCmpSwap
-	return u.stores() && (u.address || u.steered && !retried)
+func (a *Analysis) ldsOf(g *interp.Group) *local {
+	if a.groups[g] == nil {
+		a.groups[g] = &local{}
+	}
+	return a.groups[g]
 }
 
 // access marks what an access writes, and reports whether what it reads is tainted.
 func (a *Analysis) access(guest *interp.Wave, w *wave, u *use) (read bool) {
-	lds := a.groups[guest.Group]
-	if lds == nil {
-		lds = &local{}
-		a.groups[guest.Group] = lds
+	lds := a.ldsOf(guest.Group)
+	if u.stores {
+		w.past.noteStore(u)
+		if a.targets[u.pc] == nil {
+			a.targets[u.pc] = map[*Buffer]bool{}
+		}
 	}
 	for lanes := u.Global | u.LDS; lanes != 0; lanes &= lanes - 1 {
 		lane := bits.TrailingZeros64(lanes)
@@ -192,7 +221,7 @@ func (a *Analysis) access(guest *interp.Wave, w *wave, u *use) (read bool) {
 
 // access is of dwords that lie stride bytes apart.
 func (l *local) access(w *wave, u *use, addr, stride uint64) (read bool) {
-	l.scattered = l.scattered || u.stores() && u.address
+	l.scattered = l.scattered || u.stores && u.address
 	for dword := range (addr%4 + uint64(u.Bytes) + 3) / 4 {
 		at := addr&^3 + dword*stride
 		c := l.cells[at]
@@ -200,7 +229,7 @@ func (l *local) access(w *wave, u *use, addr, stride uint64) (read bool) {
 		switch {
 		case u.Op == isa.Atomic:
 			c = cell{c.afterAtomic(u.Inst), w.barriers}
-		case !u.stores():
+		case !u.stores:
 			continue
 		case u.Bytes >= 4:
 			c = cell{}
@@ -220,42 +249,62 @@ func (l *local) access(w *wave, u *use, addr, stride uint64) (read bool) {
 	return read || l.scattered || u.Op == isa.Atomic
 }
 
-// accessGlobal passes over memory that is in no buffer, such as that of printf.
-func (a *Analysis) accessGlobal(w *wave, u *use, addr uint64) (read bool) {
+// bufferAt returns nil for memory that is in no buffer, such as that of printf.
+func (a *Analysis) bufferAt(addr uint64) *Buffer {
 	i := sort.Search(len(a.buffers), func(i int) bool { return a.buffers[i].End > addr })
 	if i == len(a.buffers) || addr < a.buffers[i].Start {
+		return nil
+	}
+	return a.buffers[i]
+}
+
+func (a *Analysis) accessGlobal(w *wave, u *use, addr uint64) (read bool) {
+	b := a.bufferAt(addr)
+	if b == nil {
 		return false
 	}
-	b := a.buffers[i]
-	if u.scatters() && !b.scattered {
-		b.scattered = true
-		a.explain(b, b.Differing-b.Explained)
+	if u.stores {
+		a.targets[u.pc][b], b.scattered = true, b.scattered || u.address
+		for at := addr; at < addr+uint64(u.Bytes) && !b.overlaid; at++ {
+			a.store(b, b.at(at), u)
+		}
+		return u.Op == isa.Atomic
 	}
 	unsettled := tainted | anyFamily
 	if w.synchronised || u.Mem.Coherent {
 		unsettled |= written
 	}
-	for at := addr; at < addr+uint64(u.Bytes) && !b.scattered; at++ {
-		if u.stores() {
-			a.store(b, b.at(at), u)
-		} else if m := b.find(at); m != nil && *m&unsettled != 0 {
+	for at := addr; at < addr+uint64(u.Bytes); at++ {
+		var m mark
+		if found := b.find(at); found != nil {
+			m = *found
+		}
+		if m&unsettled != 0 || b.scattered && !m.certain() {
 			return true
 		}
 	}
-	return b.scattered || u.Op == isa.Atomic
+	return b.overlaid
 }
 
 func (a *Analysis) store(b *Buffer, m *mark, u *use) {
+	if u.address && m.certain() {
+		b.overlaid = true
+		a.explain(b, b.Differing-b.Explained)
+		return
+	}
 	if *m |= written; u.Op == isa.Atomic {
 		*m = m.afterAtomic(u.Inst)
 	}
-	if u.data {
-		*m |= tainted
+	if u.data || u.address || u.steered || *m&tainted != 0 {
+		a.taint(b, m)
 	}
-	if *m&(tainted|differs) == tainted|differs {
-		*m &^= differs
+}
+
+func (a *Analysis) taint(b *Buffer, m *mark) {
+	if *m&differs != 0 && !b.overlaid {
 		a.explain(b, 1)
 	}
+	*m = *m&^differs | tainted
 }
 
 func (a *Analysis) explain(b *Buffer, bytes uint64) {
