@@ -78,7 +78,8 @@ func (e *engine) fillSite(c *frame.Callee, addr uint64) {
 	if addr-site.Start < site.Count {
 		return
 	}
-	if r, ok := e.memory.Find(first); ok && r.Holds(first, size) {
+	r, ok := e.memory.Find(first)
+	if r = c.Span.Room(r); ok && r.Holds(first, size) {
 		start := first - min(first-r.Start, 1<<31)
 		*site = frame.Site{Start: start - uint64(c.Span.Min), Count: min(r.End-size-start+1, math.MaxUint32)}
 	}

@@ -52,7 +52,7 @@ func (p *Planner) inBounds(space ir.Spaces, base *ir.Node, span frame.Span) bool
 	if space == ir.Global {
 		start := base.Seen + uint64(span.Min)
 		r, ok := p.wave.Group.Memory.Find(start)
-		return ok && r.Holds(start, uint64(span.Max-span.Min))
+		return ok && span.Room(r).Holds(start, uint64(span.Max-span.Min))
 	}
 	offset := ir.Signed(base.Seen, 32)
 	return offset+span.Min >= 0 && offset+span.Max <= int64(p.window(space).size.Seen)
@@ -67,7 +67,7 @@ func (p *Planner) guard(space ir.Spaces, base *ir.Node, span frame.Span) *ir.Nod
 		n, pointer = ir.Node{Op: ir.GuardWindow, Args: []*ir.Node{offset, w.size}}, b.Do(ir.Add, w.start, offset)
 	}
 	if shared := p.checks[check{space, base}]; shared != nil {
-		if both := (frame.Span{Min: min(span.Min, shared.Span.Min), Max: max(span.Max, shared.Span.Max)}); p.inBounds(space, base, both) {
+		if both := span.Join(*shared.Span); p.inBounds(space, base, both) {
 			*shared.Span = both
 			return pointer
 		}
@@ -85,6 +85,9 @@ func (p *Planner) guard(space ir.Spaces, base *ir.Node, span frame.Span) *ir.Nod
 func (p *Planner) LoadScalars(addr *ir.Node, dwords int) []*ir.Node {
 	base, displacement := peel(addr)
 	span := frame.Span{Min: displacement, Max: displacement + 4*int64(dwords)}
+	if !p.Checked && dwords <= 4 { // compilers round up to a dword, and from three to four
+		span.Spare = min(4*int64(dwords)-1, 7)
+	}
 	seen := make([]byte, 4*dwords)
 	if p.inBounds(ir.Global, base, span) {
 		copy(seen, interp.HostBytes(addr.Seen, uint64(len(seen))))

@@ -165,7 +165,8 @@ func maskOf(b *ir.Builder, lanes *ir.Node) *ir.Node {
 func (p *Planner) checked(op ir.Op, r *Request, m ir.Memory, data []*ir.Node) *ir.Node {
 	b := p.b
 	p.Declined++
-	reach := int64((r.dwords()-1)*m.Stride + m.Bytes)
+	wanted := int64((r.dwords()-1)*m.Stride + m.Bytes)
+	reach := wanted
 	if op == ir.Gather && r.Space != ir.LDS {
 		reach = max(reach, 4) // hosts gather whole dwords
 	}
@@ -174,7 +175,7 @@ func (p *Planner) checked(op ir.Op, r *Request, m ir.Memory, data []*ir.Node) *i
 		callee.Records = recordSize(r.dwords())
 		reach = int64(4 * callee.Records)
 	}
-	callee.Span = &frame.Span{Max: reach}
+	callee.Span = &frame.Span{Max: reach, Spare: reach - wanted}
 	var base, offset, outside *ir.Node
 	first := b.Int(0) // an offset that is good if any is
 	if r.Space == ir.Global {

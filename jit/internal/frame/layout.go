@@ -62,7 +62,25 @@ type Callee struct {
 const RoomShift = 56
 
 // Span is the offsets from Min up to, but not including, Max.
-type Span struct{ Min, Max int64 }
+type Span struct {
+	Min, Max int64
+	// Spare is how many of the last bytes a load only rounds itself up with.
+	Spare int64
+}
+
+// Join returns the span that covers two.
+func (s Span) Join(other Span) Span {
+	end := max(s.Max, other.Max)
+	return Span{min(s.Min, other.Min), end, end - max(s.Max-s.Spare, other.Max-other.Spare)}
+}
+
+// Room returns where the span may lie, given an accessible range. Its spare bytes may go past that,
+// within the last page, which the host can always read.
+func (s Span) Room(r interp.Range) interp.Range {
+	const page = 4096
+	r.End += min(uint64(s.Spare), -r.End%page)
+	return r
+}
 
 // NewLayout returns an empty layout whose links start out holding leave.
 func NewLayout(leave uint64) *Layout {

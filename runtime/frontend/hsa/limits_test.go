@@ -37,13 +37,15 @@ func testOverruns(t *testing.T, program, engine string) {
 	for _, flags := range []string{"--timing=off", "--timing=detailed", "--capture=" + capture} {
 		o := succeed(t, engine+" "+flags, program, "overrun")
 		assert.Equal(t, 1, strings.Count(o.stderr, "overruns a buffer"))
-		assert.Regexp(t, `kernel past\(.* offset 8096 of a buffer of 4000 bytes, argument 0.*`+lineOf(t, "limits.h", "expects the overrun"), o.stderr)
+		assert.Regexp(t, `kernel past\(.* offset 4000 of a buffer of 4000 bytes, argument 0.*`+lineOf(t, "limits.h", "expects the overrun"), o.stderr)
 		for _, d := range o.own() {
 			require.Len(t, d.Findings, 2, "the load and the store")
 			assert.Equal(t, "overrun", d.Findings[0].Kind)
 		}
 	}
 	assert.Contains(t, replay(t, capture), "the outputs equal the captured ones")
+
+	assert.Empty(t, succeed(t, engine, program, "straddling_loads").own()[0].Findings)
 
 	o := execute(t, engine+" --check", program, "overrun")
 	assert.Equal(t, "out of bounds", o.own()[0].Findings[0].Kind)

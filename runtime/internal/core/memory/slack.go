@@ -25,9 +25,9 @@ func (s *Space) AllocPadded(size uint64, owner any) (uint64, error) {
 	})
 }
 
-// Slack returns the slack of a padded allocation, which begins where its last page ends.
+// Slack returns the slack of a padded allocation, which begins right after its last byte.
 func (a *Allocation) Slack() interp.Range {
-	return interp.Range{Start: a.Addr + roundUp(a.Size, PageSize), End: a.Addr + a.Size + SlackSize}
+	return interp.Range{Start: a.Addr + a.Size, End: a.Addr + a.Size + SlackSize}
 }
 
 // Overrun returns the allocation in whose slack addr lies.

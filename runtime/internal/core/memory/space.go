@@ -184,7 +184,7 @@ func (s *Space) alloc(a Allocation, place func(*Allocation) bool) (uint64, error
 	s.used += a.Size
 	s.allocations.Set(a.Addr, a)
 	size := a.Size
-	if !s.exact {
+	if !s.exact && !a.Padded {
 		size = roundUp(size, PageSize)
 	}
 	s.Table.Map(interp.Range{Start: a.Addr, End: a.Addr + size})

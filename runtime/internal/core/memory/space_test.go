@@ -37,6 +37,8 @@ func TestAllocationsAndTheirSlackNeverMeet(t *testing.T) {
 	for _, a := range s.Allocations() {
 		require.Greater(t, a.Addr, end)
 		if end = a.Addr + a.Size; a.Padded {
+			_, accessible := s.Table.Find(end)
+			require.True(t, !accessible && s.inSlack(end) && !s.inSlack(end-1))
 			end += 2 << 20
 			owner, _ := s.Overrun(end - 1)
 			require.Equal(t, a, owner)

@@ -15,12 +15,26 @@ static const size_t slack = (2 << 20) / sizeof(int);
 FEATURE(overrun) {
   for (size_t count : {1000, 1 << 20}) {
     Array<int> values(count), neighbour(count);
-    for (size_t at : {count + 1024, count + slack - 1}) {
+    for (size_t at : {count, count + 1024, count + slack - 1}) {
       CHECK(reach(values.data, at) == 0);
       CHECK(reach(values.data, at) == 1);
     }
     CHECK(neighbour.read() == std::vector<int>(count));
   }
+}
+
+// Every load is wider than what remains of its buffer, and begins inside it.
+__global__ void rounded_up(const int4 *__restrict__ three, const char *__restrict__ bytes, int *out) {
+  typedef int Four __attribute__((ext_vector_type(4)));
+  Four scalar = *(const Four *)three, vector = ((const volatile Four *)three)[item() / 1024];
+  out[item()] = scalar.z + scalar.w + vector.z + bytes[item() * item() % 3];
+}
+
+FEATURE(straddling_loads) {
+  Array<int> three(3), out(256);
+  Array<char> bytes(3);
+  rounded_up<<<4, 64>>>((const int4 *)three.data, bytes.data, out.data);
+  CHECK(out.read() == std::vector<int>(256));
 }
 
 FEATURE(far_overrun) {
