@@ -209,7 +209,7 @@ func TestFaultsAndInterruptsLeaveARecord(t *testing.T) {
 	testenv.WriteFile(t, folder, "k.hsaco", testenv.OpenCL(t, "gfx942", `
 		kernel void stray(global int *p) { p[get_global_id(0) == 69 ? 1L << 38 : 0] = 1; }
 		kernel void trap(global int *p) { __builtin_trap(); }
-		kernel void endless(global volatile int *p) { while (!*p); }`))
+		kernel void endless(global volatile int *p) { for (long i = 0; i < 1L << 50; i++) *p = i; }`))
 	record := filepath.Join(folder, "result.json")
 	command := func(kernel string) []string {
 		return []string{"run", "--json", record, launchIn(t, folder, `code = "k.hsaco"

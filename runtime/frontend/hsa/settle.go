@@ -15,8 +15,6 @@ import (
 
 const settlePoll = 200 * time.Microsecond
 
-var errAbandoned = errors.New("abandoned: it was queued behind a wait for the program, which has exited")
-
 // work is the context of a queue's packets, which can be abandoned without stopping the queue.
 type work struct {
 	ctx, parent context.Context
@@ -87,7 +85,7 @@ func (r *Runtime) BeforeExit() {
 func (r *Runtime) abandonQueues(queues []*queue) {
 	r.sayOnce("the program is exiting, and the work that waits for it is abandoned")
 	for _, q := range queues {
-		q.work.Load().abandon(errAbandoned)
+		q.work.Load().abandon(device.ErrAbandoned)
 	}
 	r.Settle()
 	for _, q := range queues {

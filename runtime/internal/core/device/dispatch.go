@@ -1,7 +1,6 @@
 package device
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,9 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/core/codecache"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
 )
+
+// ErrAbandoned is the one cause of a context's end that the record of a dispatch gives.
+var ErrAbandoned = errors.New("abandoned: it was queued behind a wait for the program, which has exited")
 
 // Dispatch runs the abi.Packet at an address that kernels can read, and whose kernel is k. The error
 // is a *FaultError, the context's, or one of this package's kinds. A dispatch that began has a record,
@@ -46,8 +48,8 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 	if fault, ok := errors.AsType[*interp.Fault](err); ok {
 		err = k.explain(fault, q.plan.Scratch)
 	}
-	if errors.Is(err, context.Canceled) {
-		rec.Error = cmp.Or(context.Cause(ctx), err).Error()
+	if cause := context.Cause(ctx); errors.Is(err, context.Canceled) && errors.Is(cause, ErrAbandoned) {
+		rec.Error = cause.Error()
 	} else if err != nil {
 		rec.Error = err.Error()
 	}
