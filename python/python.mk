@@ -52,9 +52,9 @@ TRITON_RELEASE ?= $(lastword $(TRITON_VERSIONS))
 CASES ?= 500
 LANGUAGE_TESTS := core random standard block_pointer libdevice tuple annotations
 test-triton-language: python-installed
-	cd "$(or $(TRITON_SOURCE),$(error set TRITON_SOURCE))/python/test/unit/language" && \
+	cd "$(or $(TRITON_SOURCE),$(error set TRITON_SOURCE))/python/test" && \
 		$(call python_with,$(TRITON_RELEASE)) -m pytest -q -p seeded_sample --sample $(CASES) --seed $(SEED) \
-		--wavejit "$(or $(GPUS),mi300x)" --wavejit-timing off --device cpu $(LANGUAGE_TESTS:%=test_%.py)
+		--wavejit "$(or $(GPUS),mi300x)" --wavejit-timing off --device cpu --rootdir . $(LANGUAGE_TESTS:%=unit/language/test_%.py)
 
 # The figures of docs/python.md.
 bench-python: python-installed
