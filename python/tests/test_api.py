@@ -75,6 +75,17 @@ def test_arrays_are_timed_as_device_memory():
     assert memory.dram_read_bytes == pytest.approx(8 << 16, rel=0.02)
 
 
+@pytest.mark.parametrize("timing", ["sampled", "detailed"])
+def test_time_does_not_depend_on_where_the_heap_puts_arrays(timing):
+    n, records = 1 << 15, []
+    pages = np.frombuffer(mmap.mmap(-1, 16 * n), np.float32)
+    for first, second in [(0, 2 * n), (16, n + 32), (n + 1012, 4)]:
+        with wavejit.GPU("mi300x", timing=timing) as gpu:
+            records.append(gpu.load(SAXPY).kernel("saxpy").launch(pages[first:][:n], pages[second:][:n], 1, n, grid=n, group=256))
+    assert len({record.memory.l2.bytes for record in records}) == 1
+    assert [record.cycles for record in records] == pytest.approx([records[0].cycles] * 3, rel=0.01)
+
+
 def test_evicting_empties_the_caches():
     x, y = np.zeros((2, 1 << 16), np.float32)
     with wavejit.GPU("mi210", timing="detailed") as gpu:

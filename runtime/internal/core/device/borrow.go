@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/runtime/internal/core/sched"
 )
 
 // Borrow lets kernels touch pieces of the host program's memory until GiveBack. The queue's dispatches
@@ -28,16 +29,17 @@ func (q *Queue) Borrow(pieces [][]byte) {
 	}
 	for _, r := range q.borrowed {
 		q.Device.System.MapHost(r.Start, r.End-r.Start)
+		q.places = append(q.places, sched.PlaceOf(r))
 	}
 }
 
-// Borrowed returns what Borrow has lent, disjoint and in order.
-func (q *Queue) Borrowed() []interp.Range { return q.borrowed }
+// Borrowed returns where timing sees what Borrow has lent: see sched.Placement.
+func (q *Queue) Borrowed() []interp.Range { return q.places }
 
 // GiveBack undoes Borrow. The program may then free the memory.
 func (q *Queue) GiveBack() {
 	for _, r := range q.borrowed {
 		_ = q.Device.System.UnmapHost(r.Start, r.End-r.Start) // cannot fail: Borrow mapped it
 	}
-	q.borrowed = q.borrowed[:0]
+	q.borrowed, q.places = q.borrowed[:0], q.places[:0]
 }

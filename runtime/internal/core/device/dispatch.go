@@ -32,6 +32,7 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 		return record.Dispatch{}, err
 	}
 	defer codecache.Process.Release(&k.Kernel)
+	w.Job.Placement = q.borrowed
 	rec := &w.Record
 	if s.Options.Xnack {
 		s.Space.ForgetProcess()

@@ -25,6 +25,7 @@ type Queue struct {
 	work       Work
 	kernarg    interp.Range // for Launch
 	borrowed   []interp.Range
+	places     []interp.Range // where timing sees them
 }
 
 // NewQueue returns a queue whose timeline is at zero.

@@ -45,6 +45,8 @@ type Job struct {
 	Plan    *abi.Plan
 	Parts   []Part // in order, with every group
 	Readers []Reader
+	// Placement applies to what the timers of Parts read.
+	Placement Placement
 
 	// Resident is how many groups the GPU holds at once, and so how many may wait for each other.
 	Resident int

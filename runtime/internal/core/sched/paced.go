@@ -19,8 +19,9 @@ const runAhead = 1024
 type paced struct {
 	interp.Device
 	*worker
-	model   *timing.Detailed
-	stalled func() // may be nil
+	model     *timing.Detailed
+	placement Placement
+	stalled   func() // may be nil
 
 	free      []int // slots
 	used      int   // how many slots have been taken at all
@@ -43,7 +44,7 @@ func (p *Pool) runPaced(ctx context.Context, job Job, part Part, model *timing.D
 	w := p.takeWorker()
 	defer p.returnWorker(w)
 	r := &run{Job: job}
-	pace := &paced{Device: job.Plan.Device, worker: w, model: model, stalled: stalled, unstarted: part.End - part.First}
+	pace := &paced{Device: job.Plan.Device, worker: w, model: model, placement: job.Placement, stalled: stalled, unstarted: part.End - part.First}
 	w.begin(r, job.Thread)
 	w.readers = append(w.readers, pace.readEvents)
 	err := pace.supply(ctx)
@@ -58,7 +59,7 @@ func (p *paced) readEvents(b *interp.Batch) {
 	if p.fresh {
 		p.ordered, p.fresh = b.Events[0].Insts[0].Ordered(), false
 	}
-	p.model.Read(b.Events)
+	p.placement.feed(b.Events, p.model.Read)
 }
 
 // supply gives the model what it needs until it has finished.

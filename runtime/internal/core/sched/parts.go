@@ -47,6 +47,9 @@ func (p *Pool) runPart(ctx context.Context, job Job, part Part, stalled func()) 
 	if reader, model := part.Timer.Begin(); model != nil {
 		counts, err = p.runPaced(ctx, job, part, model, stalled)
 	} else {
+		if len(job.Placement) > 0 {
+			reader = placedReader{reader, job.Placement}
+		}
 		job.Readers = append(slices.Clip(job.Readers), reader)
 		counts, err = p.runFreely(ctx, job, part, stalled)
 	}
