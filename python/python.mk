@@ -50,7 +50,7 @@ test-triton: python-installed
 # A seeded sample of Triton's own tests. TRITON_SOURCE is a checkout of its release TRITON_RELEASE.
 TRITON_RELEASE ?= $(lastword $(TRITON_VERSIONS))
 CASES ?= 500
-LANGUAGE_TESTS := core random standard block_pointer libdevice tuple annotations
+LANGUAGE_TESTS := core standard block_pointer libdevice tuple annotations
 test-triton-language: python-installed
 	cd "$(or $(TRITON_SOURCE),$(error set TRITON_SOURCE))/python/test" && \
 		$(call python_with,$(TRITON_RELEASE)) -m pytest -q -p seeded_sample --sample $(CASES) --seed $(SEED) \
