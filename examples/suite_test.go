@@ -68,7 +68,7 @@ func targetOf(t *testing.T, gpu string) string {
 }
 
 // compile builds source with AMD's device libraries.
-func (b build) compile(t *testing.T, source string) []byte {
+func (b build) compile(t *testing.T, source string, options ...string) []byte {
 	target := targetOf(t, b.gpu)
 	libraries := filepath.Dir(testenv.File(t, "/usr/lib/*/amdgcn/bitcode/ocml.bc"))
 	if b.clang == "clang-22" {
@@ -77,8 +77,8 @@ func (b build) compile(t *testing.T, source string) []byte {
 	if b.version == 2 && target == "gfx906" {
 		target += ":sramecc-" // Version 2 has no name for the other settings.
 	}
-	return testenv.Build(t, source, b.clang, "-target", "amdgcn-amd-amdhsa", "-mcpu="+target, "-cl-std=CL1.2", "-w",
-		b.form, b.level, fmt.Sprint("-mcode-object-version=", b.version), "--rocm-device-lib-path="+libraries, "-x", "cl", "-")
+	return testenv.Build(t, source, b.clang, append(options, "-target", "amdgcn-amd-amdhsa", "-mcpu="+target, "-cl-std=CL1.2", "-w",
+		b.form, b.level, fmt.Sprint("-mcode-object-version=", b.version), "--rocm-device-lib-path="+libraries, "-x", "cl", "-")...)
 }
 
 // suiteSource joins all the kernels, which saves starting the compiler for each.
@@ -101,9 +101,7 @@ func TestSuiteHoweverItIsBuilt(t *testing.T) {
 	if *everyBuild {
 		builds = allBuilds(t)
 	}
-	suite := maps.Clone(workloads)
-	maps.Copy(suite, moreWorkloads)
-	source := suiteSource(t)
+	suite, source := wholeSuite(), suiteSource(t)
 	for _, b := range builds {
 		t.Run(fmt.Sprintf("%s/%s,v%d,%s,%s", b.gpu, b.clang, b.version, b.form, b.level), func(t *testing.T) {
 			t.Parallel()

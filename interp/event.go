@@ -1,6 +1,10 @@
 package interp
 
-import "github.com/wavejit/wavejit/isa"
+import (
+	"math/bits"
+
+	"github.com/wavejit/wavejit/isa"
+)
 
 // Event says that a wave ran consecutive instructions under one EXEC mask. Only the last of them can
 // be a branch, an access, a barrier, a fence or a wait. Engines may cut other code anywhere.
@@ -21,6 +25,8 @@ type Passage struct {
 	// Mask gives EXEC, and Operands the registers from which the last instruction made its addresses.
 	Mask     Word
 	Operands []Saved
+	// Data has each dword of a Store, as a vector, if the program is Checked.
+	Data []Saved
 }
 
 // Word is a scalar that generated code either knew when it was made, or writes in a payload.
@@ -46,6 +52,7 @@ func (w *Word) Value(payload uint64) uint64 {
 type Saved struct {
 	Vector bool
 	Reg    uint16
+	Dword  uint8 // its place in its operand
 
 	// A vector that has no shape is the whole row at Row in the payload. Any other register is Base,
 	// plus for each lane its entry in Offsets, if that is not nil.
@@ -69,6 +76,82 @@ func (e *Event) Access() *Access {
 	}
 	return &workspace.Access
 }
+
+// Origin is a cheap stand-in for Access. If the access has a shape, it returns the address of the lowest
+// active lane, in the instruction's space. Events with the same Passage and EXEC then have the same
+// addresses relative to their origins, but for lanes that are out of bounds.
+func (e *Event) Origin() (addr uint64, shaped bool) {
+	m := &e.Last().Mem
+	if e.Payload == 0 || m.Space == isa.Buffer || m.Space == isa.ConstantDesc || m.Space == isa.Private {
+		return 0, false
+	}
+	lane := bits.TrailingZeros64(e.Exec) % MaxLanes
+	addr = uint64(m.Offset)
+	for i := range e.Operands {
+		s := &e.Operands[i]
+		if s.Row != 0 {
+			return 0, false
+		}
+		term := s.Base.Value(e.Payload)
+		if s.Offsets != nil {
+			term += s.Offsets[lane]
+		}
+		if !s.Base.Wide {
+			term = uint64(uint32(term)) << (32 * (s.Dword & 1))
+		}
+		addr += term
+	}
+	switch m.Space {
+	case isa.LDS:
+		addr = uint64(uint32(addr))
+	case isa.Constant:
+		addr &^= uint64(min(m.Bytes, 4)) - 1
+	}
+	return addr, true
+}
+
+// LDSRow is a cheap stand-in for Access, if generated code made an LDS access that has no shape. It
+// returns the addresses, without the instruction's offset, or else nil.
+func (e *Event) LDSRow() *Row {
+	if e.Payload == 0 || e.Last().Mem.Space != isa.LDS || len(e.Operands) != 1 || e.Operands[0].Row == 0 {
+		return nil
+	}
+	return pointer[Row](e.Payload + uint64(e.Operands[0].Row))
+}
+
+// Stored returns a dword of the data of a vector Store in a Checked program. Those of a Pair's second
+// access follow the first's. Narrow data is in the low bits. The result may be spare.
+func (e *Event) Stored(dword int, spare *Row) *Row {
+	in := e.Last()
+	if e.Payload != 0 {
+		s := &e.Data[dword]
+		if s.Row != 0 {
+			return pointer[Row](e.Payload + uint64(s.Row))
+		}
+		value := uint32(s.Base.Value(e.Payload))
+		for lane := range spare {
+			spare[lane] = value
+		}
+		return spare
+	}
+	each := dwords(int(in.Mem.Bytes))
+	op := &in.Src[dword/each]
+	row := e.Wave.vectorOrZero(op, uint8(dword%each))
+	if op.Part == isa.Whole {
+		return row
+	}
+	modify(spare, row[:], op)
+	return spare
+}
+
+// LDSSide returns what a LoadToLDS or a StoreFromLDS touched in LDS. Access has the other side.
+func (e *Event) LDSSide() Access {
+	in := e.Last() // only the interpreter runs it, so the wave has not run on
+	return in.locateLDSSide(e.Wave, pick(in.Op == isa.LoadToLDS, max(dwords(int(in.Mem.Bytes)), 1), 1))
+}
+
+// Size returns how many bytes a lane of the access moves.
+func (a *Access) Size(lane int) uint64 { return a.size(lane) }
 
 // standIn returns a wave that has as much of the real one's past state as addresses depend on.
 func (e *Event) standIn(workspace *Workspace) *Wave {

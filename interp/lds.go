@@ -93,9 +93,14 @@ func combineInLDS(in *Inst, w *Wave, a *Access, lane int) {
 
 // ldsSide returns the LDS half of a transfer between memory and LDS. Each lane has one dword there,
 // or four for a wider access.
-func (in *Inst) ldsSide(w *Wave, n int) (a Access) {
-	a.locateByLane(in.exec(w), w.SGPR[isa.M0]&0x3fffc+uint32(in.Mem.Offset), pick(n > 1, 16, 4), 4*n)
+func (in *Inst) ldsSide(w *Wave, n int) Access {
+	a := in.locateLDSSide(w, n)
 	in.checkLDS(w, &a, 0)
+	return a
+}
+
+func (in *Inst) locateLDSSide(w *Wave, n int) (a Access) {
+	a.locateByLane(in.exec(w), w.SGPR[isa.M0]&0x3fffc+uint32(in.Mem.Offset), pick(n > 1, 16, 4), 4*n)
 	return a
 }
 

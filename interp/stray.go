@@ -62,6 +62,9 @@ func (in *Inst) checkLDS(w *Wave, a *Access, shift int32) {
 		return
 	}
 	size := uint64(len(w.Group.LDS))
+	if shift >= 0 && a.highest+uint64(shift)+uint64(a.Bytes) <= size && in.Op != isa.Atomic {
+		return
+	}
 	for lane := range lanesOf(a.LDS) {
 		offset := uint64(uint32(a.Addr[lane]) + uint32(shift))
 		s := Stray{Lane: lane, Address: isa.SharedAperture + offset, Bytes: a.Bytes}

@@ -37,7 +37,7 @@ func (n *number) get(w *table.Words) int32 {
 
 type dppBits struct{ control, rowMask, bankMask, boundControl, fetchInactive table.Bits }
 
-type memoryBits struct{ coherent, format, gds table.Bits }
+type memoryBits struct{ coherent, deviceScope, format, gds table.Bits }
 
 // place is an operand of Inst. The sources come first, so that a source's index is its place.
 type place uint8
@@ -125,6 +125,7 @@ func (f *form) decode(in *Inst, w *table.Words, words int) {
 	case f.memory != nil:
 		in.Mem.Offset, in.Mem.Offset2 = f.offset.get(w), f.offset2.get(w)
 		in.Mem.Coherent, in.Mem.Format = f.memory.coherent.Get(w) != 0, uint8(f.memory.format.Get(w))
+		in.Mem.DeviceScope = f.memory.deviceScope.Get(w) != 0
 		if f.memory.gds.Get(w) != 0 {
 			in.Op = GDS
 		}

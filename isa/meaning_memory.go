@@ -40,6 +40,7 @@ func (b *builder) memoryAccess() {
 	if policy := b.bits("policy"); policy != nil {
 		b.memory.coherent = table.Span(int(policy[0].Start), 2) // the scope
 	}
+	b.memory.deviceScope = b.deviceScope()
 	if b.op == CacheInvalidate || b.op == CacheWriteback {
 		mem.Space = Global
 		if b.format == "smem" {
@@ -59,6 +60,24 @@ func (b *builder) memoryAccess() {
 		b.memory.gds = b.bits("gds")
 	}
 	b.data()
+}
+
+// deviceScope returns the bits that take an access or a cache operation beyond its workgroup.
+func (b *builder) deviceScope() table.Bits {
+	switch policy := b.bits("policy"); {
+	case policy != nil:
+		return table.Span(int(policy[0].Start)+1, 1) // the upper bit of the scope
+	case b.Find("sc1") != nil:
+		return b.bits("sc1")
+	case b.has("gl0"):
+		return nil
+	case b.op == CacheInvalidate || b.op == CacheWriteback:
+		return table.Constant(1, 1)
+	case b.target.Generation == GFX10:
+		return b.bits("dlc")
+	default:
+		return b.memory.coherent
+	}
 }
 
 func (b *builder) space() Space {

@@ -67,4 +67,6 @@ type Memory struct {
 	Format     uint8 // before GFX10, the data format in bits 0 to 3 and the number format above
 
 	Coherent bool // bypasses the first-level cache
+	// DeviceScope says that a coherent load or store, or a cache operation, reaches beyond its workgroup.
+	DeviceScope bool
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
 )
 
 // told is what a stream says of one instruction, or with a zero pc that a Step has returned.
@@ -24,6 +25,7 @@ type told struct {
 	global, lds uint64
 	bytes       int
 	addresses   [interp.MaxLanes]uint64
+	data        uint64 // a hash of what a store's lanes stored
 }
 
 // transcript is all that a stream has said, however it was cut into events and batches.
@@ -32,6 +34,7 @@ type transcript struct {
 	summaries []interp.Summary
 	ends      int
 	compiled  uint64
+	checked   bool // the program is, so events have the data of stores
 }
 
 func (tr *transcript) read(b *interp.Batch) {
@@ -49,6 +52,14 @@ func (tr *transcript) read(b *interp.Batch) {
 			lane := bits.TrailingZeros64(lanes)
 			last.addresses[lane] = a.Addr[lane]
 		}
+		if origin, shaped := e.Origin(); shaped && e.Last().Accesses() && a.Global|a.LDS == e.Exec && e.Exec != 0 && origin < isa.SharedAperture {
+			if want := a.Addr[bits.TrailingZeros64(e.Exec)]; origin != want {
+				panic(fmt.Sprintf("%v begins at %#x, but its origin is %#x", e.Last(), want, origin))
+			}
+		}
+		if tr.checked && e.Last().Op == isa.Store {
+			last.data = hashOfData(e)
+		}
 	}
 	for _, s := range b.Counts {
 		if s.Compiled {
@@ -59,6 +70,20 @@ func (tr *transcript) read(b *interp.Batch) {
 		tr.ends++
 	}
 	tr.summaries = append(tr.summaries, b.Summaries...)
+}
+
+func hashOfData(e *interp.Event) (hash uint64) {
+	m := &e.Last().Mem
+	dwords, mask := (int(m.Bytes)+3)/4, uint32(1<<(8*uint64(min(m.Bytes, 4)))-1)
+	if m.Pair {
+		dwords *= 2
+	}
+	for k := range dwords {
+		for lane, value := range e.Stored(k, new(interp.Row)) {
+			hash = hash*1000003 + e.Exec>>lane&1*uint64(value&mask)
+		}
+	}
+	return hash
 }
 
 // listen gives g a level, and returns what its stream is going to say.
@@ -116,6 +141,7 @@ func TestBothEnginesEmitTheSameEvents(t *testing.T) {
 				kernels[k] = g.String()
 			}
 			w := newWorld(t, load(t, p, strings.Join(kernels, ".p2align 13\n")))
+			w.program.Checked = i == 1
 			w.program.Weigh = func(in *interp.Inst) uint32 { return uint32(in.Op) }
 			for k, text := range kernels {
 				var current *transcript
@@ -135,6 +161,7 @@ func TestBothEnginesEmitTheSameEvents(t *testing.T) {
 					for j, e := range engines {
 						var err error
 						current = listen(w.group, level)
+						current.checked = w.program.Checked
 						memory[j], err = w.run(e, w.program.Code.Start+uint64(k*spacing), state)
 						require.NoError(t, err, text)
 						e.Flush(w.group.Stream)

@@ -84,7 +84,7 @@ func TestCheckIsTheSameOnEveryEngineAndGeneration(t *testing.T) {
 		launch = { kernel = "k", grid = 256, group = 32, args = ["out", "three", "one", { local = 128 }, 200] }`)
 	for _, gpu := range []string{"r9nano", "mi300a", "rx9070xt"} {
 		for _, flag := range []string{"--timing=off", "--engine=interp", "--timing=detailed", "--check=waits"} {
-			r := invoke(t.Context(), "run", path, "--gpu", gpu, "--check", flag, "--json=out.json")
+			r := invoke(t.Context(), "run", path, "--gpu", gpu, "--check=memory", flag, "--json=out.json")
 			require.Equal(t, statusWrong, r.status, r.stderr)
 			dispatches := readRecord(t, "out.json").Dispatches
 			require.Equal(t, planted(buggySource), found(t, dispatches), "%s %s\n%s", gpu, flag, r.stderr)
@@ -164,10 +164,10 @@ func TestCheckFindsMissingWaits(t *testing.T) {
 		path := launchIn(t, ".", `code = "k.s"
 			buffers.p = { type = "i32", count = 32 }
 			launch = { kernel = "k", grid = 64, group = 32, args = "p" }`)
-		succeed(t, "run", path, "--gpu", gpu, "--check")
+		succeed(t, "run", path, "--gpu", gpu, "--check=memory")
 		var said []string
 		for _, engine := range []string{"interp", "jit"} {
-			r := invoke(t.Context(), "run", path, "--gpu", gpu, "--check=waits", "--json=out.json", "--engine", engine)
+			r := invoke(t.Context(), "run", path, "--gpu", gpu, "--check=memory,waits", "--json=out.json", "--engine", engine)
 			require.Equal(t, statusWrong, r.status, r.stderr)
 			record := readRecord(t, "out.json")
 			assert.Equal(t, planted(source), found(t, record.Dispatches), r.stderr)
@@ -176,7 +176,7 @@ func TestCheckFindsMissingWaits(t *testing.T) {
 		}
 		assert.Equal(t, said[0], said[1])
 	}
-	assert.Contains(t, refuse(t, statusUsage, "run", "saxpy", "--check=races"), "--check=waits")
+	assert.Contains(t, refuse(t, statusUsage, "run", "saxpy", "--check=leaks"), "--check=waits")
 }
 
 func TestCheckFindsNothingInTheExamples(t *testing.T) {

@@ -26,10 +26,7 @@ func (f *findings) add(d runtime.Dispatch, serial int) {
 		if found.Kind == runtime.Overrun {
 			continue // it is a warning, and no result of checking
 		}
-		key := fmt.Sprint(d.Kernel, " ", found.Kind, " ", found.PC)
-		if len(found.Source) > 0 {
-			key = fmt.Sprint(d.Kernel, " ", found.Kind, " ", found.Source)
-		}
+		key := d.Kernel + "\n" + found.Place()
 		folded := f.byKey[key]
 		if folded == nil {
 			if f.byKey == nil {
@@ -53,21 +50,30 @@ func (f *findings) report(w io.Writer) error {
 		return nil
 	}
 	line := func(format string, args ...any) { fmt.Fprintln(w, printable(fmt.Sprintf(format, args...))) }
-	for _, found := range f.folded[:min(len(f.folded), shown)] {
-		line("%s in kernel %.200s: %s", found.Kind, loader.Demangle(found.kernel), found.Detail)
-		for i, source := range found.Source {
-			line("  %s %s", map[bool]string{true: "at", false: "inlined at"}[i == 0], source)
+	place := func(source []string, instruction string, pc uint64) {
+		for i, at := range source {
+			line("  %s %s", map[bool]string{true: "at", false: "inlined at"}[i == 0], at)
 		}
-		if len(found.Source) == 0 {
+		if len(source) == 0 {
 			line("  at no known line: compile with -g or -gline-tables-only")
 		}
-		line("  in `%s`, at PC %#x", found.Instruction, found.PC)
-		lane := "every lane"
+		line("  in `%s`, at PC %#x", instruction, pc)
+	}
+	for _, found := range f.folded[:min(len(f.folded), shown)] {
+		line("%s in kernel %.200s: %s", found.Kind, loader.Demangle(found.kernel), found.Detail)
+		place(found.Source, found.Instruction, found.PC)
+		lane := ", every lane"
 		if found.Lane >= 0 {
-			lane = fmt.Sprint("lane ", found.Lane)
+			lane = fmt.Sprint(", lane ", found.Lane)
+		} else if found.Other != nil {
+			lane = ""
 		}
-		line("  first in dispatch %d, workgroup (%d,%d,%d), wave %d, %s; %s in %s", found.first, found.Group[0], found.Group[1], found.Group[2],
-			found.Wave, lane, plural(found.Count, "time", "times"), plural(found.launches, "dispatch", "dispatches"))
+		line("  first in dispatch %d, %s%s; %s in %s", found.first, waveName(found.Group, found.Wave), lane,
+			plural(found.Count, "time", "times"), plural(found.launches, "dispatch", "dispatches"))
+		if other := found.Other; other != nil {
+			line("  the other access is by %s", waveName(other.Group, other.Wave))
+			place(other.Source, other.Instruction, other.PC)
+		}
 	}
 	if len(f.folded) > shown {
 		line("and %d more, which --json lists", len(f.folded)-shown)
@@ -82,4 +88,8 @@ func (f *findings) err() error {
 	first := f.folded[0]
 	return &exitError{statusWrong, fmt.Errorf("--check found %s, the first of them %s in kernel %.200s",
 		plural(len(f.folded), "error", "errors"), first.Kind, loader.Demangle(first.kernel))}
+}
+
+func waveName(group [3]uint32, wave int) string {
+	return fmt.Sprintf("workgroup (%d,%d,%d), wave %d", group[0], group[1], group[2], wave)
 }

@@ -22,6 +22,7 @@ type runFlags struct {
 	trace   string
 
 	record   *recordWriter
+	suppress suppressFlag
 	recorder *capture.Recorder
 	tracer   *capture.Tracer
 }
@@ -47,12 +48,14 @@ func (f *runFlags) registerOptions(cmd *cobra.Command) {
 	flags.StringVar(&o.Engine, "engine", "", "the `ENGINE`: jit or interp (default: the best available)")
 	flags.StringVar(&o.Host, "host", "", "the JIT's back `END`: avx512, avx2 or neon (default: the best available)")
 	flags.IntVar(&o.Threads, "threads", 0, "run on `N` host threads (default: all cores)")
-	flags.VarPF(checkFlag{o}, "check", "", "report memory errors exactly to the byte; --check=waits also finds registers read too early").NoOptDefVal = "memory"
+	flags.VarPF(checkFlag{o}, "check", "", "report memory errors and races; --check=memory checks bounds alone, and --check=waits adds missing waits").NoOptDefVal = "races"
+	f.suppress.options = o
+	flags.Var(&f.suppress, "suppress", "leave out the findings that the rules in `FILE` match; repeatable")
 	addPerfMapFlag(cmd, &o.PerfMap)
 	flags.StringVar(&o.Events, "events", "", "emit this `LEVEL` of the event stream, summaries or everything, to measure its cost")
 	for name, values := range map[string][]string{
 		"timing": {"off", "sampled", "detailed"}, "engine": {"jit", "interp"}, "host": {"avx512", "avx2", "neon"},
-		"check": {"memory", "waits"}, "events": {"summaries", "everything"},
+		"check": {"memory", "races", "waits"}, "events": {"summaries", "everything"},
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 	}

@@ -41,24 +41,47 @@ type checkFlag struct{ options *runtime.Options }
 func (f checkFlag) Type() string { return "WHAT" }
 
 func (f checkFlag) String() string {
-	switch {
-	case f.options.CheckWaits:
+	switch o := f.options; {
+	case o.CheckWaits && o.CheckMemoryOnly:
+		return "memory,waits"
+	case o.CheckWaits:
 		return "waits"
-	case f.options.Check:
+	case o.CheckMemoryOnly:
 		return "memory"
+	case o.Check:
+		return "races"
 	}
 	return ""
 }
 
 func (f checkFlag) Set(text string) error {
-	on, err := strconv.ParseBool(cmp.Or(text, "false")) // String gives "" for off
-	switch text = strings.ToLower(text); {
-	case err == nil:
-		f.options.Check, f.options.CheckWaits = on, false
-	case text == "memory" || text == "waits":
-		f.options.Check, f.options.CheckWaits = true, f.options.CheckWaits || text == "waits"
-	default:
-		return errors.New("write --check, or --check=waits")
+	o := f.options
+	if on, err := strconv.ParseBool(cmp.Or(text, "false")); err == nil { // String gives "" for off
+		o.Check, o.CheckWaits, o.CheckMemoryOnly = on, false, false
+		return nil
 	}
+	for word := range strings.SplitSeq(strings.ToLower(text), ",") {
+		switch word = strings.TrimSpace(word); word {
+		case "memory", "races":
+			o.CheckMemoryOnly = word == "memory"
+		case "waits":
+			o.CheckWaits = true
+		default:
+			return errors.New("write --check, --check=memory or --check=waits")
+		}
+	}
+	o.Check = true
 	return nil
+}
+
+// checked says what the options have looked for.
+func checked(o *runtime.Options) string {
+	what := "memory accesses"
+	if !o.CheckMemoryOnly {
+		what += ", races included"
+	}
+	if o.CheckWaits {
+		what += ", and waits"
+	}
+	return what
 }

@@ -51,6 +51,9 @@ func jobOn(name string, options runtime.Options, fill func(*job, *runtime.GPU) e
 func (j *job) verdict() (string, error) {
 	verdict, err := j.check()
 	if err != nil {
+		if !j.options.Check || j.options.CheckMemoryOnly {
+			err = fmt.Errorf("%w; a race or a stray access may be the cause: run with --check", err)
+		}
 		return "wrong", &exitError{statusWrong, fmt.Errorf("wrong result: %w", err)}
 	}
 	return verdict, nil

@@ -27,7 +27,7 @@ func (f *runFlags) checkOutputsOf(j *job) error {
 			return err
 		}
 	}
-	descriptions := descriptionFiles(f.options.GPU)
+	descriptions := append(descriptionFiles(f.options.GPU), f.suppress.files()...)
 	saved := files.Uses("save", j.saved...)
 	if err := files.CheckApart(f.outputs(), slices.Concat(files.Uses("the input", j.inputs...), descriptions, saved)); err != nil {
 		return err
@@ -40,6 +40,7 @@ func (f *runFlags) checkOutputsOf(j *job) error {
 func (f *runFlags) checkOutputsOfProgram(library string, args []string) error {
 	program, _ := osexec.LookPath(args[0]) // Starting it reports that.
 	used := append(descriptionFiles(f.options.GPU), files.Use{Role: "the program", Path: program}, files.Use{Role: "the library", Path: library})
+	used = append(used, f.suppress.files()...)
 	for _, arg := range args[1:] {
 		_, value, _ := strings.Cut(arg, "=")
 		used = append(used, files.Uses("the program's argument", arg, value)...)

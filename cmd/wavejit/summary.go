@@ -83,7 +83,7 @@ func (s *summary) print(w io.Writer, name, gpu, target string, options runtime.O
 		s.printAnalysis(w)
 	}
 	if options.Check {
-		printRow(w, "check", "%s in %s", plural(len(s.findings.folded), "error", "errors"), map[bool]string{false: "memory accesses", true: "memory accesses and waits"}[options.CheckWaits])
+		printRow(w, "check", "%s in %s", plural(len(s.findings.folded), "error", "errors"), checked(&options))
 	}
 	if len(s.kernels) > 1 {
 		s.printKernels(w)

@@ -25,11 +25,13 @@ const (
 type run struct {
 	Name, GPU string
 	runtime.Cost
-	Dispatches uint64
-	Timed      bool
-	Failures   []string
-	Timeline   *timeline
-	Roofline   *chart
+	Dispatches   uint64
+	Timed        bool
+	Failures     []string
+	Findings     []*finding
+	MoreFindings int
+	Timeline     *timeline
+	Roofline     *chart
 
 	kernels []*kernel // the costliest first
 }
@@ -93,6 +95,7 @@ func newRun(path string, record *runtime.Result) *run {
 			r.Failures = append(r.Failures, fmt.Sprintf("Dispatch %d: %s", d.Index, d.Error))
 		}
 	}
+	r.Findings, r.MoreFindings = foldFindings(record.Dispatches)
 	r.Timed = r.Seconds > 0
 	var bySymbol map[string]*kernel
 	r.kernels, bySymbol = sumByKernel(record)

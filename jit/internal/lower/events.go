@@ -60,6 +60,11 @@ func (s *recording) translateSaving(in *interp.Inst) {
 	if in.Accesses() {
 		addresses = s.addresses(&in.Mem)
 	}
+	var data []node
+	if in.Op == isa.Store && s.Graph.program.Checked {
+		s.in = in
+		data = s.data()
+	}
 	declined, firstCall := s.plan.Declined, len(s.Layout.Contents().Calls)
 	s.translate(in)
 	added := s.Layout.Contents().Calls[firstCall:]
@@ -71,7 +76,11 @@ func (s *recording) translateSaving(in *interp.Inst) {
 		saved = s.save(saved, a, s.plan.Declined == declined)
 	}
 	passages := s.payloads.form.Passages
-	passages[len(passages)-1].Operands = saved
+	last := &passages[len(passages)-1]
+	last.Operands = saved
+	for _, dword := range data {
+		last.Data = s.save(last.Data, address{&in.Src[0], 0, dword}, false)
+	}
 }
 
 func (s *recording) addresses(m *isa.Memory) (all []address) {
@@ -90,7 +99,7 @@ func (s *recording) addresses(m *isa.Memory) (all []address) {
 
 // save appends what stands for an address. Where the access has a shape, that is one scalar.
 func (s *recording) save(saved []interp.Saved, a address, shaped bool) []interp.Saved {
-	entry := interp.Saved{Vector: a.op.Kind == isa.Vector, Reg: a.op.Reg + uint16(a.dword)}
+	entry := interp.Saved{Vector: a.op.Kind == isa.Vector, Reg: a.op.Reg + uint16(a.dword), Dword: uint8(a.dword)}
 	base := a.value
 	if shaped && !base.Scalar() {
 		base, entry.Offsets = s.plan.Shaped(a.value)

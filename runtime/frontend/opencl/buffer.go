@@ -115,6 +115,8 @@ func createSubBuffer(parent *buffer, flags uint64, kind uint32, region *struct{ 
 		flags: flags | parent.flags&hostPtrFlags, addr: addr, size: region.size})
 }
 
+func (b *buffer) bounds() interp.Range { return interp.Range{Start: b.addr, End: b.addr + b.size} }
+
 // span returns the address of a part of b, which must not be empty.
 func (b *buffer) span(offset, size uint64) address {
 	check(size > 0 && offset <= b.size && size <= b.size-offset, invalidValue)

@@ -1,7 +1,9 @@
 package opencl
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"unsafe"
@@ -48,8 +50,24 @@ func (k *kernel) newLaunch(q *queue, dims uint32, offset, global, local *uint64)
 		check((arg.Value != nil || arg.Local > 0) && (b == nil || handles.find(b.handle) == b), invalidKernelArgs)
 	}
 	check(k.localBytes() <= uint64(q.device.System.GPU.LDS), outOfResources)
-	l.Args = slices.Clone(k.args)
+	l.Args, l.Partitions = slices.Clone(k.args), k.partitions()
 	return l
+}
+
+// partitions returns the buffers of which the arguments have only sub-buffers.
+func (k *kernel) partitions() (all []device.Partition) {
+	for i, b := range k.buffers {
+		if b == nil || b.parent == nil || slices.Contains(k.buffers, b.parent) {
+			continue
+		}
+		at := slices.IndexFunc(all, func(p device.Partition) bool { return p.Range == b.parent.bounds() })
+		if at < 0 {
+			at, all = len(all), append(all, device.Partition{Range: b.parent.bounds()})
+		}
+		all[at].Parts = append(all[at].Parts, device.Part{Range: b.bounds(), Name: fmt.Sprint("the sub-buffer in argument ", i)})
+		slices.SortFunc(all[at].Parts, func(a, b device.Part) int { return cmp.Compare(a.Start, b.Start) })
+	}
+	return all
 }
 
 func (k *kernel) checkGroup(l *device.Launch, given bool) {

@@ -26,6 +26,8 @@ type Launch struct {
 	Args []Arg
 	// DynamicLDS is the size of HIP's extern __shared__ array.
 	DynamicLDS uint32
+	// Partitions has the buffers of which the kernel is given only sub-buffers.
+	Partitions []Partition
 }
 
 // Arg is the bytes of an argument or, for a pointer to dynamic LDS, the size of what it points to.
@@ -54,6 +56,8 @@ func (q *Queue) Launch(ctx context.Context, l *Launch) (record.Dispatch, error) 
 		Group: [3]uint16{uint16(l.Group[0]), uint16(l.Group[1]), uint16(l.Group[2])}, Grid: l.Grid,
 		Scratch: scratch, LDS: lds, Object: l.Kernel.Address, Kernarg: q.kernarg.Start,
 	}
+	q.work.Partitions = l.Partitions
+	defer func() { q.work.Partitions = nil }()
 	return q.Dispatch(ctx, l.Kernel, packet)
 }
 

@@ -16,6 +16,8 @@ type Work struct {
 	Plan   *abi.Plan
 	Job    sched.Job
 	Record record.Dispatch
+
+	Partitions []Partition // those of its Launch
 }
 
 // System returns the GPUs of which one runs w.

@@ -58,10 +58,14 @@ type Options struct {
 	// Threads is the most host threads that work on one dispatch. Zero means one for each core.
 	Threads int `json:"threads,omitempty"`
 
-	// Check finds memory errors exactly to the byte. They go to a dispatch's Findings, and the kernel
-	// goes on. CheckWaits also finds registers that are read before their s_waitcnt.
-	Check      bool `json:"check,omitempty"`
-	CheckWaits bool `json:"check_waits,omitempty"`
+	// Check finds memory errors exactly to the byte, races and uses of unset memory. They go to a
+	// dispatch's Findings, and the kernel goes on. CheckWaits also finds missing s_waitcnts.
+	// CheckMemoryOnly leaves out races and unset memory, and costs little. Both imply Check.
+	Check           bool `json:"check,omitempty"`
+	CheckWaits      bool `json:"check_waits,omitempty"`
+	CheckMemoryOnly bool `json:"check_memory_only,omitempty"`
+	// Suppress drops the findings that match any of its rules, each KIND:PATTERN.
+	Suppress []string `json:"suppress,omitempty"`
 	// Xnack lets kernels touch all of the host program's memory, as demand paging does.
 	Xnack bool `json:"xnack,omitempty"`
 
@@ -108,7 +112,13 @@ func (o *Options) resolve() error {
 	if _, known := EventLevels[o.Events]; !known {
 		return Invalidf("unknown level of events %q: choose summaries or everything", o.Events)
 	}
-	o.Check = o.Check || o.CheckWaits
+	o.Check = o.Check || o.CheckWaits || o.CheckMemoryOnly
+	if len(o.Suppress) > 0 && !o.Check {
+		return Invalidf("findings are to be suppressed, but checking is off: add --check")
+	}
+	if _, err := record.ParseSuppressions(o.Suppress); err != nil {
+		return WithKind(ErrInvalid, err)
+	}
 	return o.resolveEngine()
 }
 

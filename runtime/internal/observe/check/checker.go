@@ -8,6 +8,7 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
+	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
 	"github.com/wavejit/wavejit/runtime/internal/core/sched"
@@ -23,14 +24,19 @@ type checker struct {
 	work    *device.Work
 	program *interp.Program
 
+	shadow     *shadow // nil unless races are to be found
+	partitions []device.Partition
+
 	mu       sync.Mutex
-	findings map[site]*finding
+	threads  []*thread
+	findings map[findingKey]*finding
+	zeroing  map[uint64]bool // by PC: see loadsZeros
 	strays   int
 	widened  map[widening]bool
 }
 
-// site is what the repeats of an error share.
-type site struct {
+// findingKey is what the repeats of an error share.
+type findingKey struct {
 	pc   uint64
 	kind string // before explain refines it
 }
@@ -38,6 +44,7 @@ type site struct {
 type finding struct {
 	record.Finding
 	inst *interp.Inst
+	load *interp.Inst // of an unset value
 }
 
 func (c *checker) readStray(b *interp.Batch) {
@@ -62,6 +69,8 @@ func (c *checker) addStray(s *interp.Stray) bool {
 	switch aperture := s.Address - offset; {
 	case s.Kind == interp.Misaligned:
 		kind = record.MisalignedAtomic
+	case aperture == isa.SharedAperture && c.isZeroing(in, uint32(offset)):
+		return true
 	case aperture == isa.SharedAperture:
 		kind = record.LDSOutOfRange
 	case aperture == isa.PrivateAperture:
@@ -89,6 +98,16 @@ func (c *checker) addStray(s *interp.Stray) bool {
 	return c.strays <= maxStrays
 }
 
+func (c *checker) isZeroing(in *interp.Inst, offset uint32) bool {
+	if _, known := c.zeroing[in.PC]; !known {
+		if c.zeroing == nil {
+			c.zeroing = map[uint64]bool{}
+		}
+		c.zeroing[in.PC] = loadsZeros(c.program, in, offset)
+	}
+	return c.zeroing[in.PC]
+}
+
 func verb(in *interp.Inst) string {
 	switch {
 	case in.Op == isa.Atomic:
@@ -103,13 +122,13 @@ func verb(in *interp.Inst) string {
 
 // count adds an occurrence. If that is the lowest so far it returns the finding, for its Detail.
 func (c *checker) count(kind string, w *interp.Wave, in *interp.Inst, lane int) *finding {
-	f := c.findings[site{in.PC, kind}]
+	f := c.findings[findingKey{in.PC, kind}]
 	if f == nil {
 		if c.findings == nil {
-			c.findings = map[site]*finding{}
+			c.findings = map[findingKey]*finding{}
 		}
-		f = &finding{record.Finding{Kind: kind}, in}
-		c.findings[site{in.PC, kind}] = f
+		f = &finding{Finding: record.Finding{Kind: kind}, inst: in}
+		c.findings[findingKey{in.PC, kind}] = f
 	}
 	id := w.Group.ID
 	if f.Count++; f.Count > 1 && cmp.Or(cmp.Compare(id[2], f.Group[2]), cmp.Compare(id[1], f.Group[1]),
@@ -120,15 +139,49 @@ func (c *checker) count(kind string, w *interp.Wave, in *interp.Inst, lane int) 
 	return f
 }
 
-// sortedFindings returns the errors in order of address.
-func (c *checker) sortedFindings() (found []record.Finding) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// findingAt returns a finding that has the place of an instruction.
+func (c *checker) findingAt(in *interp.Inst) record.Finding {
+	pc := in.PC - c.program.Code.Start
+	return record.Finding{PC: pc, Instruction: in.String(), Source: c.work.Kernel.Module.SourceOf(pc)}
+}
+
+func (c *checker) otherAccess(in *interp.Inst, group [3]uint32, wave int) *record.OtherAccess {
+	at := c.findingAt(in)
+	return &record.OtherAccess{PC: at.PC, Instruction: at.Instruction, Source: at.Source, Group: group, Wave: wave}
+}
+
+// finish returns the errors in order of address, once no workgroup runs.
+func (c *checker) finish() (found []record.Finding) {
+	if c.shadow != nil {
+		for _, t := range c.threads {
+			t.abandonGroups()
+		}
+		found = c.raceFindings()
+		for _, t := range c.threads {
+			t.retire()
+		}
+		c.shadow.release()
+	}
 	for _, f := range c.findings {
-		f.PC, f.Instruction = f.inst.PC-c.program.Code.Start, f.inst.String()
-		f.Source = c.work.Kernel.Module.SourceOf(f.PC)
+		at := c.findingAt(f.inst)
+		f.PC, f.Instruction, f.Source = at.PC, at.Instruction, at.Source
+		if f.load != nil {
+			f.Other = c.otherAccess(f.load, f.Group, f.Wave)
+		}
 		found = append(found, f.Finding)
 	}
-	slices.SortFunc(found, func(a, b record.Finding) int { return cmp.Or(cmp.Compare(a.PC, b.PC), cmp.Compare(a.Kind, b.Kind)) })
+	if len(found) == 0 {
+		return nil
+	}
+	rules, _ := record.ParseSuppressions(c.work.System().Options.Suppress) // opening the system has checked them
+	name := c.work.Kernel.Info.Name
+	found = slices.DeleteFunc(withoutRacingLoads(found), func(f record.Finding) bool { return rules.Cover(&f, name, loader.Demangle(name)) })
+	slices.SortFunc(found, func(a, b record.Finding) int {
+		order := cmp.Or(cmp.Compare(a.PC, b.PC), cmp.Compare(a.Kind, b.Kind))
+		if order == 0 && a.Other != nil {
+			order = cmp.Or(cmp.Compare(a.Other.PC, b.Other.PC), cmp.Compare(a.Detail, b.Detail))
+		}
+		return order
+	})
 	return found
 }

@@ -24,30 +24,40 @@ func (Observer) Begin(w *device.Work) (device.End, error) {
 		return nil, nil
 	}
 	c := &checker{work: w, program: w.Kernel.Program()}
-	if s.Options.CheckWaits {
+	if s.Options.Check && !s.Options.CheckMemoryOnly && !w.Kernel.Module.Blit {
+		c.shadow, c.partitions = new(shadow), partitionsOf(w)
+	}
+	if s.Options.CheckWaits || c.shadow != nil {
 		c.Uniform = sched.Uniform(interp.Everything)
 	}
 	w.Job.Readers = append(w.Job.Readers, c)
 	return func(_ context.Context, err error) error {
-		w.Record.Findings = c.sortedFindings()
+		w.Record.Findings = c.finish()
 		return err
 	}, nil
 }
 
 func (c *checker) ForThread() func(*interp.Batch) {
-	if !c.work.System().Options.CheckWaits {
-		return c.readStray
+	readers := []func(*interp.Batch){c.readStray}
+	if c.shadow != nil {
+		readers = append(readers, c.newThread().read)
 	}
-	waits := c.newWaitReader()
+	if c.work.System().Options.CheckWaits {
+		readers = append(readers, c.newWaitReader())
+	}
 	return func(b *interp.Batch) {
-		c.readStray(b)
-		waits(b)
+		for _, read := range readers {
+			read(b)
+		}
 	}
 }
 
-// explain says what an inaccessible global address was meant for: a kind of finding, and words that
+// explain says what a global address was meant for: a kind of finding, and words that
 // follow "a load of 4 bytes".
 func (c *checker) explain(addr uint64) (kind, where string) {
+	if p := c.partitionAt(addr); p != nil {
+		return record.OutOfBounds, describePart(nearestPart(p, addr), addr)
+	}
 	s, k, plan := c.work.System(), c.work.Kernel, c.work.Plan
 	a, freed, found := s.Space.Nearest(addr)
 	if _, isBuffer := a.Owner.(*device.Buffer); !found || !isBuffer {

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"slices"
+
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
 )
@@ -21,6 +23,21 @@ func eachSource(in *isa.Inst, visit func(*isa.Operand)) {
 	m := &in.Mem
 	for _, op := range [...]*isa.Operand{&in.Src[0], &in.Src[1], &in.Src[2], &in.Src[3], &in.Src[4], &m.Addr, &m.Index, &m.Base, &m.SOffset} {
 		if op.Kind == isa.Scalar || op.Kind == isa.Vector {
+			visit(op)
+		}
+	}
+}
+
+// eachResult visits the register operands that an instruction writes, but for EXEC.
+func eachResult(in *isa.Inst, visit func(*isa.Operand)) {
+	if in.Op == isa.VDual {
+		x, y := in.Dual()
+		eachResult(&x, visit)
+		eachResult(&y, visit)
+		return
+	}
+	for _, op := range [...]*isa.Operand{&in.Dst, &in.Carry} {
+		if isRegister(op) {
 			visit(op)
 		}
 	}
@@ -70,15 +87,5 @@ func (c *checker) mayRead(pc uint64, reg uint16, seen map[uint64]bool) bool {
 			return read
 		}
 	}
-	last := &block.Insts[len(block.Insts)-1]
-	next := last.PC + uint64(last.Size)
-	switch last.Op.Flow() {
-	case isa.FlowJump:
-		return c.mayRead(next+uint64(last.Imm), reg, seen)
-	case isa.FlowConditional:
-		return c.mayRead(next+uint64(last.Imm), reg, seen) || c.mayRead(next, reg, seen)
-	case isa.FlowNone, isa.FlowBarrier:
-		return c.mayRead(next, reg, seen)
-	}
-	return false
+	return slices.ContainsFunc(successors(&block.Insts[len(block.Insts)-1]), func(next uint64) bool { return c.mayRead(next, reg, seen) })
 }

@@ -30,25 +30,34 @@ type result struct {
 
 // waits is what one wave has in flight.
 type waits struct {
-	issued  [counters]uint64
-	pending [counters][]result // oldest first
+	issued, done [counters]uint64
+	pending      [counters][]result // oldest first
+	barriers     uint32
 }
 
-// newWaitReader returns a reader for one thread, which finds registers that are read before the wave
-// has waited for their load.
+// groupWaits is the same for a workgroup.
+type groupWaits struct {
+	waves     []waits
+	transfers []transfer
+}
+
+// newWaitReader returns a reader for one thread, which finds registers and LDS that are used before
+// the wave has waited for their load.
 func (c *checker) newWaitReader() func(*interp.Batch) {
-	groups := map[*interp.Group][]waits{}
+	groups := map[*interp.Group]*groupWaits{}
 	return func(b *interp.Batch) {
-		waves := groups[b.Group]
-		if len(b.Events) > 0 && len(waves) < len(b.Group.Waves) {
-			waves = append(waves, make([]waits, len(b.Group.Waves)-len(waves))...)
-			groups[b.Group] = waves
+		g := groups[b.Group]
+		if len(b.Events) > 0 && g == nil {
+			g = &groupWaits{waves: make([]waits, len(b.Group.Waves))}
+			groups[b.Group] = g
 		}
 		for i := range b.Events {
-			c.followWaits(&waves[b.Events[i].Wave.Index], &b.Events[i])
+			e := &b.Events[i]
+			c.followWaits(&g.waves[e.Wave.Index], e)
+			c.followTransfers(g, e)
 		}
-		for i := 0; i < len(waves) && b.Ended; i++ {
-			waves[i].wait(isa.Wait{}, c.program.Target.Generation)
+		if b.Ended {
+			delete(groups, b.Group)
 		}
 	}
 }
@@ -57,7 +66,8 @@ func (c *checker) followWaits(s *waits, e *interp.Event) {
 	if len(s.pending[vectorMemory])+len(s.pending[localMemory])+len(s.pending[scalarMemory]) > 0 {
 		for i := range e.Insts {
 			in := &e.Insts[i]
-			eachSource(&in.Inst, func(op *isa.Operand) { c.checkSource(s, e.Wave, in, op, e.Exec) })
+			eachSource(&in.Inst, func(op *isa.Operand) { c.checkRegister(s, e, in, op, false) })
+			eachResult(&in.Inst, func(op *isa.Operand) { c.checkRegister(s, e, in, op, true) })
 		}
 	}
 	if last, generation := e.Last(), c.program.Target.Generation; last.Op == isa.SWaitcnt {
@@ -68,61 +78,79 @@ func (c *checker) followWaits(s *waits, e *interp.Event) {
 }
 
 func (s *waits) wait(w isa.Wait, generation isa.Generation) {
-	for counter, limit := range [...]uint8{vectorMemory: w.VM, localMemory: w.LGKM} {
+	for c, limit := range [...]uint8{vectorMemory: w.VM, localMemory: w.LGKM} {
 		if limit != isa.NoWait {
-			s.pending[counter] = slices.DeleteFunc(s.pending[counter], func(r result) bool { return r.serial+uint64(limit) <= s.issued[counter] })
+			s.drain(counter(c), uint64(limit))
 		}
 	}
 	if w.KM == 0 || w.LGKM == 0 && generation < isa.GFX12 {
-		s.pending[scalarMemory] = s.pending[scalarMemory][:0]
+		s.drain(scalarMemory, 0)
 	}
+}
+
+// drain leaves only the latest operations of a counter in flight.
+func (s *waits) drain(c counter, left uint64) {
+	s.done[c] = max(s.done[c], s.issued[c]-min(left, s.issued[c]))
+	s.pending[c] = slices.DeleteFunc(s.pending[c], func(r result) bool { return r.serial <= s.done[c] })
+}
+
+// depth returns the most that a counter holds. A wave whose counter is full waits until there is room.
+func (c counter) depth(generation isa.Generation) uint64 {
+	if c == localMemory && generation < isa.GFX10 || c == vectorMemory && generation < isa.GFX9 {
+		return 15
+	}
+	return 63
 }
 
 func (s *waits) issue(e *interp.Event, generation isa.Generation) {
 	in, exec := e.Last(), e.Exec
+	add := func(c counter, lanes uint64) {
+		if s.issued[c]++; in.Dst.Kind != isa.None && lanes != 0 {
+			s.pending[c] = append(s.pending[c], result{in, lanes, s.issued[c]})
+		}
+		s.drain(c, c.depth(generation))
+	}
 	switch class := in.Class(); {
 	case class == isa.ClassScalarMemory || in.Op == isa.SSendmsgRtn:
-		s.add(scalarMemory, in, ^uint64(0))
+		add(scalarMemory, allLanes)
 	case class == isa.ClassLDS:
-		s.add(localMemory, in, exec)
+		add(localMemory, exec)
 	case class == isa.ClassVectorMemory:
 		if in.Mem.Space == isa.Flat { // It counts as both, and each lane waits for where it went.
 			local := e.Access().LDS
-			s.add(localMemory, in, local)
+			add(localMemory, local)
 			exec &^= local
 		}
 		// From GFX10 on, what returns nothing has a counter of its own.
 		if generation < isa.GFX10 || in.Dst.Kind != isa.None || in.Op == isa.LoadToLDS || in.Op == isa.CacheInvalidate {
-			s.add(vectorMemory, in, exec)
+			add(vectorMemory, exec)
 		}
 	}
 }
 
-func (s *waits) add(c counter, in *interp.Inst, lanes uint64) {
-	const mostInFlight = 64 // No counter has more than six bits.
-	s.issued[c]++
-	if in.Dst.Kind == isa.None || lanes == 0 {
-		return
-	}
-	if len(s.pending[c]) == mostInFlight {
-		s.pending[c] = slices.Delete(s.pending[c], 0, 1)
-	}
-	s.pending[c] = append(s.pending[c], result{in, lanes, s.issued[c]})
+// queuesBehind reports whether an instruction's result arrives after those that a counter has in flight.
+func queuesBehind(in *interp.Inst, c counter) bool {
+	class := in.Class()
+	return c == vectorMemory && class == isa.ClassVectorMemory || c == localMemory && (class == isa.ClassLDS || in.Mem.Space == isa.Flat)
 }
 
-func (c *checker) checkSource(s *waits, w *interp.Wave, in *interp.Inst, source *isa.Operand, exec uint64) {
-	lanes := exec
-	if class := in.Class(); class < isa.ClassVectorALU || class == isa.ClassBranch || in.Dst.Kind == isa.Scalar && in.Op == isa.VReadlaneB32 {
-		lanes = ^uint64(0)
+func (c *checker) checkRegister(s *waits, e *interp.Event, in *interp.Inst, op *isa.Operand, written bool) {
+	lanes := e.Exec
+	if class := in.Class(); class < isa.ClassVectorALU || class == isa.ClassBranch || in.Op == isa.VReadlaneB32 {
+		lanes = allLanes
 	}
 	for counter := range counters {
+		if written && queuesBehind(in, counter) {
+			continue
+		}
 		for _, r := range slices.Backward(s.pending[counter]) {
-			if r.lanes&lanes != 0 && overlap(&r.inst.Dst, source) {
+			if r.lanes&lanes != 0 && overlap(&r.inst.Dst, op) {
 				lane := bits.TrailingZeros64(r.lanes & lanes)
-				if source.Kind == isa.Scalar {
+				if op.Kind == isa.Scalar {
 					lane = -1
 				}
-				c.missingWait(w, in, lane, max(source.Reg, r.inst.Dst.Reg), r.inst, counter, s.issued[counter]-r.serial)
+				use := registerName(op.Kind, max(op.Reg, r.inst.Dst.Reg)) + map[bool]string{false: " is read", true: " is written"}[written]
+				c.missingWait(e.Wave, in, lane, use, r.inst, counter, s.issued[counter]-r.serial)
 				return
 			}
 		}
@@ -142,25 +170,34 @@ func overlap(loaded, source *isa.Operand) bool {
 
 func isHigh(p isa.Part) bool { return p == isa.High || p == isa.Byte2 || p == isa.Byte3 }
 
-// missingWait reports that in reads a register of load, after which its counter has seen later operations.
-func (c *checker) missingWait(w *interp.Wave, in *interp.Inst, lane int, reg uint16, load *interp.Inst, counter counter, later uint64) {
+func registerName(kind isa.Kind, reg uint16) string {
+	switch {
+	case kind == isa.Scalar:
+		return fmt.Sprint("s", reg)
+	case reg >= isa.AGPR0:
+		return fmt.Sprint("a", reg-isa.AGPR0)
+	}
+	return fmt.Sprint("v", reg)
+}
+
+// waitFor returns the instruction that waits for an operation after which its counter has seen later ones.
+func (c *checker) waitFor(counter counter, later uint64) string {
+	wait := [...]string{"`s_waitcnt vmcnt(%d)`", "`s_waitcnt lgkmcnt(%d)`", "`s_waitcnt lgkmcnt(%d)`"}
+	if c.program.Target.Generation >= isa.GFX12 {
+		wait = [...]string{"`s_wait_loadcnt %d`", "`s_wait_dscnt %d`", "`s_wait_kmcnt %d`"}
+	}
+	if counter == scalarMemory {
+		later = 0
+	}
+	return fmt.Sprintf(wait[counter], later)
+}
+
+// missingWait reports a use of a register of load.
+func (c *checker) missingWait(w *interp.Wave, in *interp.Inst, lane int, use string, load *interp.Inst, counter counter, later uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	f := c.count(record.MissingWait, w, in, lane)
-	if f == nil {
-		return
+	if f := c.count(record.MissingWait, w, in, lane); f != nil {
+		f.Detail = fmt.Sprintf("%s before `%s`, at PC %#x, has delivered it; that takes %s",
+			use, load.String(), load.PC-c.program.Code.Start, c.waitFor(counter, later))
 	}
-	register := fmt.Sprint("v", reg)
-	switch {
-	case load.Dst.Kind == isa.Scalar:
-		register, later = fmt.Sprint("s", reg), 0
-	case reg >= isa.AGPR0:
-		register = fmt.Sprint("a", reg-isa.AGPR0)
-	}
-	wait := [...]string{"s_waitcnt vmcnt(%d)", "s_waitcnt lgkmcnt(%d)", "s_waitcnt lgkmcnt(%d)"}
-	if c.program.Target.Generation >= isa.GFX12 {
-		wait = [...]string{"s_wait_loadcnt %d", "s_wait_dscnt %d", "s_wait_kmcnt %d"}
-	}
-	f.Detail = fmt.Sprintf("%s is read before `%s`, at PC %#x, has delivered it; that takes `"+wait[counter]+"`",
-		register, load.String(), load.PC-c.program.Code.Start, later)
 }

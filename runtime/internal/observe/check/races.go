@@ -1,0 +1,184 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/runtime/internal/core/record"
+)
+
+// race is two accesses that may have nothing to order them, and how often their like were met.
+type race struct {
+	a, b  mark // a writes
+	addr  uint64
+	lds   bool
+	count uint64
+}
+
+// raceKey is what the repeats of a race share. Between workgroups that signal, each wave's are apart,
+// as it may yet release them.
+type raceKey struct {
+	a, b          uint32
+	lds, inGroup  bool
+	mayBeReleased waveName
+}
+
+func compareMarks(a, b *mark) int {
+	return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.wave, b.wave), cmp.Compare(a.pc, b.pc))
+}
+
+func compareRaces(r, s *race) int {
+	return cmp.Or(compareMarks(&r.a, &s.a), compareMarks(&r.b, &s.b), cmp.Compare(r.addr, s.addr))
+}
+
+// isAtomic reports whether an access may meet other atomic ones, of its own workgroup or of any.
+func (m *mark) isAtomic(inGroup bool) bool {
+	return m.traits.kind() == updates || m.traits&atomicOnDevice != 0 || inGroup && m.traits&atomicInGroup != 0
+}
+
+// excuses reports whether m is meant to meet the other access unordered.
+func (t *thread) excuses(m, other *mark, lds bool) bool {
+	inGroup := m.group == other.group
+	switch m.traits.kind() {
+	case reads:
+		return m.isAtomic(inGroup) || other.traits.kind() == updates && t.seedsExchange(m.pc)
+	case updates: // what it waits for may look like a plain store
+		if m.traits&atomicOnDevice != 0 && other.traits.kind() != reads && (lds || !marksAtomicStores(t.program.Target)) {
+			return true
+		}
+	}
+	return m.isAtomic(inGroup) && other.isAtomic(inGroup)
+}
+
+// conflict takes an earlier access to some bytes of a line, which u does not follow within its group.
+func (t *thread) conflict(g *group, earlier *mark, u *touch, number, bytes uint64) {
+	if t.overlapped = true; t.excuses(earlier, &u.mark, u.lds) || t.excuses(&u.mark, earlier, u.lds) || g.handedOver(earlier, &u.mark) {
+		return
+	}
+	r := race{*earlier, u.mark, number*lineBytes + uint64(bits.TrailingZeros64(bytes)), u.lds, 1}
+	if r.a.traits.kind() == reads || r.b.traits.kind() != reads && cmp.Or(cmp.Compare(r.a.pc, r.b.pc), compareMarks(&r.b, &r.a)) < 0 {
+		r.a, r.b = r.b, r.a
+	}
+	key := raceKey{r.a.pc, r.b.pc, u.lds, earlier.group == u.group, waveName{group: never}}
+	undecided := !key.inGroup && (acquiredBefore(&r.a) || acquiredBefore(&r.b))
+	if undecided {
+		key.mayBeReleased = waveName{earlier.group, earlier.wave}
+	}
+	switch known := t.races[key]; {
+	case known == nil:
+		t.races[key] = new(r)
+	case undecided || compareRaces(&r, known) < 0: // the latest is the least likely to be released
+		r.count += known.count
+		*known = r
+	default:
+		known.count++
+	}
+}
+
+// raceFindings decides the races that the threads have met.
+func (c *checker) raceFindings() (found []record.Finding) {
+	endings := c.endingsOfRacers()
+	decided := map[raceKey]*race{}
+	for _, t := range c.threads {
+		for key, r := range t.races {
+			if missing(r, endings) == "" {
+				continue
+			}
+			key.mayBeReleased = waveName{}
+			if known := decided[key]; known != nil {
+				r.count += known.count
+				if known.count = r.count; compareRaces(known, r) < 0 {
+					continue
+				}
+			}
+			decided[key] = r
+		}
+	}
+	for _, r := range decided {
+		found = append(found, c.describeRace(r, missing(r, endings)))
+	}
+	return found
+}
+
+func (c *checker) endingsOfRacers() map[waveName]ending {
+	endings := map[waveName]ending{}
+	for _, t := range c.threads {
+		for _, r := range t.races {
+			endings[waveName{r.a.group, r.a.wave}], endings[waveName{r.b.group, r.b.wave}] = ending{}, ending{}
+		}
+	}
+	for i := 0; i < len(c.threads) && len(endings) > 0; i++ {
+		for _, e := range c.threads[i].endings {
+			if _, wanted := endings[e.waveName]; wanted {
+				endings[e.waveName] = e
+			}
+		}
+	}
+	return endings
+}
+
+// missing says what it would take to order two accesses. It is empty if they are ordered.
+func missing(r *race, endings map[waveName]ending) string {
+	if r.a.group == r.b.group {
+		return "no barrier between them"
+	}
+	var lacks []string
+	for _, pair := range [...][2]*mark{{&r.a, &r.b}, {&r.b, &r.a}} {
+		first, then := pair[0], pair[1]
+		e := endings[waveName{first.group, first.wave}]
+		released, acquired := e.releasedAfter(first), acquiredBefore(then)
+		switch {
+		case released && acquired:
+			return ""
+		case !e.signalledAfter(first) || then.traits&afterSignal == 0:
+		case acquired:
+			lacks = append(lacks, "no release fence of device scope after the "+first.verb())
+		case released:
+			lacks = append(lacks, "no acquire fence of device scope before the "+then.verb())
+		default:
+			lacks = append(lacks, "no release and acquire fences of device scope between them")
+		}
+	}
+	return cmp.Or(append(lacks, "no atomic or fence to order them")...)
+}
+
+func (m *mark) verb() string {
+	return [...]string{reads: "load", writes: "store", overwritten: "store", updates: "atomic"}[m.traits.kind()]
+}
+
+func (c *checker) describeRace(r *race, lack string) record.Finding {
+	where, whose := fmt.Sprintf("at offset %d of LDS", r.addr), "wave"
+	if !r.lds {
+		_, where = c.explain(r.addr)
+	}
+	if r.a.group != r.b.group {
+		whose = "workgroup"
+	}
+	plan := c.work.Plan
+	f := c.findingAt(c.instAt(r.a.pc))
+	f.Kind, f.Count = record.Race, r.count
+	f.Detail = fmt.Sprintf("%s %s, and another %s's %s, with %s", r.a.verb(), where, whose, r.b.verb(), lack)
+	f.Group, f.Wave, f.Lane = plan.GroupID(uint64(r.a.group)), int(r.a.wave), -1
+	f.Other = c.otherAccess(c.instAt(r.b.pc), plan.GroupID(uint64(r.b.group)), int(r.b.wave))
+	return f
+}
+
+// instAt returns the instruction that ran at an offset in the code.
+func (c *checker) instAt(offset uint32) *interp.Inst {
+	block, _ := c.program.Block(c.program.Code.Start + uint64(offset)) // it has run, so it is in the code
+	return &block.Insts[0]
+}
+
+// withoutRacingLoads drops the unset values whose loads race: whether those are set is up to the host.
+func withoutRacingLoads(found []record.Finding) []record.Finding {
+	racing := map[uint64]bool{}
+	for _, f := range found {
+		if f.Kind == record.Race {
+			racing[f.PC], racing[f.Other.PC] = true, true
+		}
+	}
+	return slices.DeleteFunc(found, func(f record.Finding) bool { return f.Kind == record.UnsetMemory && racing[f.Other.PC] })
+}

@@ -1,0 +1,162 @@
+package check
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+)
+
+// traits say what an access did, and how it takes part in synchronisation.
+type traits uint8
+
+// The low bits are its kind.
+const (
+	reads traits = iota
+	writes
+	overwritten // it wrote a value that has been replaced by another since
+	updates     // an atomic read-modify-write
+	kindBits    = 3
+)
+
+const (
+	atomicInGroup  traits = 4 << iota // a load or store that is atomic within its workgroup
+	atomicOnDevice                    // a store that is atomic for all, or an update that waits for a store
+	afterSignal                       // its wave had heard from another workgroup
+	afterAcquire                      // and had then invalidated its caches
+	second                            // another workgroup had done the same to those bytes
+
+)
+
+func (t traits) kind() traits { return t & kindBits }
+
+// mark is what one instruction of one wave did to some bytes of a line, between two barriers.
+type mark struct {
+	mask        uint64
+	group, pc   uint32 // the workgroup's number, and the offset in the code
+	phase       uint32 // the barriers at which the wave had arrived
+	first, last uint32 // the wave's ticks
+	next        uint16
+	wave        uint8
+	traits      traits
+}
+
+// continues reports whether m only repeats what earlier did, to other bytes.
+func (m *mark) continues(earlier *mark) bool {
+	return m.pc == earlier.pc && m.wave == earlier.wave && m.group == earlier.group && m.phase == earlier.phase && m.traits == earlier.traits
+}
+
+const (
+	pageLines = 64
+	pageBytes = pageLines * lineBytes
+)
+
+// page has a list of marks for each of its lines: enough of them that any access which races with
+// one that came before races with one that is listed.
+type page struct {
+	// settled has the bytes that two workgroups have read and none has written, so that another read
+	// changes nothing. It alone may be loaded without the lock.
+	settled [pageLines]uint64
+
+	sync.Mutex
+	heads  [pageLines]uint16
+	marks  []mark // the first is not used
+	free   uint16
+	values *[pageLines]line // what the latest writes left
+}
+
+var pagePool = sync.Pool{New: func() any { return &page{marks: make([]mark, 1, 1+pageLines)} }}
+
+func (p *page) clear() {
+	clear(p.settled[:])
+	clear(p.heads[:])
+	p.marks, p.free = p.marks[:1], 0
+}
+
+func (p *page) isSettled(at int, mask uint64) bool {
+	return mask&^atomic.LoadUint64(&p.settled[at]) == 0
+}
+
+// add puts m in a line's list, for some bytes.
+func (p *page) add(at int, m *mark, mask uint64) {
+	for i := p.heads[at]; i != 0; i = p.marks[i].next {
+		if earlier := &p.marks[i]; m.continues(earlier) {
+			earlier.mask, earlier.last = earlier.mask|mask, max(earlier.last, m.last)
+			return
+		}
+	}
+	i := p.free
+	switch {
+	case i != 0:
+		p.free, p.marks[i] = p.marks[i].next, *m
+	case len(p.marks) <= math.MaxUint16:
+		i, p.marks = uint16(len(p.marks)), append(p.marks, *m)
+	default:
+		return
+	}
+	p.marks[i].mask, p.marks[i].next, p.heads[at] = mask, p.heads[at], i
+}
+
+// prune frees the marks of a line that have no bytes left.
+func (p *page) prune(at int) {
+	for link := &p.heads[at]; *link != 0; {
+		if i, m := *link, &p.marks[*link]; m.mask == 0 {
+			*link, m.next, p.free = m.next, p.free, i
+		} else {
+			link = &m.next
+		}
+	}
+}
+
+// store notes the values of a write.
+func (p *page) store(at int, data *line, mask uint64) {
+	if p.values == nil {
+		p.values = new([pageLines]line)
+	}
+	p.values[at].take(data, mask)
+}
+
+// shadow has the pages of global memory that a dispatch has touched. It is safe for concurrent use.
+type shadow [16]struct {
+	sync.Mutex
+	pages map[uint64]*page
+}
+
+func (s *shadow) page(number uint64) *page {
+	shard := &s[number/64%uint64(len(s))]
+	shard.Lock()
+	defer shard.Unlock()
+	p := shard.pages[number]
+	if p == nil {
+		if shard.pages == nil {
+			shard.pages = map[uint64]*page{}
+		}
+		p = pagePool.Get().(*page)
+		p.clear()
+		shard.pages[number] = p
+	}
+	return p
+}
+
+func (s *shadow) release() {
+	for i := range s {
+		for _, p := range s[i].pages {
+			pagePool.Put(p)
+		}
+		s[i].pages = nil
+	}
+}
+
+// pageCache spares one thread the locks of a shadow.
+type pageCache [1 << 12]struct {
+	number uint64
+	of     *shadow
+	page   *page
+}
+
+func (c *pageCache) page(s *shadow, number uint64) *page {
+	entry := &c[(number+number>>12*97)%uint64(len(c))] // large buffers begin alike
+	if entry.number != number || entry.of != s {
+		entry.number, entry.of, entry.page = number, s, s.page(number)
+	}
+	return entry.page
+}
