@@ -69,8 +69,14 @@ func TestExecKeepsTheProgramsFiles(t *testing.T) {
 		assert.Equal(t, want, string(text))
 	}
 
-	execWants(t, 0, "--json=out.txt", "true")                    // A file that it does not use is replaced,
-	execWants(t, 0, "--json=out.txt", "sh", "-c", "cat out.txt") // and so is a record that someone reads meanwhile.
+	execWants(t, 0, "--json=out.txt", "true") // A file that it does not use is replaced.
+	earlier, err := os.ReadFile("out.txt")
+	require.NoError(t, err)
+	assert.Contains(t, string(earlier), "schema")
+	assert.Contains(t, execWants(t, 2, "--json=out.txt", "sh", "-c", "wc -c <out.txt").stderr.String(), "out.wavejit.wavejit.txt")
+	kept, err := os.ReadFile("out.txt")
+	require.NoError(t, err)
+	assert.Equal(t, earlier, kept, "an earlier record is an input like any other")
 
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,15 +8,15 @@ import (
 
 // Watch notices that a program, whose files nobody has listed, uses the file that an output is to replace.
 type Watch struct {
-	path, magic string
-	before      os.FileInfo // nil if there was no file
-	opens       openWatch
+	path   string
+	before os.FileInfo // nil if there was no file
+	opens  openWatch
 }
 
-// NewWatch starts to watch the path of an output whose contents begin with magic. Close must follow.
-func NewWatch(path, magic string) *Watch {
-	w := &Watch{path: path, magic: magic}
-	if w.before, _ = os.Stat(path); w.before != nil && w.holdsOtherData() {
+// NewWatch starts to watch the path of an output. Close must follow.
+func NewWatch(path, _ string) *Watch {
+	w := &Watch{path: path}
+	if w.before, _ = os.Stat(path); w.before != nil {
 		w.opens = watchOpens(path)
 	}
 	return w
@@ -26,24 +25,10 @@ func NewWatch(path, magic string) *Watch {
 // Close ends the watch.
 func (w *Watch) Close() { w.opens.close() }
 
-// InUse reports whether the file was opened or made since the watch began, and holds something other
-// than an earlier output, which anyone may have looked at meanwhile.
+// InUse reports whether the file was opened or made since the watch began, and has anything to lose.
 func (w *Watch) InUse() bool {
 	now, err := os.Stat(w.path)
-	return err == nil && (!os.SameFile(w.before, now) || w.opens.seen()) && w.holdsOtherData()
-}
-
-func (w *Watch) holdsOtherData() bool {
-	if isStream(w.path) {
-		return false
-	}
-	file, err := os.Open(w.path)
-	if err != nil {
-		return true
-	}
-	defer file.Close()
-	start, err := io.ReadAll(io.LimitReader(file, int64(len(w.magic))))
-	return err != nil || len(start) > 0 && string(start) != w.magic
+	return err == nil && now.Size() > 0 && !isStream(w.path) && (!os.SameFile(w.before, now) || w.opens.seen())
 }
 
 // Beside returns a path in the folder of the watched file, with its extension, that no file has.
