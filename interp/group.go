@@ -1,5 +1,10 @@
 package interp
 
+import (
+	"iter"
+	"slices"
+)
+
 // Group is a workgroup. One host thread at a time runs all of its waves. To reuse one, set its
 // fields rather than overwrite it, which keeps its Workspace.
 type Group struct {
@@ -18,7 +23,7 @@ type Group struct {
 	// Workspace is made on first use. Groups that only one thread ever runs may share one.
 	Workspace *Workspace
 
-	next  int    // the wave whose turn comes next
+	next  int    // how many waves have had their turn in this round
 	ticks uint64 // the clock, where the device keeps no time
 }
 
@@ -36,13 +41,18 @@ type turnFunc func(w *Wave, fuel int64) (used int64, err error)
 // longestTurn bounds how long a wave can spin on another wave of its group.
 const longestTurn = 1 << 14
 
-// takeTurns is Engine.Run for an engine that can run one wave. It goes round the waves in order,
-// and carries on where the last call stopped.
+// InTurn yields the waves in the order of their turns, the first wave last. Kernels of AMD's
+// libraries let all threads read a value that the first then overwrites, with no barrier between.
+// That works on hardware, where the reads come sooner, and in this order.
+func (g *Group) InTurn() iter.Seq2[int, *Wave] { return slices.Backward(g.Waves) }
+
+// takeTurns is Engine.Run for an engine that can run one wave. It goes round the waves as InTurn
+// does, and carries on where the last call stopped.
 func (g *Group) takeTurns(fuel int64, turn turnFunc) (done bool, err error) {
 	for {
 		busy := g.next > 0 // a partial round says nothing of the waves before it
 		for ; g.next < len(g.Waves); g.next++ {
-			w := g.Waves[g.next]
+			w := g.Waves[len(g.Waves)-1-g.next]
 			if w.Status == Sleeping {
 				w.Status = Running
 			}

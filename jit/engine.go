@@ -80,8 +80,10 @@ func (e *engine) RunRow(g *interp.Group, idRegister, count int, fuel int64) (beg
 func (e *engine) lineUpAfresh(g *interp.Group, link int32, mode uint32) {
 	turns := e.header.Turns[:len(g.Waves)+1]
 	if e.linedUp {
-		for i, w := range g.Waves {
-			e.waves[i], turns[i].Wave = w, addressOf(w)
+		turn := 0
+		for _, w := range g.InTurn() {
+			e.waves[turn], turns[turn].Wave = w, addressOf(w)
+			turn++
 		}
 	}
 	for i, w := range g.Waves {
@@ -144,7 +146,7 @@ func (e *engine) prepare(g *interp.Group, stepped bool) error {
 // their barriers: no other wave is at one, and none is between a signal and its wait.
 func (e *engine) lineUp(g *interp.Group) (count int, all bool) {
 	all, e.linedUp = true, true
-	for _, w := range g.Waves {
+	for _, w := range g.InTurn() {
 		switch w.Status {
 		case interp.AtBarrier:
 			all = false

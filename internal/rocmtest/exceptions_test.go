@@ -11,9 +11,6 @@ import (
 // docs/conformance.md has the evidence for each.
 var exceptions = []*regexp.Regexp{
 	regexp.MustCompile(`^TestRocSPARSE/.*/csrgemm(_reuse)?\.extra/.*_zero$`),
-	regexp.MustCompile(`^TestRocSOLVER/.*/(POTF2|POTRF|POSV|(SY|HE)GV\w*)(_64)?\.`),      // Cholesky
-	regexp.MustCompile(`^TestRocSOLVER/.*/((SY|HE)EVD?J|GESVDJ|STEDCJ)\w*\.`),            // Jacobi
-	regexp.MustCompile(`^TestRocSOLVER/.*/((SY|HE)EVD?X|(GE|BD)SVDX|STEDCX|STEBZ)\w*\.`), // bisection
 }
 
 func isException(name string) bool {

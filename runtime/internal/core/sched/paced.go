@@ -111,6 +111,13 @@ func (p *paced) runOn(at, wave int) error {
 		w.Status = interp.Running
 	}
 	p.reader.Refresh()
+	if g.Summary.Instructions == 0 { // the model asks for the first wave first
+		p.fresh = false
+		if err := p.runAhead(s); err != nil || p.model.Lead(wave) > 0 {
+			p.retireIfDone(at)
+			return err
+		}
+	}
 	p.fresh = true
 	err := p.engineFor(s).Step(w, runAhead, true)
 	if p.ordered { // it may well be polling: spare the rest of its group
@@ -118,17 +125,21 @@ func (p *paced) runOn(at, wave int) error {
 	} else if err == nil {
 		err = p.runAhead(s)
 	}
-	if g.Done() {
+	p.retireIfDone(at)
+	return err
+}
+
+func (p *paced) retireIfDone(at int) {
+	if p.slots[at].Group.Done() {
 		p.free, p.lull = append(p.free, at), lull{}
 		p.endProbe()
 	}
-	return err
 }
 
 func (p *paced) runAhead(s *slot) error {
 	g := &s.Group
 	for more := true; more; more = g.ReleaseBarrier() {
-		for i, w := range g.Waves {
+		for i, w := range g.InTurn() {
 			if room := runAhead - p.model.Lead(i); w.Status == interp.Running && room > 0 {
 				if err := p.engineFor(s).Step(w, room, false); err != nil {
 					return err
