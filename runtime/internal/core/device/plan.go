@@ -30,11 +30,12 @@ func (q *Queue) planWork(k *Kernel, packet uint64) (*Work, error) {
 	if err := q.setPlan(k, packet); err != nil {
 		return nil, err
 	}
-	resident := s.residentGroups(&q.plan)
+	resident := s.residentGroups(Resources(&q.plan))
 	if resident == 0 {
 		return nil, Invalidf("a workgroup of kernel %s does not fit a compute unit: the limit is its %s",
 			k.Info.Name, s.GPU.Occupancy(Resources(&q.plan)).Limiter)
 	}
+	resident = max(resident, s.promisedGroups(Resources(&q.plan), int(abi.At[abi.Packet](packet).LDS)))
 	k.prepared.Do(k.prepare)
 	code, err := codecache.Process.Acquire(&k.Kernel)
 	if err != nil {
@@ -144,9 +145,20 @@ func Resources(p *abi.Plan) timing.Resources {
 	}
 }
 
-// residentGroups returns how many groups of p the GPU holds at once.
-func (s *System) residentGroups(p *abi.Plan) int {
-	r := Resources(p)
+// promisedGroups returns how many groups HIP's occupancy functions say that the GPU holds at once.
+// Programs size their grid barriers by those, which ignore the granule of LDS and the number of barriers.
+func (s *System) promisedGroups(r timing.Resources, ldsBytes int) int {
+	waves := (r.GroupSize + r.WaveSize - 1) / r.WaveSize
+	r.GroupSize, r.LDSBytes = r.WaveSize, 0
+	groups := int(s.GPU.Occupancy(r).WavesPerSIMD*float64(s.GPU.SIMDs)) / waves
+	if ldsBytes > 0 {
+		groups = min(groups, s.GPU.LDS/ldsBytes)
+	}
+	return groups * s.GPU.ComputeUnits
+}
+
+// residentGroups returns how many such groups the GPU holds at once.
+func (s *System) residentGroups(r timing.Resources) int {
 	waves := s.GPU.Occupancy(r).WavesPerSIMD * float64(s.GPU.SIMDs*s.GPU.ComputeUnits)
 	return int(math.Ceil(waves / float64((r.GroupSize+r.WaveSize-1)/r.WaveSize)))
 }
