@@ -11,7 +11,10 @@ import (
 )
 
 // unfinished gathers the dispatches that began and did not end well.
-type unfinished struct{ failed, interrupted dispatchList }
+type unfinished struct {
+	failed, interrupted dispatchList
+	dropped             error // of commands that never began
+}
 
 // dispatchList counts dispatches, and names the first few.
 type dispatchList struct {
@@ -31,6 +34,8 @@ func (u *unfinished) add(d runtime.Dispatch) {
 	switch {
 	case strings.HasPrefix(d.Error, "interrupted"):
 		u.interrupted.add(d)
+	case d.Error != "" && d.Blit && d.Waves == 0:
+		u.dropped = fmt.Errorf("work was %s", d.Error)
 	case d.Error != "":
 		u.failed.add(d)
 	}
@@ -67,5 +72,5 @@ func (u *unfinished) err() error {
 	case u.interrupted.count > 0:
 		return fmt.Errorf("kernel %s did not finish", u.interrupted.names[0])
 	}
-	return nil
+	return u.dropped
 }

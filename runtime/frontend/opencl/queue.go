@@ -156,6 +156,9 @@ func (q *queue) enqueue(c command, out *handle) {
 	inOrder := q.properties&outOfOrder == 0
 	q.order(e, inOrder || c.followsAll, inOrder || c.leadsAll)
 	q.backlog++
+	if e.work != nil {
+		undone++
+	}
 
 	switch {
 	case e.waiting > 0:
@@ -244,6 +247,9 @@ func (q *queue) execute(e *event) {
 	// The program may free what the command used as soon as it learns of the end.
 	for _, o := range e.uses {
 		drop(o)
+	}
+	if e.work != nil {
+		undone--
 	}
 	e.work, e.uses = nil, nil
 	e.finish(result)

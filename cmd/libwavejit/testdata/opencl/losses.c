@@ -53,6 +53,14 @@ static void waits_for_a_waiter(void) {
 	clFinish(queue);
 }
 
+static void exits_behind_an_event(void) {
+	static cl_int value;
+	cl_event gate = MAKE(clCreateUserEvent, context);
+	OK(clEnqueueReadBuffer(queue, iota(1), CL_FALSE, 0, sizeof value, &value, 1, &gate, NULL));
+	exit(0);
+}
+
 const struct test_case cases[] = {
-	CASE(runs_out_of_room), CASE(hangs_up), CASE(exits_with_work), CASE(exits_on_a_waiter), CASE(waits_for_a_waiter), {0},
+	CASE(runs_out_of_room), CASE(hangs_up), CASE(exits_with_work), CASE(exits_on_a_waiter), CASE(waits_for_a_waiter),
+	CASE(exits_behind_an_event), {0},
 };
