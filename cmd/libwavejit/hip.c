@@ -59,10 +59,38 @@ static void exit_at_once(int status, void *unused) {
 	_exit(status);
 }
 
-// The compiler has each module call this when it is unloaded.
+// This is null unless HIP was loaded with the program.
+extern int hipInit(unsigned flags) __attribute__((weak));
+
+// Where HIP is loaded, once the program has begun to exit.
+static void *exiting_hip;
+
+static void *library_of(void *address) {
+	Dl_info info;
+	return dladdr(address, &info) ? info.dli_fbase : NULL;
+}
+
+// The compiler has each module call this when it is unloaded. At exit that comes before the destructors
+// of its globals, which may yet stop a kernel. HIP would wait for that kernel, so the module stays.
 void __hipUnregisterFatBinary(void *module) {
 	void (*hip)(void *) = in_hip(__func__);
 	if (wavejit_hsa_called && wavejit_forked() && inside_exit() && !on_exit(exit_at_once, NULL)) return;
-	if (hsa_is_live() && inside_exit()) wavejitBeforeExit();
+	if (hsa_is_live() && inside_exit()) {
+		if (hipInit && (exiting_hip = library_of(hip))) return;
+		wavejitBeforeExit(); // a HIP from dlopen is destroyed without notice
+	}
 	if (hip) hip(module);
+}
+
+#ifdef __aarch64__
+__asm__(".symver wavejit_finalize, __cxa_finalize@GLIBC_2.17");
+#else
+__asm__(".symver wavejit_finalize, __cxa_finalize@GLIBC_2.2.5");
+#endif
+
+// Each library has __cxa_finalize destroy its globals. HIP's turn comes after that of all its users.
+void wavejit_finalize(void *library) {
+	void (*finalize)(void *) = dlsym(RTLD_NEXT, "__cxa_finalize");
+	if (exiting_hip && hsa_is_live() && library_of(library) == exiting_hip) wavejitBeforeExit();
+	finalize(library);
 }
