@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
 // activity is the work under way beside the queues' packets, for deciding whether anything can still
@@ -29,6 +30,11 @@ func (r *Runtime) deviceWait(ctx context.Context, conditions []condition) (index
 		awaited := slices.Clone(conditions)
 		r.activity.waits.Store(&awaited, nil)
 		defer r.activity.waits.Delete(&awaited)
+		for _, c := range conditions {
+			if c.signal.exposed.Load() {
+				defer r.sys.Stalls.Host.Watch(uint64(uintptr(unsafe.Pointer(&c.signal.shared.value))))()
+			}
+		}
 	}
 	index, _ = r.awaitAny(ctx, conditions, forever, true)
 	return index

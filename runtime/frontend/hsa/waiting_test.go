@@ -15,6 +15,7 @@ import (
 
 func testWaiting(t *testing.T, program string) {
 	succeed(t, "--timing detailed --set compute_units=8", program, "cooperative", "late_flag")
+	succeed(t, "--threads 1 --timing off --set compute_units=8", program, "full_occupancy", "flag_from_process", "flag_from_signal")
 
 	for _, flags := range []string{"", "--timing detailed"} {
 		o := execute(t, flags, program, "printf", "no_flag")
@@ -27,6 +28,12 @@ func testExits(t *testing.T, program string) {
 	o := succeed(t, "", program, "in_flight")
 	assert.Equal(t, "ok in_flight\ncounted 1000000\ncounted 1000001\ncounted 1000002\n", o.stdout)
 	assert.Len(t, o.own(), 3)
+
+	assert.Contains(t, succeed(t, "", program, "flag_from_destructor").stdout, "stopped with 0\n")
+
+	o = execute(t, "", program, "heartbeat")
+	assert.Equal(t, 1, o.status)
+	assert.Regexp(t, `abandoned: .*kernel beat`, o.stderr)
 
 	o = execute(t, "", program, "abandon")
 	assert.Equal(t, 1, o.status)

@@ -16,6 +16,9 @@ type lull struct {
 	pilot         bool // the probe follows only one group
 }
 
+// patience is the steps for which a probe follows a delay. It grows, so that none is too long.
+func (l *lull) patience() int { return (l.round + 1) << 16 }
+
 // pause looks for a deadlock, and after each round lets other dispatches use the model: the waves may
 // be waiting for one of them.
 func (p *paced) pause() error {
@@ -32,7 +35,7 @@ func (p *paced) pause() error {
 		p.stalled()
 	}
 	if residents := p.residents(); p.probe == nil && len(residents) > 0 && p.model.Settled(len(residents)) {
-		p.beginProbe(residents[:1]) // One goes first, which spares thousands of others while they compute.
+		p.beginProbe(residents[:1], l.patience()) // One goes first, which spares thousands of others while they compute.
 		l.pilot = true
 	}
 	l.round, l.pauses, l.polls = l.round+1, 0, 0
@@ -56,7 +59,7 @@ func (p *paced) look() error {
 	case !p.probe.Round():
 	case p.lull.pilot:
 		p.endProbe()
-		p.beginProbe(p.residents())
+		p.beginProbe(p.residents(), p.lull.patience())
 		p.lull.pilot = false
 	default:
 		if p.stalled != nil {

@@ -19,7 +19,8 @@ const (
 )
 
 // beginProbe has some resident groups interpreted, and their events go to a probe, until endProbe.
-func (w *worker) beginProbe(slots []*slot) {
+// It follows a delay for that many steps.
+func (w *worker) beginProbe(slots []*slot, steps int) {
 	groups := make([]*interp.Group, len(slots))
 	for i, s := range slots {
 		groups[i], s.probed = &s.Group, true
@@ -27,7 +28,8 @@ func (w *worker) beginProbe(slots []*slot) {
 	if w.interpreter == nil {
 		w.interpreter = interp.NewInterpreter(w.Kernel.Program)
 	}
-	w.probe, w.probed = stall.NewProbe(w.Kernel.Program, groups), append(w.probed[:0], slots...)
+	patience := stall.Patience{Steps: steps, Always: w.thread.Departed()}
+	w.probe, w.probed = stall.NewProbe(w.Kernel.Program, groups, patience), append(w.probed[:0], slots...)
 }
 
 func (w *worker) endProbe() {
@@ -68,7 +70,7 @@ func (w *worker) probeResidents(rounds int, instructions uint64) (stuck bool, er
 	const turnsForEachWave = 4
 	groups := w.resident
 	allowed := turnsForEachWave*len(w.slots[0].Group.Waves) + max(rounds/firstProbe, int(instructions/probeShare/probeTurn)/groups)
-	w.beginProbe(w.slots[:groups])
+	w.beginProbe(w.slots[:groups], allowed*probeTurn)
 	defer w.endProbe()
 	for left := allowed; left > 0 && !w.probe.Moved() && !w.stop.Load(); left-- {
 		if _, _, err := w.round(); err != nil || w.resident < groups {

@@ -1,6 +1,7 @@
 package stall
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ type Host struct {
 	Unattended bool
 
 	waits    sync.Map // by thread, a function that says whether its wait is over
+	watched  sync.Map // by pointer, the addresses given to Watch
 	departed atomic.Bool
 
 	mu     sync.Mutex
@@ -38,15 +40,32 @@ func (h *Host) Wait(over func() bool) (end func()) {
 	return func() { h.waits.Delete(thread) }
 }
 
+// Watch says that queued work waits for the signal whose value is at addr, which a kernel may change.
+func (h *Host) Watch(addr uint64) (end func()) {
+	h.watched.Store(&addr, nil)
+	return func() { h.watched.Delete(&addr) }
+}
+
+// isWatched reports whether those waves keep changing such a signal.
+func (h *Host) isWatched(c *cells) bool {
+	for addr := range h.watched.Range {
+		if c.varying[cell{addr: *addr.(*uint64)}] {
+			return true
+		}
+	}
+	return false
+}
+
 // Depart says that the program is exiting, after which its threads count for nothing.
 func (h *Host) Depart() { h.departed.Store(true) }
 
 // Departed reports whether Depart has been called.
 func (h *Host) Departed() bool { return h.departed.Load() }
 
-// idle reports whether nothing is at work but that many dispatches. Its parts are not looked at in one
-// instant, so it holds only if a second call gives the same state.
-func (h *Host) idle(dispatches int) (idle bool, state uint64) {
+// idle reports whether nothing is at work but that many dispatches, and nothing can change the cells
+// that they wait on. Its parts are not looked at in one instant, so it holds only if a second call gives
+// the same state.
+func (h *Host) idle(dispatches int, waiting []*cells) (idle bool, state uint64) {
 	const lookEvery = 5 * time.Millisecond // only spares the processor
 	h.mu.Lock()
 	fronts := h.fronts
@@ -58,10 +77,15 @@ func (h *Host) idle(dispatches int) (idle bool, state uint64) {
 		working, done := front()
 		dispatches, state = dispatches-working, state+done
 	}
-	if dispatches != 0 || h.Departed() {
-		return dispatches == 0, state
+	if dispatches != 0 || slices.ContainsFunc(waiting, h.isWatched) {
+		return false, state
+	}
+	if h.Departed() {
+		return true, state
 	}
 	blocked, switches := h.threadsBlocked()
+	// What the waves change may be a signal that a thread waits for.
+	blocked = blocked && !slices.ContainsFunc(waiting, (*cells).changesGlobal) && !outsideCanAct(waiting)
 	if !blocked {
 		h.lastLook = time.Now()
 	}

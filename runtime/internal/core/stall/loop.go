@@ -12,58 +12,91 @@ var seed = maphash.MakeSeed()
 
 // loop is the search for a proof that a wave goes round for as long as memory stays the same.
 //
-// A lap leads from the anchor, a backward branch, to that branch again. Some registers may vary from
-// lap to lap, as a count of the tries does. A lap is closed if it leaves all the others as they were,
-// and nothing that varies has decided a branch, a mask, an address or what is stored. Given the same
-// memory, the next lap is then the same.
+// A lap leads from the anchor, a backward branch, to that branch again. Some registers, scratch and
+// cells may vary from lap to lap, as a count of the tries does. A lap is closed if it leaves all the
+// others as they were, and nothing that varies has decided a mask, an address, or a branch other than
+// that of a detour. While the other cells stay the same, the next lap is then closed too.
 type loop struct {
 	taken  map[uint64]int // how often each backward branch was
 	anchor uint64
 
 	varying, now taint.Registers // at the anchor, and at present
 	steered      bool            // in this lap, by something that varies
-	steps        int             // in this lap
+	detour       *detour         // that the wave is in
+	steps        int             // in this lap, outside detours
+	spent        int             // steps since the last closed lap
+	delays       bool            // it has slept or read the clock
 	laps, closed int             // the second counts only the latest, in a row
 	lapSteps     int
+	lapBegan     int // at this much spent
 
-	// The state at the anchor. Of the vector registers it has those that the wave writes.
+	// The state at the anchor. Of the vector registers and scratch it has those that the wave writes.
 	scalars [isa.ScalarRegs]uint32
 	scc     uint32
 	vectors map[uint16]uint64
-	scratch uint64
+	scratch map[uint64]scratchWord
+}
+
+// scratchWord is followed as a register is.
+type scratchWord struct {
+	value        uint64 // at the anchor, if seen there
+	seen         bool
+	varying, now bool
 }
 
 const (
 	// proofLaps in a row must be closed, so that every store has been seen to repeat itself.
 	proofLaps = 2
 	// mostLaps is enough for the varying registers to settle, and for an outer loop to show itself.
-	mostLaps = 256
+	mostLaps   = 256
+	longestLap = 1 << 14
 )
 
 func (l *loop) proven() bool { return l.closed >= proofLaps }
 
-func (l *loop) step(in *interp.Inst, exec uint64, waveSize int) {
-	l.steps++
-	now, inst := &l.now, &in.Inst
-	varies := now.Data(inst, exec) || readsClock(in.Op)
-	if now.Branch(inst, waveSize) || now.Address(inst, exec) || now.Relative(inst) || varies && stores(in) {
+// takeDetour follows a branch that something varying decides. d is nil if it has no detour.
+func (l *loop) takeDetour(d *detour) {
+	if l.detour = d; d == nil {
 		l.steered = true
+	} else {
+		l.now.Add(&d.writes)
 	}
-	now.Write(inst, exec, varies)
-	l.steered = l.steered || now.Exec() || now.Scalar[isa.M0]
-	l.noteWritten(inst)
+}
+
+// inDetour reports whether the wave is still in one, now that it has come to pc.
+func (l *loop) inDetour(pc uint64) bool {
+	if l.detour != nil && l.detour.end == pc {
+		l.detour = nil
+	}
+	return l.detour != nil
+}
+
+func (l *loop) storeScratch(addr uint64, varies, overwrites bool) {
+	word := l.scratch[addr]
+	word.now = varies || word.now && !overwrites
+	l.scratch[addr] = word
 }
 
 // arrive follows the steps up to one at pc, and reports whether the wave may still be stuck.
-func (l *loop) arrive(w *interp.Wave, pc uint64) bool {
+func (l *loop) arrive(w *interp.Wave, pc uint64, patience Patience) bool {
 	wasProven := l.proven()
-	if w.PC <= pc {
+	switch {
+	case w.PC > pc:
+	case l.detour == nil:
 		l.goBack(w, pc)
+	case l.detour.end == w.PC: // All its ways count as one branch.
+		if pc == l.anchor {
+			l.anchor = l.detour.branch
+		}
+		l.goBack(w, l.detour.branch)
+	case pc == l.anchor: // That loop is only a delay. The one around it may be the wait.
+		l.anchor, l.closed = 0, 0
 	}
 	if wasProven {
-		return l.proven() && l.steps < l.lapSteps
+		return l.proven() && l.steps <= l.lapSteps
 	}
-	return l.laps < mostLaps
+	patient := (l.delays || patience.Always) && l.spent < patience.Steps
+	return patient || l.laps < mostLaps && l.spent-l.lapBegan <= longestLap
 }
 
 func readsClock(op isa.Op) bool {
@@ -101,6 +134,9 @@ func (l *loop) goBack(w *interp.Wave, pc uint64) {
 	case l.anchor == 0 || outer && !l.proven():
 		l.endLap(w)
 		l.anchor, l.varying, l.now, l.laps, l.closed = pc, taint.Registers{}, taint.Registers{}, 0, 0
+		for addr, word := range l.scratch {
+			l.scratch[addr] = scratchWord{value: word.value, seen: true}
+		}
 	}
 }
 
@@ -118,13 +154,18 @@ func (l *loop) endLap(w *interp.Wave) {
 			changed.Vector[reg] = taint.AllLanes
 		}
 	}
-	scratch := maphash.Bytes(seed, interp.HostBytes(w.Scratch.Start, w.Scratch.End-w.Scratch.Start))
-	if grew := l.varying.Add(changed); closed && !grew && scratch == l.scratch {
-		l.closed++
+	for addr, old := range l.scratch {
+		value := dwordAt(addr)
+		varies := old.varying || old.now || old.seen && value != old.value
+		closed = closed && old.seen && varies == old.varying
+		l.scratch[addr] = scratchWord{value: value, seen: true, varying: varies, now: varies}
+	}
+	if grew := l.varying.Add(changed); closed && !grew {
+		l.closed, l.spent = l.closed+1, 0
 	} else {
 		l.closed = 0
 	}
-	l.scalars, l.scc, l.scratch = w.SGPR, w.SCC, scratch
+	l.scalars, l.scc, l.lapBegan = w.SGPR, w.SCC, l.spent
 	l.now, l.steered, l.lapSteps, l.steps = l.varying, false, l.steps, 0
 	l.laps++
 }

@@ -111,14 +111,21 @@ func (t *Thread) Stuck(p *Probe, unstarted uint64) error {
 	if t.since != m.changes {
 		t.since, t.rounds = m.changes, 0
 	}
-	if t.rounds++; !t.stuck() {
+	if t.rounds++; !t.stuck() || releaseEachOther(t.cells()) {
 		return nil
 	}
 	t.stalled.Store(true)
 	if slices.ContainsFunc(m.dispatches, func(d *Dispatch) bool { return !d.stuck() }) {
 		return nil
 	}
-	idle, state := m.Host.idle(len(m.dispatches))
+	var waiting []*cells
+	for _, d := range m.dispatches {
+		waiting = append(waiting, d.cells()...)
+	}
+	if releaseEachOther(waiting) {
+		return nil
+	}
+	idle, state := m.Host.idle(len(m.dispatches), waiting)
 	if !idle || !m.hostIdle || state != m.hostState {
 		m.change()
 		m.hostIdle, m.hostState = idle, state
@@ -130,6 +137,21 @@ func (t *Thread) Stuck(p *Probe, unstarted uint64) error {
 	}
 	return p.deadlock(waves, unstarted)
 }
+
+// cells returns those of each thread of a dispatch that is stuck.
+func (d *Dispatch) cells() (all []*cells) {
+	for _, t := range d.threads {
+		all = append(all, &t.probe.cells)
+	}
+	return all
+}
+
+func releaseEachOther(all []*cells) bool {
+	return slices.ContainsFunc(all, func(c *cells) bool { return slices.ContainsFunc(all, c.mayRelease) })
+}
+
+// Departed reports whether the program is exiting.
+func (d *Dispatch) Departed() bool { return d.monitor.Host.Departed() }
 
 func (m *Monitor) change() { m.changes, m.hostIdle = m.changes+1, false }
 

@@ -4,22 +4,31 @@ package stall
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
-	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
 )
 
 // Probe follows every instruction of the workgroups that one thread runs, for as long as they may all
-// be stuck: going round loops that change no memory, or at a barrier with a wave that does.
+// be stuck: going round loops that they cannot leave, or at a barrier with a wave that does.
 type Probe struct {
 	program *interp.Program
 	groups  []*interp.Group
 	waves   map[*interp.Wave]*probed
-	stored  map[place]uint64 // the hash of what was there after each store
+	cells   cells
+	detours detours
 	moved   bool
+
+	patience Patience
+}
+
+// Patience says how long a probe follows a wave whose loop is too long for the usual limits.
+type Patience struct {
+	Steps int
+	// Always extends it to waves that neither sleep nor read the clock, which are probably computing.
+	Always bool
 }
 
 type probed struct {
@@ -28,16 +37,13 @@ type probed struct {
 	ran     bool // in this round
 }
 
-// place is where a lane stores.
-type place struct {
-	lds   *interp.Group // nil for global memory
-	addr  uint64
-	bytes int
-}
-
 // NewProbe returns a probe of groups, of which it must be given every event.
-func NewProbe(program *interp.Program, groups []*interp.Group) *Probe {
-	return &Probe{program: program, groups: groups, waves: map[*interp.Wave]*probed{}, stored: map[place]uint64{}}
+func NewProbe(program *interp.Program, groups []*interp.Group, patience Patience) *Probe {
+	return &Probe{
+		program: program, groups: groups, patience: patience, waves: map[*interp.Wave]*probed{},
+		cells:   cells{stored: map[cell]uint64{}, varying: map[cell]bool{}, polled: map[cell]bool{}},
+		detours: detours{program, map[uint64]*detour{}},
+	}
 }
 
 // Follows reports whether g is one of its groups, when they are one or all that the thread has.
@@ -48,46 +54,45 @@ func (p *Probe) Moved() bool { return p.moved }
 
 // Read takes an event as the interpreter sends it, before its wave has run on.
 func (p *Probe) Read(e *interp.Event) {
-	const longestLap = 1 << 14
 	if p.moved {
 		return
 	}
 	w, last := e.Wave, e.Last()
 	l := p.waves[w]
 	if l == nil {
-		l = &probed{loop: loop{taken: map[uint64]int{}, vectors: map[uint16]uint64{}}}
+		l = &probed{loop: loop{taken: map[uint64]int{}, vectors: map[uint16]uint64{}, scratch: map[uint64]scratchWord{}}}
 		p.waves[w] = l
 	}
 	for i := range e.Insts {
-		l.step(&e.Insts[i], e.Exec, p.program.Lanes)
+		p.step(&l.loop, e, &e.Insts[i])
 	}
 	l.ran = true
-	p.moved = !l.arrive(w, last.PC) || l.steps > longestLap || w.Status == interp.Ended || stores(last) && p.changesMemory(w, e.Access())
+	p.moved = !l.arrive(w, last.PC, p.patience) || w.Status == interp.Ended || p.cells.refuted
 }
 
-// changesMemory reports whether a store has left some place otherwise than an earlier one did.
-func (p *Probe) changesMemory(w *interp.Wave, a *interp.Access) bool {
-	const mostPlaces = 1 << 20
-	for lanes := a.Global | a.LDS; lanes != 0; lanes &= lanes - 1 {
-		lane := bits.TrailingZeros64(lanes)
-		at := place{addr: a.Addr[lane], bytes: a.Bytes}
-		var data []byte
-		if a.LDS>>lane&1 != 0 {
-			at, data = place{lds: w.Group}, w.Group.LDS // a pair has a second address
-		} else if w.Scratch.Holds(at.addr, 1) {
-			continue // loops compare it
-		} else if r, ok := w.Group.Memory.Find(at.addr); ok {
-			data = interp.HostBytes(at.addr, min(uint64(at.bytes), r.End-at.addr))
-		}
-		hash := maphash.Bytes(seed, data)
-		if old, known := p.stored[at]; known && old != hash {
-			return true
-		}
-		if p.stored[at] = hash; at.lds != nil && a.Global == 0 {
-			break
-		}
+// step follows what varies through one instruction of an event.
+func (p *Probe) step(l *loop, e *interp.Event, in *interp.Inst) {
+	l.spent++
+	l.delays = l.delays || in.Op == isa.SSleep || readsClock(in.Op)
+	if l.inDetour(in.PC) {
+		return
 	}
-	return len(p.stored) > mostPlaces
+	l.steps++
+	now, inst := &l.now, &in.Inst
+	varies := now.Data(inst, e.Exec) || readsClock(in.Op)
+	if now.Address(inst, e.Exec) || now.Relative(inst) || varies && stores(in) && !in.Accesses() {
+		l.steered = true
+	}
+	if in.Accesses() {
+		varies = p.access(l, e, varies) || varies
+	}
+	branches := now.Branch(inst, p.program.Lanes)
+	now.Write(inst, e.Exec, varies)
+	if branches {
+		l.takeDetour(p.detours.of(in))
+	}
+	l.steered = l.steered || now.Exec() || now.Scalar[isa.M0]
+	l.noteWritten(inst)
 }
 
 // Round reports whether all the waves are stuck, and have gone round again since it last said so.
@@ -101,6 +106,7 @@ func (p *Probe) Round() bool {
 		othersRested = othersRested && (l.proven() || !l.ran)
 		l.counted, l.ran = l.laps, false
 	}
+	p.cells.settled = p.cells.settled || othersRested
 	return othersRested
 }
 

@@ -55,18 +55,5 @@ func awaitsThread(call string) bool {
 	var number, word, op, timeout, pc, unused uint64
 	_, err := fmt.Sscan(call, &number, &word, &op, &unused, &timeout, &unused, &unused, &unused, &pc)
 	return err == nil && number == unix.SYS_FUTEX && (op&command == wait || op&command == waitBitset) && timeout == 0 &&
-		runtime.FuncForPC(uintptr(pc)) == nil && (op&private != 0 || isPrivate(word))
-}
-
-// isPrivate reports whether no other process can reach an address.
-func isPrivate(addr uint64) bool {
-	maps, _ := os.ReadFile("/proc/self/maps")
-	for line := range strings.Lines(string(maps)) {
-		var start, end uint64
-		var access string
-		if _, err := fmt.Sscanf(line, "%x-%x %s", &start, &end, &access); err == nil && addr >= start && addr < end {
-			return strings.HasSuffix(access, "p")
-		}
-	}
-	return false
+		runtime.FuncForPC(uintptr(pc)) == nil && (op&private != 0 || readMappings().at(word).private)
 }

@@ -6,3 +6,5 @@ package stall
 func ThreadID() int { return 0 }
 
 func (h *Host) threadsBlocked() (blocked bool, switches uint64) { return false, 0 }
+
+func outsideCanAct([]*cells) bool { return true }
