@@ -52,11 +52,11 @@ func (f *runFlags) checkOutputsOfProgram(library string, args []string) error {
 // program has ended, divert gives another name to each output that would replace one, and says so.
 func (f *runFlags) watchOutputs() (divert func() error) {
 	var diverters []func() error
-	watch := func(flag string, path *string, magic string, redirect func(string)) {
+	watch := func(flag string, path *string, redirect func(string)) {
 		if *path == "" {
 			return
 		}
-		w := files.NewWatch(*path, magic)
+		w := files.NewWatch(*path)
 		diverters = append(diverters, func() error {
 			defer w.Close()
 			if !w.InUse() {
@@ -68,9 +68,9 @@ func (f *runFlags) watchOutputs() (divert func() error) {
 			return fmt.Errorf("%s was in use while the program ran, so it is kept, and %s goes to %s", used, flag, *path)
 		})
 	}
-	watch("--json", &f.json, "{\n  \"schema\":", func(path string) { f.record.path = path })
-	watch("--capture", &f.capture, "wavejit capture\n", f.recorder.Redirect)
-	watch("--trace", &f.trace, "process,dispatch,", f.tracer.Redirect)
+	watch("--json", &f.json, func(path string) { f.record.path = path })
+	watch("--capture", &f.capture, f.recorder.Redirect)
+	watch("--trace", &f.trace, f.tracer.Redirect)
 	return func() (err error) {
 		for _, divert := range diverters {
 			err = errors.Join(err, divert())

@@ -14,7 +14,7 @@ type Watch struct {
 }
 
 // NewWatch starts to watch the path of an output. Close must follow.
-func NewWatch(path, _ string) *Watch {
+func NewWatch(path string) *Watch {
 	w := &Watch{path: path}
 	if w.before, _ = os.Stat(path); w.before != nil {
 		w.opens = watchOpens(path)
