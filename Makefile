@@ -175,5 +175,11 @@ $(TRITON)/installed:
 
 include python/python.mk
 
+# Holds sampled timing to detailed timing on generated programs, from fresh seeds unless SEED is given.
+PROGRAMS ?= 200
+.PHONY: sampling-error
+sampling-error: wavejit
+	perf/accuracy.py generated --wavejit "$(BUILD)/bin/wavejit" --gpu 'mi300a rx6900xt mi210' --count $(PROGRAMS) $(if $(SEED),--seed $(SEED))
+
 clean:
 	rm -rf build

@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import argparse
 import csv
+import hashlib
 import json
+import random
 import re
 import subprocess
 import sys
@@ -19,6 +21,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any
+
+import programs
 
 Record = dict[str, Any]
 GB = 1e9
@@ -85,6 +89,39 @@ def sampling(suite: Suite) -> None:
         rows.append([name, f"{cycles / exact - 1:+.1%}", f"±{widths[-1]:.1%}", "yes" if holds else "no", f"{share:.2%}"])
     rows.append(["mean", f"{fmean(errors):.1%}", f"±{fmean(widths):.1%}", f"{held} of {len(errors)}", ""])
     print_table(suite.gpu, [*rows, ["worst", f"{max(errors):.1%}", f"±{max(widths):.1%}", "", ""]])
+
+
+def generated(args: argparse.Namespace) -> None:
+    """Sampled against detailed cycles, on programs made from seeds. The GPUs take turns."""
+    first = random.randrange(10**6, 10**9) if args.seed is None else args.seed
+    rows = [["Seed", "GPU", "Kernels", "Error", "Interval", "Holds", "In detail"]]
+    results: list[tuple[float, float, bool, float]] = []
+    for seed in range(first, first + args.count):
+        gpu = args.gpu[seed % len(args.gpu)]
+        path, families = programs.write(seed, args.out / "generated", args.instructions)
+        digest = hashlib.sha256(path.read_bytes() + path.with_suffix(".cl").read_bytes()).hexdigest()[:12]
+        kept, latest = path.with_suffix(f".{gpu}.{digest}.json"), path.with_suffix(".json")
+        wavejit = [args.wavejit, "run", path, "--gpu", gpu, "--json", latest]
+        if not kept.exists():
+            run([*wavejit, "--timing", "detailed"])
+            latest.replace(kept)
+        run([*wavejit, *args.flags.split()])
+        exact, sampled = total(json.loads(kept.read_text()), "cycles"), json.loads(latest.read_text())
+        cycles, low, high = (total(sampled, field) for field in ("cycles", "cycles_low", "cycles_high"))
+        error, width, holds = cycles / exact - 1, (high - low) / 2 / cycles, low <= exact <= high
+        share = total(sampled, "detailed_instructions") / total(sampled, "instructions")
+        results.append((abs(error), width, holds, share))
+        rows.append([str(seed), gpu, ", ".join(families), f"{error:+.1%}", f"±{width:.1%}", "yes" if holds else "no", f"{share:.0%}"])
+        print(*rows[-1], file=sys.stderr)
+    print_table(f"Seeds {first} to {first + args.count - 1}", rows)
+
+    summary = [["Programs", "Count", "Mean error", "Worst", "Mean interval", "Holds"]]
+    for name, part in {"all": results, "under half in detail": [result for result in results if result[3] < 0.5]}.items():
+        if part:
+            errors, widths, held, _ = zip(*part, strict=True)
+            figures = [f"{fmean(errors):.1%}", f"{max(errors):.1%}", f"±{fmean(widths):.1%}", f"{fmean(held):.0%}"]
+            summary.append([name, str(len(part)), *figures])
+    print_table("In all", summary)
 
 
 def overhead(suite: Suite) -> None:
@@ -191,7 +228,7 @@ STUDIES: dict[str, Callable[[Suite], None]] = {study.__name__: study for study i
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("study", choices=[*STUDIES, "hardware"])
+    add("study", choices=[*STUDIES, "generated", "hardware"])
     add("names", nargs="*", metavar="NAME", help="workloads of the suite (default all)")
     add("--wavejit", type=Path, default=Path("build/bin/wavejit"), metavar="FILE")
     add("--out", type=Path, default=Path("build/accuracy"), metavar="DIR", help="where records are kept")
@@ -199,13 +236,19 @@ def main() -> None:
     add("--suite", type=Path, metavar="DIR", help="a run.py, and NAME.cl for each workload")
     add("--scale", choices=("small", "full"), default="full")
     add("--repeat", type=int, default=1, metavar="N", help="overhead: runs after the warm-up (default 1)")
+    add("--seed", type=int, metavar="N", help="generated: the first seed (default a fresh one)")
+    add("--count", type=int, default=200, metavar="N", help="generated: how many programs (default 200)")
+    add("--instructions", type=float, default=1e6, metavar="N", help="generated: about those of a dispatch (default 1e6)")
     add("--programs", type=Path, metavar="DIR", help="hardware: the built programs")
     add("--times", type=Path, metavar="CSV", help="hardware: what they printed on a GPU")
     add("--rows", default="", metavar="REGEX", help="hardware: only the rows whose KERNEL,SIZE matches")
     add("--memory", type=float, default=6, metavar="GB", help="hardware: leave out rows that need more (default 6)")
-    add("--flags", default="", help="hardware: more flags for `wavejit exec`, given as --flags='...'")
+    add("--flags", default="", help="generated, hardware: more flags for the sampled runs, given as --flags='...'")
     args = parser.parse_intermixed_args()
 
+    if args.study == "generated":
+        generated(args)
+        return
     if args.study == "hardware":
         if not (args.programs and args.programs.is_dir() and args.times and args.times.is_file()):
             parser.error("hardware needs a folder for --programs and a file for --times")

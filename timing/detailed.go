@@ -60,8 +60,8 @@ func (t *Detailed) Resume() { t.run.Resume() }
 
 // End returns the result of what has been timed.
 func (t *Detailed) End() Result {
-	e := t.run.End()
+	e, ops := t.run.End()
 	result := t.model.result(t.dispatch, e, e.Simulated)
-	result.Analysis.Code = listCode(e, t.dispatch.Kernel.program.Code.Start)
+	result.Analysis.Code = listCode(e.Run, ops, t.dispatch.Kernel.program.Code.Start)
 	return result
 }

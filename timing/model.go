@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/timing/internal/cost"
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/model"
 	"github.com/wavejit/wavejit/timing/internal/spec"
@@ -18,12 +17,13 @@ const DefaultError = model.DefaultTarget
 // for concurrent use, but dispatches do not overlap in it.
 type Model struct {
 	gpu    *GPU
+	prices *memory.Prices
 	device *model.Device
 }
 
 // NewModel returns a model with cold caches, whose samples aim for that relative error.
 func NewModel(g *GPU, targetError float64) *Model {
-	return &Model{g, model.NewDevice(g.spec, targetError)}
+	return &Model{g, memory.NewPrices(g.spec), model.NewDevice(g.spec, targetError)}
 }
 
 // Kernel is what a Model has learnt of one program.
@@ -32,14 +32,11 @@ type Kernel struct {
 	learnt  *model.Kernel
 }
 
-// Weigher returns what p.Weigh must be before a Model can sample p.
-func Weigher(g *GPU, p *interp.Program) func(*interp.Inst) uint32 {
-	table := cost.Table{GPU: g.spec, Program: p}
-	return func(in *interp.Inst) uint32 { return uint32(table.Of(in).Weight()) }
+// NewKernel returns the value to give with every dispatch of p, whose waves start at entry. Their scalar
+// registers from firstPreloaded on hold arguments, unless that is negative.
+func (m *Model) NewKernel(p *interp.Program, entry uint64, firstPreloaded int) *Kernel {
+	return &Kernel{p, m.device.NewKernel(p, entry, firstPreloaded)}
 }
-
-// NewKernel returns the value to give with every dispatch of p.
-func (m *Model) NewKernel(p *interp.Program) *Kernel { return &Kernel{p, m.device.NewKernel(p)} }
 
 // Home is where memory lies, as seen from one GPU.
 type Home = memory.Home
@@ -58,7 +55,10 @@ type Dispatch struct {
 	Kernel     *Kernel
 	Resources  Resources // which must fit the GPU
 	First, End uint64    // workgroup numbers, with x fastest
-	Args       []byte    // the explicit arguments
+	Continues  bool      // the next workgroups follow at once, with no writing back of L2 before them
+
+	Grid, Group [3]uint32
+	Args        []byte // the arguments that the grid and the group do not decide
 
 	// Locate returns the allocation that holds an address, or an empty range.
 	Locate func(addr uint64) (interp.Range, Home)
@@ -67,7 +67,7 @@ type Dispatch struct {
 func (d *Dispatch) internal() *model.Dispatch {
 	return &model.Dispatch{
 		Kernel: d.Kernel.learnt, Needs: spec.Kernel(d.Resources), First: d.First, End: d.End,
-		Args: d.Args, Locate: d.Locate,
+		Grid: d.Grid, Group: d.Group, Args: d.Args, Locate: d.Locate,
 	}
 }
 
@@ -79,7 +79,7 @@ func (m *Model) launchCycles(d *Dispatch) uint64 {
 	return uint64(math.Round(m.gpu.spec.Cycles(m.gpu.spec.Command.LaunchNS)))
 }
 
-// Sample times a dispatch that runs in fast-forward. Run each workgroup at least at its Level, give
+// Sample times a dispatch that runs in fast-forward. Run each workgroup at least at the Level, give
 // every thread's stream a reader, and call Finish when all have ended.
 type Sample struct {
 	model    *Model
@@ -87,22 +87,30 @@ type Sample struct {
 	sample   *model.Sample
 }
 
-// Sample begins to follow d. beforeRegion says that a detailed dispatch comes next, for which the
-// model then warms the caches exactly, if d is small enough.
-func (m *Model) Sample(d *Dispatch, beforeRegion bool) Sample {
-	return Sample{m, d, m.device.Sample(d.internal(), beforeRegion)}
+// MostSampled is the most workgroups that one Sample may have.
+const MostSampled = model.MostGroups
+
+// MustPace reports whether a Sample of d could not be trusted, so that it needs a Detailed.
+func (m *Model) MustPace(d *Dispatch) bool { return m.device.MustPace(d.internal()) }
+
+// Sample begins to follow d. Unless timed is set, it only warms the caches for later dispatches.
+func (m *Model) Sample(d *Dispatch, timed bool) Sample {
+	return Sample{m, d, m.device.Sample(d.internal(), timed)}
 }
 
-// Level returns what the sample needs of a workgroup now, and of those after it up to end.
-func (s Sample) Level(number uint64) (level interp.Level, end uint64) { return s.sample.Level(number) }
+// Level returns what the sample needs of every workgroup.
+func (s Sample) Level() interp.Level { return s.sample.Level() }
 
 // NewReader returns the reader of one thread's stream. number gives a workgroup's number from its id.
 func (s Sample) NewReader(number func(id [3]uint32) uint64) func(*interp.Batch) {
 	return s.sample.NewReader(number)
 }
 
-// Finish returns the estimate. The error is the context's.
+// Finish returns the estimate, which is empty unless the sample is timed. The error is the context's.
 func (s Sample) Finish(ctx context.Context) (Result, error) {
 	e, err := s.sample.Finish(ctx)
-	return s.model.result(s.dispatch, e, s.sample.Instructions()), err
+	if err != nil || e.Run == nil {
+		return Result{}, err
+	}
+	return s.model.result(s.dispatch, e, s.sample.Instructions()), nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/model"
 	"github.com/wavejit/wavejit/timing/internal/sim"
+	"github.com/wavejit/wavejit/timing/internal/tape"
 )
 
 // Result is the time of a dispatch, launch included, with its 95% interval.
@@ -110,12 +111,13 @@ type InstructionTime struct {
 
 func (m *Model) result(d *Dispatch, e model.Estimate, instructions uint64) Result {
 	run := e.Run
-	launch := m.launchCycles(d) + uint64(memory.Flush(m.gpu.spec, &run.Memory, e.Scale, e.Cycles))
+	launch, usage := m.launchCycles(d), m.prices.Usage(&run.Memory, e.Cycles)
+	if !d.Continues {
+		launch += uint64(memory.Flush(m.gpu.spec, &run.Memory, e.Cycles))
+	}
 	execution := uint64(max(1, math.Round(e.Cycles)))
 	r := Result{Cycles: launch + execution}
-	// Doubt is a factor, so a wide interval reaches further up than down.
-	factor := 1 + e.Margin/max(e.Cycles, 1)
-	r.Low, r.High = launch+uint64(float64(execution)/factor), launch+uint64(math.Ceil(float64(execution)*factor))
+	r.Low, r.High = launch+min(execution, uint64(e.Low)), launch+max(execution, uint64(math.Ceil(e.High)))
 
 	part := func(x float64) float64 { return thousandths(min(1, x)) }
 	r.Analysis = &Analysis{
@@ -124,12 +126,12 @@ func (m *Model) result(d *Dispatch, e model.Estimate, instructions uint64) Resul
 		Occupancy:            m.gpu.Occupancy(d.Resources),
 		AchievedWaves:        thousandths(run.WavesPerSIMD),
 		Stalls:               divide(launch, execution, run.WaveCycles),
-		Memory:               m.traffic(&run.Memory, e.Scale),
-		BankConflicts:        uint64(math.Round(float64(run.LDSConflicts) * e.Scale)),
+		Memory:               m.traffic(&run.Memory),
+		BankConflicts:        uint64(run.LDSConflicts),
 		Utilization: Utilization{
 			Vector: part(run.Busy[sim.VectorUnit]), Scalar: part(run.Busy[sim.ScalarUnit]),
 			Matrix: part(run.Busy[sim.MatrixUnit]), LDS: part(run.Busy[sim.LDSUnit]), L1: part(run.Busy[sim.L1Unit]),
-			L2: part(run.Usage.L2), L3: part(run.Usage.L3), DRAM: part(run.Usage.DRAM), Link: part(run.Usage.Link),
+			L2: part(usage.L2), L3: part(usage.L3), DRAM: part(usage.DRAM), Link: part(usage.Link),
 			Dispatcher: part(run.Busy[sim.Dispatcher]),
 		},
 	}
@@ -162,26 +164,24 @@ func divide(launch, execution uint64, waveCycles [sim.Reasons]int64) Stalls {
 	return s
 }
 
-func (m *Model) traffic(stats *memory.Stats, scale float64) Traffic {
+func (m *Model) traffic(stats *memory.Stats) Traffic {
 	line := uint64(m.gpu.spec.L1.Line)
-	scaled := func(n uint64) uint64 { return uint64(math.Round(float64(n) * scale)) }
 	cache := func(l memory.Level) Cache {
-		accesses, hits := scaled(l.Accesses), scaled(l.Hits)
-		return Cache{accesses * line, hits, accesses - hits, thousandths(float64(l.Hits) / float64(max(l.Accesses, 1)))}
+		return Cache{l.Accesses * line, l.Hits, l.Accesses - l.Hits, thousandths(float64(l.Hits) / float64(max(l.Accesses, 1)))}
 	}
 	return Traffic{
 		ICache: cache(stats.ICache), SCache: cache(stats.SCache),
 		L1: cache(stats.L1), GL1: cache(stats.GL1), L2: cache(stats.L2), L3: cache(stats.L3),
-		DRAMReadBytes: scaled(stats.DRAMReads) * line, DRAMWriteBytes: scaled(stats.DRAMWrites) * line,
-		HostBytes: scaled(stats.HostLines) * line, PeerBytes: scaled(stats.PeerLines) * line,
-		TLBMisses: scaled(stats.TLB.Accesses - stats.TLB.Hits), PageWalks: scaled(stats.Walks),
+		DRAMReadBytes: stats.DRAMReads * line, DRAMWriteBytes: stats.DRAMWrites * line,
+		HostBytes: stats.HostLines * line, PeerBytes: stats.PeerLines * line,
+		TLBMisses: stats.TLB.Accesses - stats.TLB.Hits, PageWalks: stats.Walks,
 	}
 }
 
-func listCode(e model.Estimate, base uint64) []InstructionTime {
+func listCode(run *sim.Result, ops []*tape.Op, base uint64) []InstructionTime {
 	var code []InstructionTime
-	for id, stats := range e.Run.Ops {
-		if op := e.Ops[id]; stats.Count > 0 {
+	for id, stats := range run.Ops {
+		if op := ops[id]; stats.Count > 0 {
 			code = append(code, InstructionTime{
 				Offset: op.Inst.PC - base, Text: op.Inst.String(), Count: stats.Count, StallCycles: uint64(stats.Stall),
 			})

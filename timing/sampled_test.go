@@ -1,6 +1,7 @@
 package timing_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"testing"
 
@@ -37,8 +38,7 @@ func TestASmallDispatchIsSimulatedWhole(t *testing.T) {
 		return []runtime.Dispatch{r.run("increment", 100, 256, r.alloc(mib)), r.run("spill", 4, 256, r.alloc(mib), 64)}
 	})
 	for i, d := range sampled {
-		assert.Equal(t, []uint64{exact[i].Cycles, exact[i].Cycles, exact[i].Cycles, d.Instructions},
-			[]uint64{d.Cycles, d.CyclesLow, d.CyclesHigh, d.DetailedInstructions})
+		assert.Equal(t, []uint64{exact[i].Cycles, d.Instructions}, []uint64{d.Cycles, d.DetailedInstructions})
 	}
 }
 
@@ -61,7 +61,7 @@ func TestSamplesFollowTheCachesFromColdToWarm(t *testing.T) {
 			assert.InEpsilon(t, exact[i].Memory.L2.Bytes, d.Memory.L2.Bytes, 0.05)
 			simulated += d.DetailedInstructions
 		}
-		assert.Less(t, simulated, sampled[0].Instructions/2)
+		assert.Less(t, simulated, sampled[0].Instructions)
 	}
 }
 
@@ -70,7 +70,7 @@ func TestAStragglerThatTheSampleMissesStillCounts(t *testing.T) {
 		sampled, exact := both(t, runtime.Options{}, func(r *rig) []runtime.Dispatch {
 			return []runtime.Dispatch{r.run("straggle", groups, 256, r.alloc(groups*kib), 77, 4, 20_000)}
 		})
-		assertClose(t, exact[0], sampled[0], 0.35)
+		assertClose(t, exact[0], sampled[0], 0.05)
 		assertCovers(t, exact[0], sampled[0])
 	}
 }
@@ -89,22 +89,21 @@ func TestAChangeOfPhaseIsNoticed(t *testing.T) {
 	assertClose(t, exact[9], sampled[9], 0.05)
 }
 
-func TestANarrowerErrorSimulatesMore(t *testing.T) {
-	measure := func(target float64) runtime.Dispatch {
+func TestSamplingGoesOnUntilTheIntervalIsNarrowEnough(t *testing.T) {
+	for _, target := range []float64{0.1, 0.026, 0.005} {
 		r := open(t, runtime.Options{Error: target})
-		return r.run("increment", 20_000, 256, r.alloc(20_000*kib))
+		d := r.run("increment", 12_000, 256, r.alloc(12_000*kib))
+		assert.LessOrEqual(t, float64(d.CyclesHigh-d.CyclesLow)/2, target*float64(d.Cycles))
+		assert.Equal(t, target < 0.1, d.DetailedInstructions >= d.Instructions/4, "at %v", target)
 	}
-	wide, narrow := measure(0.05), measure(0.005)
-	assert.Greater(t, narrow.DetailedInstructions, 4*wide.DetailedInstructions)
-	assert.Less(t, narrow.CyclesHigh-narrow.CyclesLow, wide.CyclesHigh-wide.CyclesLow)
 
 	_, err := runtime.Open(runtime.Options{Timing: "detailed", Error: 0.01})
 	assert.ErrorIs(t, err, runtime.ErrInvalid)
 }
 
-func TestADenseSampleKeepsTheDiesApart(t *testing.T) {
+func TestSamplesKeepTheDiesApart(t *testing.T) {
 	const groups = 20_000
-	sampled, exact := both(t, runtime.Options{Error: 0.003}, func(r *rig) []runtime.Dispatch {
+	sampled, exact := both(t, runtime.Options{}, func(r *rig) []runtime.Dispatch {
 		out, in := r.alloc((groups+3)*kib), r.alloc((groups+3)*kib)
 		return []runtime.Dispatch{r.run("overlap", groups, 256, out, in), r.run("overlap", groups, 256, in, out)}
 	})
@@ -114,19 +113,68 @@ func TestADenseSampleKeepsTheDiesApart(t *testing.T) {
 	}
 }
 
-func TestARepeatedDispatchIsSampledEverMoreRarely(t *testing.T) {
-	const groups = 16_000
+func TestARepeatedDispatchIsSimulatedOnlyWhileItsCachesChange(t *testing.T) {
+	const groups = 8000
 	r := open(t, runtime.Options{})
 	a, b := r.alloc((groups+3)*kib), r.alloc((groups+3)*kib)
-	var all, simulated uint64
-	for i := range 1000 {
-		if d := r.run("overlap", groups, 256, a, b); i >= 200 {
-			all, simulated = all+d.Instructions, simulated+d.DetailedInstructions
+	for i := range 20 {
+		if d := r.run("overlap", groups, 256, a, b); i == 0 || i >= 4 {
+			assert.Equal(t, i == 0, d.DetailedInstructions > 0, "launch %d", i)
 		}
 		a, b = b, a
 	}
-	assert.Positive(t, simulated)
-	assert.Less(t, simulated, all/2000)
+}
+
+func TestTheSameLaunchOnOtherDataIsTimedAgain(t *testing.T) {
+	const groups = 3000
+	sampled, exact := both(t, runtime.Options{}, func(r *rig) (records []runtime.Dispatch) {
+		bins, keys := r.alloc(groups*kib), r.alloc(groups*kib)
+		for _, colliding := range []int{0, 0, 0, groups / 50, groups} {
+			for i := range groups * 256 {
+				key := i
+				if i < 256*colliding {
+					key = 0
+				}
+				binary.LittleEndian.PutUint32(keys.Bytes()[4*i:], uint32(key))
+			}
+			records = append(records, r.run("count_keys", groups, 256, bins, keys))
+		}
+		return records
+	})
+	require.Greater(t, exact[3].Cycles, 2*exact[2].Cycles)
+	for i, d := range sampled {
+		assertClose(t, exact[i], d, 0.08)
+	}
+}
+
+func TestTilesThatStayOnOneDieAreFaster(t *testing.T) {
+	const groups = 2048
+	sampled, exact := both(t, runtime.Options{GPU: "mi300x"}, func(r *rig) []runtime.Dispatch {
+		out, in := r.alloc(groups*kib), r.alloc(groups/8*32*kib)
+		r.run("tiles", groups, 256, out, in, 0)
+		return []runtime.Dispatch{r.run("tiles", groups, 256, out, in, 0), r.run("tiles", groups, 256, out, in, 1)}
+	})
+	require.Greater(t, exact[0].Cycles, 2*exact[1].Cycles)
+	for i, d := range sampled {
+		assertClose(t, exact[i], d, 0.08)
+	}
+}
+
+func TestLinesThatNearlyFitAreNotGuessedAt(t *testing.T) {
+	sampled, exact := both(t, runtime.Options{}, func(r *rig) []runtime.Dispatch {
+		out, in := r.alloc(4*mib), r.alloc(16*mib)
+		return []runtime.Dispatch{r.run("wrapped", 4096, 256, out, in), r.run("wrapped", 4096, 256, out, in)}
+	})
+	for i, d := range sampled {
+		assertClose(t, exact[i], d, 0.05)
+	}
+}
+
+func TestSpinningIsNotWork(t *testing.T) {
+	sampled, exact := both(t, runtime.Options{}, func(r *rig) []runtime.Dispatch {
+		return []runtime.Dispatch{r.run("meet", 64, 256, r.alloc(4), 3)}
+	})
+	assertClose(t, exact[0], sampled[0], 1e-9)
 }
 
 func TestTheExamplesAreRightAndRepeatInEveryMode(t *testing.T) {

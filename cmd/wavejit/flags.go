@@ -43,7 +43,7 @@ func (f *runFlags) registerOptions(cmd *cobra.Command) {
 	addSetFlag(cmd, &o.Set)
 	flags.StringVar(&o.Timing, "timing", "", "the timing `MODE`: off, sampled or detailed (default sampled)")
 	flags.StringArrayVar(&o.ROI, "roi", nil, "time in detail where all of `kernel=GLOB,dispatch=A-B,groups=A-B` hold; any keys; repeatable")
-	flags.Var((*percentage)(&o.Error), "error", "the interval that sampled timing aims for, as a `PERCENTAGE` (default 2%)")
+	flags.Var((*percentage)(&o.Error), "error", "sample until the interval is this narrow, as a `PERCENTAGE` (default 5%)")
 	flags.IntVar(&o.Devices, "devices", 0, "emulate `N` such GPUs (default 1)")
 	flags.StringVar(&o.Engine, "engine", "", "the `ENGINE`: jit or interp (default: the best available)")
 	flags.StringVar(&o.Host, "host", "", "the JIT's back `END`: avx512, avx2 or neon (default: the best available)")

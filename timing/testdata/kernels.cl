@@ -172,3 +172,28 @@ kernel void conflicts(global float *out, global const float *vector, constant fl
     ROLLED(rounds) total += vector[r % 2 * 16384 + get_local_id(0)] + scalar[r % 2 * 16384];
     out[get_global_id(0)] = total;
 }
+
+kernel void count_keys(global uint *bins, global const uint *keys) { __sync_fetch_and_add(&bins[keys[get_global_id(0)]], 1); }
+
+// Eight of 2,048 workgroups share each tile: neighbours, or with swizzled set those of one die in eight.
+kernel void tiles(global float *out, global const float4 *in, int swizzled) {
+  int group = get_group_id(0);
+  if (swizzled) group = group % 8 * 256 + group / 8;
+  float4 sum = 0;
+  for (int i = get_local_id(0); i < 2048; i += 256) sum += in[group / 8 * 2048 + i];
+  out[get_global_id(0)] = sum.x + sum.y + sum.z + sum.w;
+}
+
+kernel void wrapped(global float *out, global const float *in) { out[get_global_id(0)] = in[get_global_id(0) * 64 & 0x3fffff]; }
+
+// A barrier for a grid of 64 workgroups, so many times.
+kernel void meet(volatile global uint *arrived, int rounds) {
+  for (int round = 1; round <= rounds; round++) {
+    if (get_local_id(0) == 0) {
+      __sync_fetch_and_add(arrived, 1);
+      while (*arrived < round * 64) {
+      }
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+  }
+}

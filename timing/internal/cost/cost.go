@@ -84,19 +84,6 @@ func (t Table) Of(in *interp.Inst) Cost {
 	return c
 }
 
-// Weight is a rough cost in cycles that needs no simulation.
-func (c Cost) Weight() int64 {
-	const memoryWeight, localWeight = 100, 12
-	switch c.Class {
-	case VectorMemory:
-		return memoryWeight
-	case LDS, CrossLane, ScalarMemory, Barrier, Branch:
-		return localWeight
-	default:
-		return int64(c.Cycles)
-	}
-}
-
 func classify(in *interp.Inst) Class {
 	switch in.Op {
 	case isa.SEndpgm:

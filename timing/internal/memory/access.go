@@ -17,8 +17,12 @@ type Request struct {
 	Line   uint32 // physical
 	Kind   Kind
 	Gather bool  // one of many scattered lines of its instruction
-	Die    uint8 // in a miniature, where its workgroup would run on the whole GPU
 	Rounds int64 // of an Atomic
+
+	// In a miniature, Odds stands in for the tags below L1. Crowd is the cycles for which a contended
+	// line is held by all the requests that this one stands for.
+	Odds  *Odds
+	Crowd float64
 }
 
 // Free returns the cycle at which L1 can begin another instruction.
@@ -106,6 +110,9 @@ func (p *Port) miss(now, at int64, r *Request) int64 {
 	s := p.system
 	if r.Buffer.Home != Fresh {
 		at = p.translate(at, r)
+		if s.Shadow != nil && Watched(r.Line-r.Buffer.FirstLine) {
+			s.Shadow.Pass(p.die.index, *r)
+		}
 	}
 	if p.gl1 == nil {
 		return s.outer(p.die, now, at, r)
@@ -115,7 +122,7 @@ func (p *Port) miss(now, at int64, r *Request) int64 {
 		return s.outer(p.die, now, at, r) + s.latency.gl1
 	}
 	s.Stats.GL1.Accesses++
-	e, hit := p.gl1.touch(r.Line, at)
+	e, hit := s.lookUp(&p.gl1.cache, levelGL1, at, r)
 	if hit {
 		s.Stats.GL1.Hits++
 	} else {
@@ -132,11 +139,9 @@ func (p *Port) translate(at int64, r *Request) int64 {
 		s.Stats.TLB.Hits++
 		return first.ready(at)
 	}
-	var second *entry
-	if s.Guess != nil {
-		second, hit = s.Guess.page(page, at, r)
-	} else {
-		second, hit = p.die.tlb.touch(page, at)
+	second, hit := p.die.tlb.touch(page, at)
+	if r.Odds != nil {
+		hit = hit || !r.Odds.walk()
 	}
 	if !hit {
 		s.Stats.Walks++
@@ -147,58 +152,32 @@ func (p *Port) translate(at int64, r *Request) int64 {
 	return at
 }
 
-// presence is whether a cache has a line.
-type presence uint8
-
-const (
-	absent presence = iota
-	present
-	coming // a compute unit outside the miniature is fetching it
-)
-
-func (s *System) lookUp(c *cache, level int, at int64, r *Request) (*entry, presence) {
-	if s.Guess != nil {
-		return s.Guess.line(level, at, r)
-	}
-	e, hit := c.touch(r.Line, at)
-	if hit {
-		return e, present
-	}
-	return e, absent
-}
-
 // outer times a request from L2 down. A line's write-back is charged when the line turns dirty,
 // which gives the traffic of charging it at eviction without depending on what ran before.
 func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 	bank := &d.banks[spread(r.Line, uint32(len(d.banks)))]
 	at = max(at, bank.pipe.book(s.earliest(now), s.service.l2))
 	s.Stats.L2.Accesses++
-	if s.Guess != nil {
-		start, _ := s.crowd(&s.hotBanks[spread(r.Line, uint32(len(s.hotBanks)))], now, r, float64(s.service.oneBank)/s.Guess.dies)
-		at = max(at, start)
-	}
 	if r.Kind == Atomic {
 		at = s.lock(now, at, r)
+	} else if r.Crowd > 0 {
+		at = s.crowd(now, at, r)
 	}
 	if home := r.Buffer.Home; home == Host || home == Peer || r.Kind == Atomic && s.manyDies {
-		return s.below(now, at, r, true) + s.latency.l2 // L2 is not coherent with these
+		return s.below(now, at, r) + s.latency.l2 // L2 is not coherent with these
 	}
 
-	e, found := s.lookUp(&d.l2, levelL2, at, r)
-	if found != absent {
+	e, hit := s.lookUp(&d.l2, levelL2, at, r)
+	if hit {
 		s.Stats.L2.Hits++
 	}
 	done := e.ready(at)
-	if found != present && r.Kind != Write {
+	if !hit && r.Kind != Write {
 		fill := *r
 		fill.Kind = Read
-		if found == coming {
-			done = s.below(now, at, &fill, false)
-		} else {
-			slot := bank.misses.take()
-			*slot = s.below(now, max(at, *slot), &fill, true)
-			done = *slot
-		}
+		slot := bank.misses.take()
+		*slot = s.below(now, max(at, *slot), &fill)
+		done = *slot
 		e.setReady(done)
 	}
 	// Dies write their L2 back at the end of each dispatch.
@@ -209,7 +188,7 @@ func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 		s.dropElsewhere(d, r.Line)
 		writeBack := *r
 		writeBack.Kind = Write
-		done = max(done, s.below(now, at, &writeBack, true))
+		done = max(done, s.below(now, at, &writeBack))
 	}
 	return done + s.latency.l2
 }
@@ -226,34 +205,26 @@ func (s *System) dropElsewhere(writer *die, line uint32) {
 func (s *System) lock(now, at int64, r *Request) int64 {
 	s.Stats.Atomics++
 	own := r.Rounds * s.service.atomic
-	lock := &s.lineLocks[spread(r.Line, uint32(len(s.lineLocks)))]
-	var start, held int64
-	if s.Guess != nil {
-		start, held = s.crowd(&lock.pipe, now, r, float64(max(own, s.service.oneChannel)))
-		lock.held += held
-		s.Stats.LongestLock = max(s.Stats.LongestLock, lock.held)
+	var start int64
+	if r.Crowd > 0 {
+		start = s.crowd(now, at, r)
 	} else {
-		start = lock.book(now, own)
+		start = s.lineLocks[spread(r.Line, uint32(len(s.lineLocks)))].book(now, own)
 	}
 	end := max(at, start) + own>>tickBits
 	s.Stats.AtomicWait += end - at
 	return end
 }
 
-// below times a request that L2 passes on. A write is done once it is accepted. Without paying,
-// the request only learns how long another's takes.
-func (s *System) below(now, at int64, r *Request, paying bool) int64 {
-	var count uint64
-	if paying {
-		count = 1
-	}
-	book := func(p *pipe, service int64) { at = max(at, p.book(s.earliest(now), service*int64(count))) }
+// below times a request that L2 passes on. A write is done once it is accepted.
+func (s *System) below(now, at int64, r *Request) int64 {
+	book := func(p *pipe, service int64) { at = max(at, p.book(s.earliest(now), service)) }
 	latency := int64(0)
 	if home := r.Buffer.Home; home == Host || home == Peer {
 		if home == Host {
-			s.Stats.HostLines += count
+			s.Stats.HostLines++
 		} else {
-			s.Stats.PeerLines += count
+			s.Stats.PeerLines++
 		}
 		book(&s.linkPipes[home], s.service.link[home])
 		return at + s.latency.link[home] + s.latency.dram
@@ -264,31 +235,28 @@ func (s *System) below(now, at int64, r *Request, paying bool) int64 {
 	var filled *entry
 	if s.gpu.L3.Size > 0 {
 		book(&s.l3Pipes[channel], s.service.l3)
-		s.Stats.L3.Accesses += count
-		e, found := s.lookUp(&s.l3, levelL3, at, r)
-		if found != absent {
-			s.Stats.L3.Hits += count
-		}
-		if found == coming {
-			count = 0
+		s.Stats.L3.Accesses++
+		e, hit := s.lookUp(&s.l3, levelL3, at, r)
+		if hit {
+			s.Stats.L3.Hits++
 		}
 		latency, write = s.latency.l3, write && e.stamp&dirtyBit == 0
 		if write {
 			e.stamp |= dirtyBit
 		}
-		if read = read && found != present; read {
+		if read = read && !hit; read {
 			filled = e
 		} else if r.Kind != Write {
 			at = e.ready(at)
 		}
 	}
 	if read {
-		s.Stats.DRAMReads += count
+		s.Stats.DRAMReads++
 		book(&s.dramPipes[channel], s.service.dramRead)
 		latency += s.latency.dram
 	}
 	if write {
-		s.Stats.DRAMWrites += count
+		s.Stats.DRAMWrites++
 		book(&s.dramPipes[channel], s.service.dramWrite)
 	}
 	if filled != nil {

@@ -22,14 +22,9 @@ const (
 // Buffer is an allocation with its place in simulated physical memory.
 type Buffer struct {
 	interp.Range
-	Home  Home
-	delta uint64 // from a host address to a physical one
-
-	// Past is what is known of its use, for when tags have not seen it all.
-	Past Past
-
-	tally Use    // of the dispatch under way
-	kept  uint64 // the last pass of History.forget that kept a visit to it
+	Home      Home
+	FirstLine uint32 // physical
+	delta     uint64 // from a host address to a physical one
 }
 
 // Space gives allocations physical addresses in the order of their first use, so that cycles do
@@ -44,8 +39,7 @@ type Space struct {
 	next      uint64
 
 	recent []*Buffer // those found during this dispatch
-	noted  []*Buffer
-	fresh  uint64 // the next physical address for a Fresh buffer
+	fresh  uint64    // the next physical address for a Fresh buffer
 
 	// Scratch stands for the private memory of all waves, and is addressed from zero.
 	Scratch Buffer
@@ -66,6 +60,7 @@ func NewSpace(gpu *spec.GPU) *Space {
 		unified: gpu.UnifiedMemory == 1, buffers: map[uint64]*Buffer{},
 	}
 	s.Scratch = Buffer{Range: interp.Range{End: scratchLines << s.lineShift}, delta: 2 * freshLines << s.lineShift}
+	s.Scratch.FirstLine = s.Line(&s.Scratch, 0)
 	s.next = s.Scratch.delta + s.Scratch.End
 	return s
 }
@@ -81,16 +76,21 @@ func (s *Space) Find(addr uint64) *Buffer {
 		}
 	}
 	r, home := s.Locate(addr)
-	return s.Adopt(r, home, addr)
+	return s.Adopt(Extent(r, addr), home)
 }
 
-// Adopt returns the buffer for what Locate says of addr. An address that it does not know, as of
-// memory that was freed under a running kernel, gets a buffer of its own page.
-func (s *Space) Adopt(r interp.Range, home Home, addr uint64) *Buffer {
+// Extent returns the addresses of the buffer for what Locate says of addr. An address that it does not
+// know, as of memory that was freed under a running kernel, gets a buffer of its own page.
+func Extent(r interp.Range, addr uint64) interp.Range {
 	if !r.Holds(addr, 1) {
 		r = interp.Range{Start: addr, End: addr | (hostPage - 1) + 1}
 	}
 	r.Start &^= hostPage - 1
+	return r
+}
+
+// Adopt returns the buffer of an Extent.
+func (s *Space) Adopt(r interp.Range, home Home) *Buffer {
 	if home == Host && s.unified {
 		home = Local
 	}
@@ -101,6 +101,7 @@ func (s *Space) Adopt(r interp.Range, home Home, addr uint64) *Buffer {
 	} else if b == nil || b.End != r.End || b.Home != home {
 		b = s.place(r, home)
 	}
+	b.FirstLine = s.Line(b, b.Start)
 	if len(s.recent) < mostRecent || home == Fresh {
 		s.recent = append(s.recent, b)
 	}
@@ -122,31 +123,11 @@ func (s *Space) place(r interp.Range, home Home) *Buffer {
 // Line returns the physical line of an address in b.
 func (s *Space) Line(b *Buffer, addr uint64) uint32 { return uint32((addr + b.delta) >> s.lineShift) }
 
-// Lines returns the size of b in lines.
-func (s *Space) Lines(b *Buffer) float64 { return float64((b.End-1-b.Start)>>s.lineShift + 1) }
-
-// Note counts a line of b, for Noted.
-func (s *Space) Note(b *Buffer, addr uint64, writes bool) {
-	t := &b.tally
-	if t.Buffer == nil {
-		*t, s.noted = Use{Buffer: b, Low: addr}, append(s.noted, b)
-	}
-	t.Low, t.High, t.Writes = min(t.Low, addr), max(t.High, addr), t.Writes || writes
-	t.PerGroup++
-}
-
-// Noted sums up the lines counted since the last call, which came from that many workgroups.
-func (s *Space) Noted(groups uint64, dies int) []Use {
-	uses := make([]Use, len(s.noted))
-	for i, b := range s.noted {
-		use := b.tally
-		touches := use.PerGroup
-		lines := min(touches, float64((use.High-use.Low)>>s.lineShift+1))
-		use.Lines, use.PerGroup = Volume{min(lines, touches/float64(dies)), lines}, touches/float64(groups)
-		uses[i], b.tally = use, Use{}
-	}
-	s.noted = s.noted[:0]
-	return uses
+// At returns b as it would be if the host had put it at start.
+func (b *Buffer) At(start uint64) *Buffer {
+	moved := *b
+	moved.Start, moved.End, moved.delta = start, b.End-b.Start+start, b.delta+b.Start-start
+	return &moved
 }
 
 // ScratchBase returns where in Scratch the private memory of a wave slot begins.

@@ -17,7 +17,7 @@ func read(t *testing.T, page uint64, overrides ...string) (cycles int64, line ui
 	require.NoError(t, err)
 	space, system := memory.NewSpace(gpu), memory.New(gpu, memory.Whole(gpu))
 	system.Stats = &memory.Stats{}
-	b := space.Adopt(interp.Range{Start: page, End: page + 4096}, memory.Host, page)
+	b := space.Adopt(interp.Range{Start: page, End: page + 4096}, memory.Host)
 	line = space.Line(b, page+640)
 	cycles, _ = system.Ports[0].Vector(0, []memory.Request{{Buffer: b, Line: line}}, 1)
 	return cycles, line

@@ -7,6 +7,7 @@ package memory
 import (
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // entry is a cache line's tag, and when its data arrived or will arrive.
@@ -92,6 +93,12 @@ func (c *cache) touch(line uint32, now int64) (e *entry, hit bool) {
 		}
 	}
 	return &set[0], false
+}
+
+// nearlyLost reports whether line is among the oldest eighth of its set.
+func (c *cache) nearlyLost(line uint32) bool {
+	set := c.set(line)
+	return slices.ContainsFunc(set[len(set)-len(set)/8:], func(e entry) bool { return e.tag == line^c.salt })
 }
 
 // drop removes line.

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 
@@ -19,12 +20,25 @@ type Shape struct {
 // Whole is the shape of all of gpu.
 func Whole(gpu *spec.GPU) Shape { return Shape{Processors: gpu.Processors(), Dies: gpu.ActiveDies()} }
 
-// arrays returns how many of the GPU's GL1 caches one of the shape's stands for, in bandwidth and in size.
+// arrays returns how many of the GPU's GL1 caches one of the shape's stands for.
 func (s Shape) arrays(gpu *spec.GPU) float64 {
 	if s.Share == 0 {
 		return 1
 	}
-	return s.Share * float64((gpu.ComputeUnits+gpu.GL1.SharedBy-1)/gpu.GL1.SharedBy)
+	return s.Share * float64(arrayCaches(gpu))
+}
+
+func arrayCaches(gpu *spec.GPU) int {
+	return (gpu.ComputeUnits + gpu.GL1.SharedBy - 1) / gpu.GL1.SharedBy
+}
+
+// pipes returns how many channels and banks of L2 the shape has, and how many of the GPU's banks each of
+// those stands for. A miniature has one pipe of each kind, with its share of the bandwidth of them all.
+func (s Shape) pipes(gpu *spec.GPU) (channels, banks int, banksServed float64) {
+	if s.Share == 0 {
+		return gpu.DRAM.Channels, gpu.L2.Slices, 1
+	}
+	return 1, 1, s.Share * float64(gpu.L2.Slices*gpu.ActiveDies())
 }
 
 // Level counts the line requests that reach one level.
@@ -39,8 +53,7 @@ type Stats struct {
 	HostLines, PeerLines  uint64
 	Walks, Atomics        uint64
 
-	AtomicWait  int64 // cycles that atomics waited for others on their line
-	LongestLock int64 // in a miniature, the most ticks for which they held one
+	AtomicWait int64 // cycles that atomics waited for others on their line
 }
 
 // Port is the first-level caches of one compute unit.
@@ -56,17 +69,14 @@ type Port struct {
 
 type arrayCache struct {
 	cache
-	pipe pipe
+	pipe  pipe
+	index int
 }
 
 type die struct {
 	l2, tlb cache
 	banks   []bank
-}
-
-type lineLock struct {
-	pipe
-	held int64 // ticks, in a miniature
+	index   int
 }
 
 type bank struct {
@@ -79,8 +89,8 @@ type System struct {
 	Stats *Stats
 	Ports []Port // by compute unit
 
-	// Guess, if set, stands in for the tags of L2 and L3.
-	Guess *Guess
+	// Shadow, if set, is shown the watched lines that leave L1.
+	Shadow *Shadow
 
 	gpu   *spec.GPU
 	dies  []die
@@ -89,12 +99,13 @@ type System struct {
 
 	l3Pipes, dramPipes []pipe
 	linkPipes          [Fresh]pipe
-	lineLocks          []lineLock // serialise atomics, by a hash of the line
+	lineLocks          []pipe // serialise atomics, by a hash of the line
 
-	// Of a miniature: L2's banks, as lines that many workgroups share load them.
-	hotBanks []pipe
-	drained  int64
+	miniature bool
+	standIns  [levels]standIn
+	drained   int64
 
+	thinning  int // how many times smaller its caches are than the GPU's
 	manyDies  bool
 	pageShift int // from a line to its page
 	latency   latencies
@@ -111,9 +122,6 @@ type latencies struct {
 type services struct {
 	l1, l1Fill, gl1, l2, l3, dramRead, dramWrite, atomic int64
 	link                                                 [Fresh]int64
-
-	// For a miniature: the real service of one bank of L2, and of the channel that an atomic needs.
-	oneBank, oneChannel int64
 }
 
 const (
@@ -121,29 +129,23 @@ const (
 	lineLocks = 1 << 12
 )
 
-// New returns a System with empty caches.
-func New(gpu *spec.GPU, shape Shape) *System {
-	line := float64(gpu.L1.Line)
-	s := &System{gpu: gpu, manyDies: gpu.ActiveDies() > 1, pageShift: bits.TrailingZeros64(uint64(gpu.TLB.Page / gpu.L1.Line))}
+func newLatencies(gpu *spec.GPU) latencies {
 	cycles := func(ns float64) int64 { return int64(math.Round(gpu.Cycles(ns))) }
-	s.latency = latencies{
+	return latencies{
 		l1: int64(gpu.L1.Latency), gl1: int64(gpu.GL1.Latency), l2: int64(gpu.L2.Latency),
 		l3: cycles(gpu.L3.LatencyNS), dram: cycles(gpu.DRAM.LatencyNS),
 		tlb: int64(gpu.TLB.L2Latency), walk: cycles(gpu.TLB.WalkNS),
 		link: [Fresh]int64{Peer: cycles(gpu.Peer.LatencyNS), Host: cycles(gpu.Host.LatencyNS)},
 	}
+}
 
-	// A miniature has one pipe of each kind, with its share of the bandwidth of them all.
-	share, channels, banks, locks := 1.0, gpu.DRAM.Channels, gpu.L2.Slices, lineLocks
-	banksServed := 1.0
-	if shape.Share > 0 {
-		share, channels, banks, locks = shape.Share, 1, 1, lineLocks/16
-		banksServed = share * float64(gpu.L2.Slices*gpu.ActiveDies())
-	}
+func newServices(gpu *spec.GPU, shape Shape) services {
+	line := float64(gpu.L1.Line)
+	channels, _, banksServed := shape.pipes(gpu)
 	perLine := func(bandwidth float64, pipes int) int64 {
-		return ticks(line * float64(pipes) / (gpu.BytesPerCycle(bandwidth) * share))
+		return ticks(line * float64(pipes) / (gpu.BytesPerCycle(bandwidth) * cmp.Or(shape.Share, 1)))
 	}
-	s.service = services{
+	return services{
 		l1: ticks(gpu.L1.LineCycles), atomic: ticks(gpu.L2.AtomicCycles),
 		l1Fill:    ticks(max(0, line/float64(gpu.L1.FillBytes)-gpu.L1.LineCycles)),
 		gl1:       ticks(line / (float64(gpu.GL1.BytesPerCycle) * shape.arrays(gpu))),
@@ -153,38 +155,39 @@ func New(gpu *spec.GPU, shape Shape) *System {
 		dramWrite: perLine(gpu.DRAM.Bandwidth*gpu.DRAM.WriteShare, channels),
 		link:      [Fresh]int64{Peer: perLine(gpu.Peer.Bandwidth, 1), Host: perLine(gpu.Host.Bandwidth, 1)},
 	}
-	if shape.Share > 0 {
-		s.hotBanks, s.service.oneBank = make([]pipe, gpu.L2.Slices), ticks(line/float64(gpu.L2.BytesPerCycle))
-		if s.manyDies {
-			below := s.service.l3
-			if gpu.L3.Size == 0 {
-				below = s.service.dramRead + s.service.dramWrite
-			}
-			s.service.oneChannel = int64(float64(below) * share * float64(gpu.DRAM.Channels))
-		}
-	}
-	s.l3Pipes, s.dramPipes, s.lineLocks = make([]pipe, channels), make([]pipe, channels), make([]lineLock, locks)
+}
 
-	s.dies = make([]die, shape.Dies)
+// New returns a System with empty caches.
+func New(gpu *spec.GPU, shape Shape) *System { return newSystem(gpu, shape, 1) }
+
+func newSystem(gpu *spec.GPU, shape Shape, thinning int) *System {
+	s := &System{
+		gpu: gpu, manyDies: gpu.ActiveDies() > 1, miniature: shape.Share > 0, thinning: thinning,
+		pageShift: bits.TrailingZeros64(uint64(gpu.TLB.Page / gpu.L1.Line)),
+		latency:   newLatencies(gpu), service: newServices(gpu, shape),
+	}
+	l2, l3, locks := gpu.L2.Size, gpu.L3.Size, lineLocks
+	if s.miniature { // its tags hold only code and arguments
+		const forCode = 256 << 10
+		l2, l3, locks = min(l2, forCode), min(l3, forCode), lineLocks/4
+	}
+	channels, banks, banksServed := shape.pipes(gpu)
+	s.l3Pipes, s.dramPipes, s.lineLocks = make([]pipe, channels), make([]pipe, channels), make([]pipe, locks)
+	s.l3, s.dies = s.newCache(l3, gpu.L3.Ways, true), make([]die, shape.Dies)
 	for i := range s.dies {
 		d := &s.dies[i]
-		d.banks = make([]bank, banks)
+		*d = die{l2: s.newCache(l2, gpu.L2.Ways, true), tlb: newTLB(gpu.TLB.L2Entries), banks: make([]bank, banks), index: i}
 		for j := range d.banks {
 			d.banks[j].misses = newSlots(int(math.Ceil(float64(gpu.L2.Misses) * banksServed)))
 		}
-		if shape.Share == 0 {
-			d.l2, d.tlb = s.newCache(gpu.L2.Size, gpu.L2.Ways, true), newTLB(gpu.TLB.L2Entries)
-		}
-	}
-	if shape.Share == 0 {
-		s.l3 = s.newCache(gpu.L3.Size, gpu.L3.Ways, true)
 	}
 	s.addPorts(shape)
 	return s
 }
 
 func (s *System) newCache(size spec.Size, ways int, scatter bool) cache {
-	return newCache(int(size/s.gpu.L1.Line), ways, scatter)
+	lines := max(1, int(size/s.gpu.L1.Line)/s.thinning)
+	return newCache(lines, min(ways, lines), scatter)
 }
 
 func newTLB(entries int) cache { return newCache(entries, min(entries, tlbWays), true) }
@@ -204,8 +207,7 @@ func (s *System) addPorts(shape Shape) {
 					port.scache = new(s.newCache(gpu.SCache.Size, gpu.SCache.Ways, false))
 				}
 				if gpu.GL1.Size > 0 && (onDie == 0 || shape.Share == 0 && onDie%gpu.GL1.SharedBy == 0) {
-					sets := math.Ceil(float64(int(gpu.GL1.Size/gpu.L1.Line)/gpu.GL1.Ways) * shape.arrays(gpu))
-					port.gl1 = &arrayCache{cache: newCache(int(sets)*gpu.GL1.Ways, gpu.GL1.Ways, true)}
+					port.gl1 = &arrayCache{cache: s.newCache(gpu.GL1.Size, gpu.GL1.Ways, true), index: processor}
 				}
 				port.l1, port.tlb = s.newCache(gpu.L1.Size, gpu.L1.Ways, false), newTLB(gpu.TLB.L1Entries)
 				port.misses = newSlots(gpu.L1.Misses)
@@ -225,8 +227,7 @@ func (s *System) BeginDispatch(now int64) {
 		p.scache.clear()
 		p.tlb.clear()
 	}
-	if s.Guess != nil { // every compute unit starts at once, so there is nothing to catch up on
-		s.Guess.began = now
+	if s.miniature { // every compute unit starts at once, so there is nothing to catch up on
 		begin := pipe(now << tickBits)
 		s.l3Pipes[0], s.dramPipes[0], s.dies[0].banks[0].pipe = begin, begin, begin
 		s.linkPipes[Host], s.linkPipes[Peer] = begin, begin
@@ -244,39 +245,20 @@ func (p *Port) Invalidate() {
 // Usage is the part of some cycles for which each shared resource was busy.
 type Usage struct {
 	L2, L3, DRAM, Link float64
-	Lock               float64 // of the line with most atomics; known in a miniature only
-}
-
-// Most returns the use of the busiest.
-func (u Usage) Most() float64 { return max(u.L2, u.L3, u.DRAM, u.Link, u.Lock) }
-
-// Usage relates stats to the bandwidth that s had in that many cycles.
-func (s *System) Usage(stats *Stats, cycles int64) Usage {
-	busy := func(lines uint64, service int64, pipes int) float64 {
-		return float64(lines) * float64(service) / float64(pipes) / float64(max(cycles, 1)<<tickBits)
-	}
-	channels := len(s.dramPipes)
-	return Usage{
-		Lock: min(1, busy(1, stats.LongestLock, 1)),
-		L2:   busy(stats.L2.Accesses, s.service.l2, len(s.dies)*len(s.dies[0].banks)),
-		L3:   busy(stats.L3.Accesses, s.service.l3, channels),
-		DRAM: busy(stats.DRAMReads, s.service.dramRead, channels) + busy(stats.DRAMWrites, s.service.dramWrite, channels),
-		Link: max(busy(stats.HostLines, s.service.link[Host], 1), busy(stats.PeerLines, s.service.link[Peer], 1)),
-	}
 }
 
 // Flush returns the cycles that several dies add to a dispatch, by writing their L2 back after its
 // last wave. Those lines have already been charged to the level below, so they add no more than the
-// cycles for which it was idle. The dispatch's counts are scale times those of stats.
-func Flush(gpu *spec.GPU, stats *Stats, scale, cycles float64) float64 {
+// cycles for which it was idle.
+func Flush(gpu *spec.GPU, stats *Stats, cycles float64) float64 {
 	if gpu.ActiveDies() == 1 || stats.WriteBacks == 0 {
 		return 0
 	}
 	capacity, line := float64(gpu.L2.Size)*float64(gpu.ActiveDies()), float64(gpu.L1.Line)
 	written := float64(stats.WriteBacks)
-	dirty := min(written*scale*line, capacity*written/max(written, float64(stats.L2.Accesses-stats.L2.Hits)))
+	dirty := min(written*line, capacity*written/max(written, float64(stats.L2.Accesses-stats.L2.Hits)))
 	moving := func(lines uint64, bandwidth float64) float64 {
-		return float64(lines) * scale * line / gpu.BytesPerCycle(bandwidth)
+		return float64(lines) * line / gpu.BytesPerCycle(bandwidth)
 	}
 	bandwidth := gpu.DRAM.Bandwidth * gpu.DRAM.WriteShare
 	busy := moving(stats.DRAMReads, gpu.DRAM.Bandwidth*gpu.DRAM.ReadShare) + moving(stats.DRAMWrites, bandwidth)

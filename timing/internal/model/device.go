@@ -3,10 +3,13 @@
 package model
 
 import (
+	"encoding/binary"
+	"slices"
 	"sync"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/timing/internal/cost"
+	"github.com/wavejit/wavejit/timing/internal/flow"
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/sim"
 	"github.com/wavejit/wavejit/timing/internal/spec"
@@ -16,45 +19,60 @@ import (
 // Device is safe for concurrent use. Dispatches of different queues take turns in it.
 type Device struct {
 	gpu    *spec.GPU
-	target float64 // the relative half-width that sampling aims for
+	prices *memory.Prices
+	target float64 // the half-width, as a part of a dispatch's time, that its interval is to have
 
 	mu      sync.Mutex
 	space   *memory.Space
-	history *memory.History
-	whole   *sim.Machine // made on first use
-	stale   bool         // whole's caches have missed a dispatch
-	credit  float64      // instructions that sampling may spend in detail
-	ran     float64      // instructions under sampling
-	fetched int          // bytes of code, summed over dispatches
+	whole   *sim.Machine   // made on first use
+	shadow  *memory.Shadow // likewise
+	history history
+	repeats repeats
+	kernels uint64
+
 	latest  *Kernel
+	fetched int        // bytes of code, summed over dispatches
+	filled  [2]float64 // lines that have come into a die's L2, and into L3
 }
 
 // NewDevice returns a device with cold caches.
 func NewDevice(gpu *spec.GPU, target float64) *Device {
-	d := &Device{gpu: gpu, target: target, space: memory.NewSpace(gpu), history: memory.NewHistory(gpu)}
-	d.credit = firstCredit * d.effort()
-	return d
+	return &Device{gpu: gpu, prices: memory.NewPrices(gpu), target: target, space: memory.NewSpace(gpu)}
 }
 
 // Kernel is what a Device has learnt of one program.
 type Kernel struct {
-	code      *tape.Code
-	profiles  []*profile
+	code     *tape.Code
+	traits   func() *flow.Traits
+	entry    uint64
+	serial   uint64
+	profiles []*profile
+
 	ran       bool
-	fetchedAt int // the device's count after its last dispatch
+	varies    bool // equal arguments have given unequal counts
+	waits     bool // it has been seen to depend on timing in a way that its traits did not show
+	fetchedAt int  // the device's counts after its last dispatch
+	filledAt  [2]float64
 }
 
-// NewKernel returns the state to keep for all dispatches of p.
-func (d *Device) NewKernel(p *interp.Program) *Kernel {
-	return &Kernel{code: tape.NewCode(cost.Table{GPU: d.gpu, Program: p})}
+// NewKernel returns the state to keep for all dispatches of p. flow.Read explains the other arguments.
+func (d *Device) NewKernel(p *interp.Program, entry uint64, firstPreloaded int) *Kernel {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.kernels++
+	return &Kernel{
+		code: tape.NewCode(cost.Table{GPU: d.gpu, Program: p}), entry: entry, serial: d.kernels,
+		traits: sync.OnceValue(func() *flow.Traits { return flow.Read(p, entry, firstPreloaded) }),
+	}
 }
 
 // Dispatch is consecutive workgroups of a launch.
 type Dispatch struct {
-	Kernel     *Kernel
-	Needs      spec.Kernel
-	First, End uint64
-	Args       []byte
+	Kernel      *Kernel
+	Needs       spec.Kernel
+	Grid, Group [3]uint32
+	First, End  uint64
+	Args        []byte
 
 	// Locate returns the allocation that holds an address, or an empty range.
 	Locate func(addr uint64) (interp.Range, memory.Home)
@@ -62,20 +80,19 @@ type Dispatch struct {
 
 func (d *Dispatch) groups() uint64 { return d.End - d.First }
 
-// Estimate is the time of a dispatch, without its launch.
+// Estimate is the time of a dispatch, without its launch, and its 95% interval.
 type Estimate struct {
-	Cycles float64
-	Margin float64 // the half-width of the 95% interval, in cycles
+	Cycles, Low, High float64
 
-	// Run is the simulation behind it, whose counts are Scale times smaller than the dispatch's.
-	Run   *sim.Result
-	Scale float64
+	Run       *sim.Result // whose counts and rates are those of the whole dispatch
+	Simulated uint64      // instructions that were timed one by one for it
+}
 
-	Simulated uint64     // instructions of this dispatch that were timed one by one
-	Ops       []*tape.Op // by ID
-
-	uses []memory.Use
-	law  law
+// widen adds cycles of doubt to both sides. Doubt is a factor, so a wide interval reaches further up than down.
+func (e Estimate) widen(cycles float64) Estimate {
+	factor := 1 + cycles/e.Cycles
+	e.Low, e.High = e.Low/factor, e.High*factor
+	return e
 }
 
 // enter must follow every taking of the lock.
@@ -84,27 +101,87 @@ func (d *Device) enter(work *Dispatch) {
 	d.space.BeginDispatch()
 }
 
-// codeCached notes that k runs, and reports whether the instruction caches still held it.
-func (d *Device) codeCached(k *Kernel) bool {
-	size := k.code.Bytes()
-	cached := k.ran && d.fetched-k.fetchedAt+size <= int(d.gpu.ICache.Size)
-	if d.latest != nil && d.latest != k {
+// argument is a word of the arguments that points into a buffer.
+type argument struct {
+	offset int
+	*memory.Buffer
+}
+
+// place gives the code and the arguments of a dispatch their physical addresses, which are then the same however
+// it is timed.
+func (d *Device) place(work *Dispatch) (code *memory.Buffer, arguments []argument) {
+	const lowestPointer = 1 << 20
+	code = d.space.Find(work.Kernel.entry)
+	for offset := 0; offset+8 <= len(work.Args); offset += 8 {
+		if addr := binary.LittleEndian.Uint64(work.Args[offset:]); addr >= lowestPointer {
+			if r, home := work.Locate(addr); r.Holds(addr, 1) && home != memory.Fresh {
+				arguments = append(arguments, argument{offset, d.space.Adopt(memory.Extent(r, addr), home)})
+			}
+		}
+	}
+	return code, arguments
+}
+
+// codePlace is the nearest level that still holds a kernel's code.
+type codePlace uint8
+
+const (
+	inICache codePlace = iota
+	inL2
+	inL3
+	inDRAM
+)
+
+// findCode notes that k runs, and returns where its code was.
+func (d *Device) findCode(k *Kernel) (place codePlace) {
+	since := d.fetched - k.fetchedAt
+	if d.latest == k {
+		since = 0
+	} else if d.latest != nil {
 		d.fetched += d.latest.code.Bytes()
 		d.latest.fetchedAt = d.fetched
 	}
-	if d.latest == k {
-		cached = size <= int(d.gpu.ICache.Size)
+	switch line := float64(d.gpu.L1.Line); {
+	case !k.ran:
+		place = inDRAM
+	case since+k.code.Bytes() <= int(d.gpu.ICache.Size):
+	case (d.filled[0]-k.filledAt[0])*line < float64(d.gpu.L2.Size):
+		place = inL2
+	case (d.filled[1]-k.filledAt[1])*line < float64(d.gpu.L3.Size):
+		place = inL3
+	default:
+		place = inDRAM
 	}
-	k.ran, d.latest = true, k
-	return cached
+	k.ran, k.filledAt, d.latest = true, d.filled, k
+	return place
 }
 
-// remember adds a dispatch to the history of the caches.
-func (d *Device) remember(k *Kernel, e Estimate) {
-	d.history.Record(e.uses)
-	if ops := k.code.Ops(); len(ops) > 0 {
-		d.history.RecordCode(d.space, ops[0].Inst.PC)
+func (d *Device) countFills(stats *memory.Stats) {
+	d.filled[0] += float64(stats.L2.Accesses-stats.L2.Hits) / float64(d.gpu.ActiveDies())
+	d.filled[1] += float64(stats.L3.Accesses - stats.L3.Hits)
+}
+
+// MustPace reports whether a dispatch can be timed well enough only while it keeps to simulated time.
+func (d *Device) MustPace(work *Dispatch) bool {
+	k, traits := work.Kernel, work.Kernel.traits()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch processors := uint64(d.gpu.Processors()); {
+	case d.target < leastDoubt || traits.Waits || k.waits:
+		return true
+	case traits.Elects && work.groups() <= processors*uint64(d.gpu.Occupancy(work.Needs).Groups):
+		return true
+	default: // a grid this small may be meant to stay resident, and to wait in code that has not been read
+		return traits.Calls && !k.ran && work.groups() <= processors
 	}
+}
+
+// racesUnread reports whether k has run an instruction that may wait, in code that its traits do not cover.
+func (k *Kernel) racesUnread() bool {
+	traits := k.traits()
+	return traits.Calls && slices.ContainsFunc(k.code.Blocks(), func(b *tape.Block) bool {
+		return flow.Races(b.Ops[0].Inst) && !traits.HasRead(b.PC)
+	})
 }
 
 // Detailed is a dispatch under detailed timing. It holds its device from Begin to End.
@@ -118,7 +195,10 @@ type Detailed struct {
 func (d *Device) Begin(work *Dispatch, epoch uint64) *Detailed {
 	d.mu.Lock()
 	d.enter(work)
-	job := d.prepareWhole(work, sim.Job{CodeCached: d.codeCached(work.Kernel), Epoch: epoch})
+	d.place(work)
+	d.updateShadow().BeginDispatch()
+	job := d.prepareWhole(work, d.findCode(work.Kernel), mostRetraced)
+	job.Epoch, d.whole.Memory.Shadow = epoch, d.shadow
 	return &Detailed{d.whole.Begin(job), d, work}
 }
 
@@ -127,36 +207,35 @@ func (t *Detailed) Suspend() { t.device.mu.Unlock() }
 
 // Resume undoes Suspend.
 func (t *Detailed) Resume() {
-	t.device.mu.Lock()
-	t.device.enter(t.work)
+	d := t.device
+	d.mu.Lock()
+	d.enter(t.work)
+	d.whole.Memory.Shadow = d.shadow
 	t.Run.Resume()
 }
 
-// End returns the estimate of what was timed.
-func (t *Detailed) End() Estimate {
-	d := t.device
+// End returns the estimate of what was timed, and the ops that its run counts, by ID.
+func (t *Detailed) End() (Estimate, []*tape.Op) {
+	d, k := t.device, t.work.Kernel
 	defer d.mu.Unlock()
-	e := d.wholeEstimate(t.work, t.Finish())
-	d.remember(t.work.Kernel, e)
-	return e
+	e := d.allowForTags(exactly(t.Finish()))
+	d.history.interrupt()
+	d.countFills(&e.Run.Memory)
+	return e, k.code.Ops()
 }
 
-// prepareWhole brings the whole GPU's caches up to date, and completes the job that it is to run.
-func (d *Device) prepareWhole(work *Dispatch, job sim.Job) sim.Job {
+// prepareWhole brings the whole GPU's caches up to date, retracing at most so many lines, and returns
+// the job that it is to run.
+func (d *Device) prepareWhole(work *Dispatch, code codePlace, lines int64) sim.Job {
 	if d.whole == nil {
 		d.whole = sim.NewMachine(d.gpu, memory.Whole(d.gpu), d.space)
 	}
-	if d.stale {
-		d.history.Restore(d.whole.Memory, d.space, d.whole.Clock)
-		d.stale = false
-	}
-	job.Code, job.Kernel, job.First, job.End = work.Kernel.code, work.Needs, work.First, work.End
-	return job
+	d.whole.Memory.Shadow = nil
+	d.updateTags(lines)
+	return sim.Job{Code: work.Kernel.code, Kernel: work.Needs, First: work.First, End: work.End, CodeCached: code == inICache}
 }
 
-func (d *Device) wholeEstimate(work *Dispatch, run *sim.Result) Estimate {
-	return Estimate{
-		Cycles: float64(run.Cycles), Run: run, Scale: 1, Simulated: run.Instructions, Ops: work.Kernel.code.Ops(),
-		uses: d.space.Noted(work.groups(), d.gpu.ActiveDies()),
-	}
+func exactly(run *sim.Result) Estimate {
+	cycles := float64(run.Cycles)
+	return Estimate{Cycles: cycles, Low: cycles, High: cycles, Run: run, Simulated: run.Instructions}
 }

@@ -3,228 +3,131 @@ package model
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/sim"
-	"github.com/wavejit/wavejit/timing/internal/tape"
+	"github.com/wavejit/wavejit/timing/internal/survey"
 )
 
-// The parts of the interval, as fractions of the estimate. docs/accuracy.md shows how well they hold.
+// The budgets, in instructions.
 const (
-	miniatureDoubt = 0.05 // a miniature is not the whole GPU
-	guessDoubt     = 0.3  // times the share of waiting that rests on guessed cache contents
-	scalingDoubt   = 0.3  // times the logarithm of a factor that only counts support
-	unseenDoubt    = 0.5  // times the share of work in code that the sample never ran
-	tailDoubt      = 0.1  // times the share of the last round, which compute units reach at different times
-	unevenDoubt    = 0.3  // times the standard error of the sample's weight
-	reuseDoubt     = 0.5  // the power of the factor by which workgroups have grown or shrunk since the sample
-	strangerDoubt  = 0.1  // the sample is of a dispatch with other buffers or another size
+	smallDispatch = 150_000 // is replayed whole, for about the cost of two miniatures
+	leastBudget   = 16_000  // of the first miniature
+	firstShare    = 0.0005  // of the dispatch, if that is more
+	mostFirst     = 200_000
+	growth        = 3 // from each miniature to the next
+	mostBudget    = 20_000_000
 )
 
-// Finish returns the estimate once every workgroup has run.
-func (s *Sample) Finish(ctx context.Context) (e Estimate, err error) {
-	d := s.device
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.enter(&s.work)
-	d.earn(float64(s.tally.instructions))
-	if s.reuse {
-		e, d.stale = s.reused(), true
-		d.remember(s.work.Kernel, e)
-		return e, nil
-	}
+// Miniatures of any size share errors that comparing them cannot show. These parts of the interval cover
+// them, and are fitted to generated programs: see docs/accuracy.md.
+const (
+	leastDoubt  = 0.025 // of the time
+	sharedDoubt = 0.015 // more, if its waves only wait for memory
+	tripDoubt   = 0.4   // of one trip to DRAM
+)
 
-	if s.whole.Load() {
-		s.takeAll()
+// tolerance returns the doubt that a dispatch of so many cycles may have.
+func (s *Sample) tolerance(cycles float64) float64 {
+	gpu := s.device.gpu
+	return s.device.target * (cycles + gpu.Cycles(gpu.Command.LaunchNS))
+}
+
+// estimate passes the dispatch through the shadow, and reports whether it also went through the whole GPU.
+func (s *Sample) estimate(ctx context.Context) (e Estimate, whole bool, err error) {
+	m := s.device.measure(&s.past, s.recording, false)
+	bounds := s.bounds(m, &m.whole)
+	if e, found := s.reuse(bounds); found {
+		return e, false, nil
 	}
-	recorded, cost := make([][]tape.Wave, len(s.chosen)), float64(sampleCost)
-	for i, number := range s.chosen {
-		recorded[i] = s.records[number].finish()
-		for _, w := range recorded[i] {
-			cost += float64(w.Instructions) + float64(len(w.Data))/2
-		}
+	instructions, narrow := float64(s.Instructions()), false
+	if instructions > smallDispatch || !m.Complete {
+		e, narrow, err = s.narrow(ctx, m)
 	}
-	d.credit -= cost
-	job := sim.Job{Code: s.work.Kernel.code, Kernel: s.work.Needs, CodeCached: s.cached, Recorded: recorded}
-	if s.whole.Load() && (!d.stale || cost > worthRestoring || s.beforeRegion || d.exhaustive()) {
-		job = d.prepareWhole(&s.work, job)
+	if whole = !narrow && m.Complete; whole && err == nil {
+		const linesEach = 8 // that may be retraced for an instruction
+		job := s.device.prepareWhole(&s.work, s.code, int64(min(linesEach*instructions, mostRetraced)))
+		job.Recorded, job.Buffers = m.Tapes, s.buffersOfTapes()
+		spent := e.Simulated
 		var run *sim.Result
-		run, err = d.whole.Replay(ctx, job)
-		e = d.wholeEstimate(&s.work, run)
-		e.law = s.fit(e.Run, len(recorded))
-	} else {
-		e, err = s.runMiniature(ctx, job)
-		d.stale = true
+		run, err = s.device.whole.Replay(ctx, job)
+		e = exactly(run).widen(leastDoubt * float64(run.Cycles)) // waves that are due together may go in another order
+		e.Simulated += spent
 	}
 	if err == nil {
-		s.learn(e, cost, len(s.chosen))
-		d.remember(s.work.Kernel, e)
+		s.learn(bounds, e)
 	}
-	return e, err
+	return e, whole, err
 }
 
-// takeAll widens the miniature to the whole dispatch.
-func (s *Sample) takeAll() {
-	groups := s.work.groups()
-	s.processors, s.due, s.share = int(min(groups, uint64(s.device.gpu.Processors()))), int(groups), 1
-	s.chosen = make([]uint64, groups)
-	for i := range s.chosen {
-		s.chosen[i] = s.work.First + uint64(i)
+// narrow runs ever larger miniatures until the interval is narrow enough, and reports whether it became so
+// while they still cost much less than the whole dispatch.
+func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow bool, err error) {
+	instructions, t := float64(s.Instructions()), s.newTrial(m)
+	budget := min(max(leastBudget, firstShare*instructions), mostFirst)
+	previous, ofCaches := math.NaN(), s.tryCaches(m)
+	for ; ; t.step++ {
+		forecast, err := t.forecast(ctx, budget)
+		if err != nil {
+			return e, false, err
+		}
+		cycles, run := forecast.cycles, forecast.run
+		var waveCycles int64
+		for _, part := range run.WaveCycles {
+			waveCycles += part
+		}
+		waiting := float64(run.WaveCycles[sim.MemoryWait]+run.WaveCycles[sim.MemoryBusy]) / float64(max(waveCycles, 1))
+		common := math.Hypot(cycles*(leastDoubt+(sharedDoubt+m.unwatched())*waiting), tripDoubt*s.device.prices.Miss())
+		common = math.Hypot(common, max(ofCaches(cycles), forecast.luck))
+		own := math.Hypot(forecast.doubt, cycles-previous)
+		doubt := math.Hypot(common, own)
+		e = Estimate{Cycles: cycles, Low: cycles, High: cycles, Run: run, Simulated: t.simulated}.widen(doubt)
+
+		budget, previous = max(budget, float64(forecast.instructions))*growth, cycles
+		switch tolerance := s.tolerance(cycles); {
+		case m.Complete && common > tolerance:
+			return e, false, nil
+		case t.step == 0:
+		case doubt <= tolerance:
+			return e, true, nil
+		case m.Complete && 2*budget > instructions, common > tolerance && own < common, budget > min(mostBudget, instructions):
+			return e, false, nil
+		}
 	}
 }
 
-func (s *Sample) runMiniature(ctx context.Context, job sim.Job) (Estimate, error) {
-	d := s.device
-	weights, longestWaves := make([]int64, len(job.Recorded)), make([]int64, len(job.Recorded))
-	census := memory.NewCensus(d.space)
-	job.Homes = make([]uint8, len(job.Recorded))
-	var sampled int64
-	for i, waves := range job.Recorded {
-		job.Homes[i] = uint8(s.chosen[i] % uint64(d.gpu.ActiveDies()))
-		weights[i], longestWaves[i] = s.survey(census, waves)
-		sampled += weights[i]
+// tryCaches returns the doubt, for a dispatch of some cycles, about what its caches keep. They may lose a line
+// or not by the exact order and placement of workgroups, or by which lines happen to share a set.
+func (s *Sample) tryCaches(m *measurement) func(cycles float64) float64 {
+	const rare, lost = 0.02, 0.4
+	losing := m.whole.Losing(lost)
+	pairs := [][2][]float64{{s.bounds(m, &m.whole), s.bounds(m, &losing)}}
+	sharesGL1 := m.all[memory.LeftL1] - m.all[memory.ReachedL2]
+	if often := rare * m.all[memory.LeftL1]; m.all[memory.Refetched] > often || sharesGL1 > often && !m.oneRound() { // the usual order comes last, to leave the shadow as it was
+		shaken := s.device.measure(&s.past, s.recording, true)
+		usual := s.device.measure(&s.past, s.recording, false)
+		pairs = append(pairs, [2][]float64{s.bounds(m, &shaken.whole), s.bounds(m, &usual.whole)})
 	}
-	fraction := min(1, float64(sampled)/float64(max(s.tally.weight, 1)))
-	uses := census.Uses(fraction, d.gpu.ActiveDies())
-
-	machine := sim.NewMachine(d.gpu, memory.Shape{Processors: s.processors, Dies: 1, Share: s.share}, d.space)
-	guess := census.Guess(d.gpu, d.history, uses, s.share)
-	guess.Ahead, machine.Memory.Guess = s.ahead, guess
-	job.End = uint64(len(job.Recorded))
-	run, err := machine.Replay(ctx, job)
-	e := Estimate{Cycles: float64(run.Cycles), Run: run, Simulated: run.Instructions, Scale: 1 / fraction, uses: uses}
-	if err != nil {
-		return e, err
-	}
-
-	e.law = s.fit(run, len(weights))
-	balance, imbalance := s.balance(e.law, run.Usage.Lock, weights, longestWaves)
-	e.Cycles = (e.Cycles + s.leftOut(run)) * balance * e.law.residue
-	tail := 0.0
-	if round := s.resident * s.processors; s.due > round {
-		tail = float64(round) / float64(s.due)
-	}
-
-	var waveCycles int64
-	for _, cycles := range run.WaveCycles {
-		waveCycles += cycles
-	}
-	waiting := float64(run.WaveCycles[sim.MemoryWait]+run.WaveCycles[sim.MemoryBusy]) / float64(max(waveCycles, 1))
-	doubt := 0.0
-	for _, part := range []float64{
-		miniatureDoubt * math.Sqrt(max(0.1, 1-fraction)),
-		guessDoubt * waiting * guess.Guessed / max(guess.Lookups, 1),
-		scalingDoubt * math.Log(e.law.residue), scalingDoubt * imbalance, unseenDoubt * e.law.unseen,
-		tailDoubt * tail, unevenDoubt * unevenness(weights) * math.Sqrt(1-fraction),
-	} {
-		doubt = math.Hypot(doubt, part)
-	}
-	e.Margin = e.Cycles * doubt
-	return e, nil
-}
-
-// survey adds the accesses of a workgroup to the census, and returns its weight and that of its
-// longest wave.
-func (s *Sample) survey(census *memory.Census, waves []tape.Wave) (weight, longest int64) {
-	space := s.device.space
-	census.NextGroup()
-	var b *memory.Buffer
-	for _, w := range waves {
-		data, before := w.Data, weight
-		for _, block := range w.Blocks {
-			for j := range block.Ops {
-				op := &block.Ops[j]
-				if weight += op.Weight(); !op.Accesses {
-					continue
-				}
-				header := tape.Header(data[0])
-				n := header.Lines()
-				for _, word := range data[1:][:n] {
-					if line := tape.Line(word); !line.Scratch() {
-						if b == nil || !b.Holds(line.Addr(), 1) {
-							b = space.Find(line.Addr())
-						}
-						census.Add(b, line.Addr(), op.Writes || op.Atomic, header.Gather())
-					}
-				}
-				data = data[1+n:]
+	return func(cycles float64) (doubt float64) {
+		for _, pair := range pairs {
+			for i, one := range pair[0] {
+				other := pair[1][i]
+				doubt = max(doubt, math.Abs(one-other)*min(1, max(one, other)/cycles))
 			}
 		}
-		longest = max(longest, weight-before)
+		return doubt
 	}
-	return weight, longest
 }
 
-// leftOut returns the cycles of the rounds of workgroups that the miniature skipped, at the pace of
-// its last ones.
-func (s *Sample) leftOut(run *sim.Result) float64 {
-	skipped := s.due - len(s.chosen)
-	if skipped == 0 {
-		return 0
+// buffersOfTapes returns the buffers of this dispatch, at the addresses that they have in the tapes.
+func (s *Sample) buffersOfTapes() (buffers []*memory.Buffer) {
+	for i, r := range s.past.regions {
+		switch {
+		case r.Home == memory.Fresh:
+			buffers = append(buffers, s.device.space.Adopt(r.Range, r.Home))
+		case r.Start != 0 && (i < survey.FewRegions || r.Argument < len(s.arguments)):
+			buffers = append(buffers, s.past.buffers[i].At(r.Start))
+		}
 	}
-	round := s.resident * s.processors
-	last := len(run.Placed) - 1
-	span := (last - round) / round * round
-	pace := float64(run.Placed[last]-run.Placed[last-span]) / float64(span)
-
-	// Queues that are still filling make a short run's pace uncertain, but a saturated resource that
-	// all compute units share leaves no gaps.
-	const nearlySaturated = 1.12
-	each := float64(run.Cycles) / float64(len(s.chosen))
-	shared := each * max(run.Usage.Most(), run.Busy[sim.Dispatcher])
-	if pace < nearlySaturated*shared {
-		pace = shared
-	}
-	use, _ := busiest(run)
-	return max(pace, each*use) * float64(skipped)
-}
-
-// balance returns how much longer the dispatch takes than the miniature would for its due workgroups,
-// given the weight of every workgroup, and how much of that comes from uneven weights.
-func (s *Sample) balance(l law, locked float64, weights, longestWaves []int64) (ratio, imbalance float64) {
-	gpu, groups := s.device.gpu, float64(s.work.groups())
-	span := func(weight float64) float64 { return evenSpan(l.at(weight), groups, gpu.Processors(), s.resident) }
-	mean := float64(s.tally.weight) / groups
-	even := span(mean) / span(l.weight)
-	if s.lengths == nil {
-		before := float64(s.longest.number-min(s.longest.number, s.work.First)) / groups
-		ratio = max(even, even*before+l.at(float64(s.longest.weight)).alone/span(l.weight))
-		return ratio, math.Log(ratio / even)
-	}
-
-	// A workgroup lasts as long as its longest wave.
-	if !slices.ContainsFunc(s.chosen, func(number uint64) bool { return s.records[number].cut }) {
-		waves := float64(s.work.Needs.Waves())
-		l.slope.alone *= min(max(1, waves*spreadRatio(weights, longestWaves)), waves)
-	}
-	due := make([]int64, s.due)
-	for i := range due {
-		due[i] = weights[i%len(weights)]
-	}
-	ratio = makespan(&l, s.lengths, gpu.Processors(), gpu.ActiveDies(), s.resident) / makespan(&l, due, s.processors, 1, s.resident)
-	imbalance = math.Abs(math.Log(ratio / even))
-
-	// Those who queue for one line go faster as the others end, so it matters little who has the work.
-	spread := min(ratio, l.at(mean).demand/l.at(l.weight).demand)
-	const queueing, saturated = 0.6, 0.85
-	return ratio + min(1, max(0, locked-queueing)/(saturated-queueing))*(spread-ratio), imbalance
-}
-
-// spreadRatio returns the standard deviation of y over that of x, or zero if there is too little to
-// go by. As a slope it keeps the extremes of y, which least squares would flatten.
-func spreadRatio(x, y []int64) float64 {
-	const fewest = 4
-	_, ofX := meanAndSpread(x)
-	_, ofY := meanAndSpread(y)
-	if len(x) < fewest || ofX == 0 {
-		return 0
-	}
-	return ofY / ofX
-}
-
-// unevenness is the standard error of the sample's mean weight, relative to it.
-func unevenness(weights []int64) float64 {
-	mean, spread := meanAndSpread(weights)
-	return spread / max(mean, 1) / math.Sqrt(float64(len(weights)))
+	return buffers
 }

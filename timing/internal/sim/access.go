@@ -14,20 +14,32 @@ func (w *wave) header() tape.Header {
 	return tape.Header(w.tape.Data[w.data-1])
 }
 
-// lines turns the lines of w's next access into requests.
-func (r *Run) lines(w *wave, op *tape.Op, h tape.Header) []memory.Request {
-	request := memory.Request{Gather: h.Gather()}
-	if r.Homes != nil {
-		request.Die = r.Homes[w.group.index]
-	}
+// KindOf returns what the requests of op do.
+func KindOf(op *tape.Op) memory.Kind {
 	switch {
 	case op.Atomic:
-		request.Kind = memory.Atomic
+		return memory.Atomic
 	case op.Writes:
-		request.Kind = memory.Write
+		return memory.Write
 	case op.Coherent:
-		request.Kind = memory.CoherentRead
+		return memory.CoherentRead
+	default:
+		return memory.Read
 	}
+}
+
+func (r *Run) find(addr uint64) *memory.Buffer {
+	for _, b := range r.Buffers {
+		if b.Holds(addr, 1) {
+			return b
+		}
+	}
+	return r.space.Find(addr)
+}
+
+// lines turns the lines of w's next access into requests.
+func (r *Run) lines(w *wave, op *tape.Op, h tape.Header) []memory.Request {
+	request := memory.Request{Gather: h.Gather(), Kind: KindOf(op)}
 	r.requests = r.requests[:0]
 	for _, word := range w.tape.Data[w.data:][:h.Lines()] {
 		line, b := tape.Line(word), r.buffers[op.ID]
@@ -35,16 +47,16 @@ func (r *Run) lines(w *wave, op *tape.Op, h tape.Header) []memory.Request {
 		if line.Scratch() {
 			b, addr = &r.space.Scratch, addr+r.scratchBase(w)
 		} else if b == nil || addr < b.Start || addr >= b.End {
-			b = r.space.Find(addr)
+			b = r.find(addr)
 			r.buffers[op.ID] = b
-		}
-		if r.shape.Share == 0 {
-			r.space.Note(b, addr, request.Kind >= memory.Write)
 		}
 		request.Buffer, request.Line, request.Rounds = b, r.space.Line(b, addr), line.Rounds()
 		r.requests = append(r.requests, request)
 	}
 	w.data += h.Lines()
+	if r.Guide != nil && len(r.requests) > 0 {
+		r.Guide.Access(w.group.index, float64(w.timed-int64(len(w.ops)))/float64(w.tape.Instructions), op, r.requests)
+	}
 	return r.requests
 }
 

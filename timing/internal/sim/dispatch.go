@@ -29,7 +29,6 @@ type group struct {
 	barrier   queue // the waves that wait at it
 	arrived   int   // those, and the waves that have signalled it
 	opens     int64 // when waves could leave it after it last completed
-	placed    int64
 
 	// Of a live run.
 	slot  int // its name in a Need
@@ -125,13 +124,12 @@ func (r *Run) dispatch(d *dispatcher) {
 	if n := len(r.spareGroups); n > 0 {
 		g, r.spareGroups = r.spareGroups[n-1], r.spareGroups[:n-1]
 	}
-	g.index, g.processor, g.placed = d.nextGroup, p, r.now
+	g.index, g.processor = d.nextGroup, p
 	d.nextGroup += uint64(len(r.dispatchers))
 	if r.Recorded == nil {
 		r.current, r.need = g, Need{Kind: Workgroup, Number: g.index}
 		return
 	}
-	r.Placed[g.index-r.First] = r.now
 	r.place(g, r.Recorded[g.index-r.First])
 }
 
@@ -176,8 +174,8 @@ func (r *Run) retire(w *wave) {
 	if g.resident--; g.resident > 0 {
 		return
 	}
-	if r.Recorded != nil {
-		r.Lifetimes[g.index-r.First] = r.now - g.placed
+	if r.Ends != nil {
+		r.Ends[g.processor.index] = r.now - r.began
 	}
 	r.spareGroups = append(r.spareGroups, g)
 	g.processor.groups--

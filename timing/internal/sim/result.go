@@ -40,9 +40,6 @@ const (
 type OpStats struct {
 	Count uint64
 	Stall int64
-
-	// Incidental is the part of Stall that other waves or a cold instruction cache caused.
-	Incidental int64
 }
 
 // Result is what a run measured.
@@ -58,10 +55,8 @@ type Result struct {
 	FetchWait               int64 // wave cycles lost to instruction cache misses
 	LDSCycles, LDSConflicts int64
 	Memory                  memory.Stats
-	Usage                   memory.Usage
+
+	Ends []int64 // for each processor of a miniature, when its last wave retired
 
 	Ops []OpStats // by tape.Op.ID
-
-	// Placed and Lifetimes give, for each recorded workgroup, when it started and how long it took.
-	Placed, Lifetimes []int64
 }

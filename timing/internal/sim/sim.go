@@ -43,8 +43,20 @@ type Job struct {
 	Recorded [][]tape.Wave
 	Epoch    uint64
 
-	// Homes has, for a miniature, the die on which the whole GPU would run each workgroup.
-	Homes []uint8
+	// Buffers has the first places to look for an address of the tapes, which may be of another dispatch.
+	Buffers []*memory.Buffer
+
+	// Guide is for a miniature.
+	Guide Guide
+}
+
+// Guide tells a miniature what the rest of the GPU does to its requests.
+type Guide interface {
+	// Access completes the requests of op, in a workgroup of the job that has come that part of its way.
+	Access(group uint64, progress float64, op *tape.Op, requests []memory.Request)
+
+	// Fetch completes a request for code.
+	Fetch(*memory.Request)
 }
 
 // Run is a job under way.
@@ -123,8 +135,10 @@ func (r *Run) begin(job Job) {
 	r.issueCycles, r.aluLatency = int64(r.gpu.CU.IssueCycles), int64(r.gpu.VALU.Latency)
 	r.busy, r.wavesPerGroup, r.began, r.events = [Units]int64{}, job.Kernel.Waves(), r.now, 0
 	r.buffers, r.code, r.writer.Code = r.buffers[:0], nil, job.Code
-	r.Placed, r.Lifetimes = make([]int64, len(job.Recorded)), make([]int64, len(job.Recorded))
 	r.Machine.Memory.Stats = &r.Result.Memory
+	if job.Guide != nil {
+		r.Ends = make([]int64, r.shape.Processors)
+	}
 	r.Machine.Memory.BeginDispatch(r.now)
 	r.beginDispatchers()
 }
@@ -142,9 +156,6 @@ func (r *Run) Finish() *Result {
 			r.Processors++
 		}
 	}
-	for i := range r.Placed {
-		r.Placed[i] -= start
-	}
 	for _, op := range r.Ops {
 		r.Instructions += op.Count
 	}
@@ -157,7 +168,6 @@ func (r *Run) Finish() *Result {
 	for _, cycles := range r.WaveCycles {
 		r.WavesPerSIMD += float64(cycles) / (processorCycles * simds)
 	}
-	r.Usage = r.Machine.Memory.Usage(&r.Result.Memory, r.Cycles)
 	result := r.Result
 	r.Job = Job{}
 	return &result

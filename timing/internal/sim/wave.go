@@ -119,11 +119,7 @@ func (r *Run) stall(op *tape.Op, reason Reason, t, ready int64) int64 {
 		return t
 	}
 	r.WaveCycles[reason] += ready - t
-	stats := &r.Ops[op.ID]
-	stats.Stall += ready - t
-	if reason <= MatrixBusy || reason == MemoryBusy {
-		stats.Incidental += ready - t
-	}
+	r.Ops[op.ID].Stall += ready - t
 	return ready
 }
 
@@ -165,9 +161,11 @@ func (r *Run) fetch(w *wave, op *tape.Op) int64 {
 		r.code = r.space.Find(op.Inst.PC)
 	}
 	request := memory.Request{Buffer: r.code, Line: r.space.Line(r.code, op.Inst.PC)}
+	if r.Guide != nil {
+		r.Guide.Fetch(&request)
+	}
 	ready := w.simd.unit.Fetch(r.now, &request)
 	r.FetchWait += ready - r.now
-	r.Ops[op.ID].Incidental += ready - r.now
 	return r.stall(op, Fetching, r.now, ready)
 }
 

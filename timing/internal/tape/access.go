@@ -11,6 +11,9 @@ import (
 // atomicWidth is the lanes with different addresses that an atomic unit serves in one round.
 const atomicWidth = 8
 
+// atomicSpan is the bytes within which it tells addresses apart.
+const atomicSpan = 256
+
 func (c *Writer) appendAccess(data []uint64, op *Op, access *interp.Access, scratch interp.Range) []uint64 {
 	at := len(data)
 	data = append(data, 0)
@@ -138,7 +141,7 @@ func (c *Code) countRounds(lines []uint64, access *interp.Access) {
 			at = max(0, slices.Index(lines, line))
 		}
 		count[at%len(count)]++
-		touched[at%len(count)] |= 1 << (addr / 4 % 64)
+		touched[at%len(count)] |= 1 << (addr % atomicSpan / 4)
 	}
 	for i := range lines {
 		n := max(1, count[i%len(count)])

@@ -3,6 +3,8 @@
 package tape
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -24,6 +26,7 @@ type Op struct {
 
 	NewLine bool  // fetching it touches a line that the one before did not
 	ID      int32 // counts the ops of a Code from zero
+	Site    int32 // the same for those that access memory
 	Inst    *interp.Inst
 }
 
@@ -32,8 +35,10 @@ type Block struct {
 	Ops     []Op
 	PC, End uint64
 	LastID  int32 // the highest of its ops
+	Sketch
 
-	next [2]atomic.Pointer[Block] // by falling through, and by the latest jump
+	index int32                    // counts the blocks of a Code from zero
+	next  [2]atomic.Pointer[Block] // by falling through, and by the latest jump
 }
 
 // Code holds the priced blocks of one program. It is safe for concurrent use.
@@ -44,6 +49,7 @@ type Code struct {
 	blocks map[uint64]*Block
 	byID   []*Op
 	ids    map[uint64]int32 // by PC, since blocks overlap
+	sites  []*Op
 	bytes  int
 }
 
@@ -59,12 +65,18 @@ func (c *Code) Ops() []*Op {
 	return c.byID
 }
 
-// ID returns the ID of the op at pc, if it has been seen.
-func (c *Code) ID(pc uint64) (id int32, seen bool) {
+// Sites returns the ops seen so far that access memory, by Site.
+func (c *Code) Sites() []*Op {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	id, seen = c.ids[pc]
-	return id, seen
+	return c.sites
+}
+
+// Blocks returns those seen so far.
+func (c *Code) Blocks() []*Block {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.blocks))
 }
 
 // Bytes returns the size of the code seen so far.
@@ -100,7 +112,7 @@ func (c *Code) lookUp(pc uint64) *Block {
 		return b
 	}
 	decoded, _ := c.Program.Block(pc) // it has run, so it is there
-	b := &Block{PC: pc, Ops: c.price(decoded.Insts)}
+	b := &Block{PC: pc, Ops: c.price(decoded.Insts), index: int32(len(c.blocks))}
 	for i := range b.Ops {
 		op := &b.Ops[i]
 		id, seen := c.ids[op.Inst.PC]
@@ -108,9 +120,14 @@ func (c *Code) lookUp(pc uint64) *Block {
 			id = int32(len(c.byID))
 			c.ids[op.Inst.PC], c.byID = id, append(c.byID, op)
 			c.bytes += int(op.Inst.Size)
+			if op.Accesses {
+				op.Site, c.sites = int32(len(c.sites)), append(c.sites, op)
+			}
 		}
+		op.Site = c.byID[id].Site
 		op.ID, b.LastID, b.End = id, max(b.LastID, id), op.Inst.PC+uint64(op.Inst.Size)
 	}
+	b.Sketch = c.sketch(b.Ops)
 	c.blocks[b.PC] = b
 	return b
 }

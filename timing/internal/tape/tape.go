@@ -1,8 +1,9 @@
 package tape
 
 import (
+	"slices"
+
 	"github.com/wavejit/wavejit/interp"
-	"github.com/wavejit/wavejit/timing/internal/cost"
 )
 
 // Wave is what one wave did. Each op that Accesses has a Header in Data, followed by its Lines.
@@ -63,7 +64,16 @@ func (l Line) Rounds() int64 { return int64(l >> roundsShift) }
 // Writer adds events to the tapes of a Code's waves, on one thread.
 type Writer struct {
 	*Code
-	banks banks
+	banks  banks
+	shapes *shapes
+}
+
+// Use makes c a writer of code.
+func (c *Writer) Use(code *Code) {
+	if c.Code != nil && c.GPU != code.GPU {
+		c.shapes = nil
+	}
+	c.Code = code
 }
 
 // Add appends an event to the tape of its wave.
@@ -80,27 +90,59 @@ func (c *Writer) Add(t *Wave, e *interp.Event) {
 		}
 	}
 	if op := &t.last.Ops[len(t.last.Ops)-t.pending-1]; op.Accesses {
-		t.Data = c.appendAccess(t.Data, op, e.Access(), e.Wave.Scratch)
+		t.Data = c.appendEvent(t.Data, op, e)
 	}
 }
 
-// Ended reports whether t has all that its wave ran.
-func (t *Wave) Ended() bool {
-	return t.last != nil && t.pending == 0 && t.last.Ops[len(t.last.Ops)-1].Class == cost.End
-}
+// Whole reports whether t ends between blocks.
+func (t *Wave) Whole() bool { return t.pending == 0 }
 
-// Truncate keeps the blocks that begin within the first instructions of t.
-func (t *Wave) Truncate(instructions int64) {
-	t.Instructions = 0
-	blocks, data := 0, 0
-	for ; blocks < len(t.Blocks) && t.Instructions < instructions; blocks++ {
-		ops := t.Blocks[blocks].Ops
-		for i := range ops {
-			if ops[i].Accesses {
-				data += 1 + Header(t.Data[data]).Lines()
-			}
+// Words returns the size of t.
+func (t *Wave) Words() int { return len(t.Blocks) + len(t.Data) }
+
+// Thin returns a shorter tape that behaves like t. Of the times that each block ran it has about that part,
+// in a few stretches, and at least one. So loops lose iterations, and waves that had as many barriers as each
+// other still do.
+func (t *Wave) Thin(part float64) Wave {
+	const mostStretches, shortestStretch = 3, 8
+	type count struct{ all, seen int }
+	var counts []count
+	for _, b := range t.Blocks {
+		if more := int(b.index) + 1 - len(counts); more > 0 {
+			counts = append(counts, make([]count, more)...)
 		}
-		t.Instructions += int64(len(ops))
+		counts[b.index].all++
 	}
-	t.Blocks, t.Data = t.Blocks[:blocks], t.Data[:data]
+	thin, data := Wave{Scratch: t.Scratch}, t.Data
+	for _, b := range t.Blocks {
+		words := 0
+		for range b.Accesses {
+			words += 1 + Header(data[words]).Lines()
+		}
+		c := &counts[b.index]
+		kept := max(1, int(float64(c.all)*part+0.5))
+		stretches := min(max(1, kept/shortestStretch), mostStretches)
+		// Each stretch lies in the middle of its share of the times.
+		if within := c.seen*stretches%c.all - (c.all-kept)/2; within >= 0 && within < kept {
+			thin.Blocks, thin.Data = append(thin.Blocks, b), append(thin.Data, data[:words]...)
+			thin.Instructions += int64(len(b.Ops))
+		}
+		c.seen, data = c.seen+1, data[words:]
+	}
+	return thin
+}
+
+// Clone returns copies of finished tapes, which share no storage with them.
+func Clone(tapes []Wave) []Wave {
+	var blockCount, words int
+	for i := range tapes {
+		blockCount, words = blockCount+len(tapes[i].Blocks), words+len(tapes[i].Data)
+	}
+	copies, blocks, data := slices.Clone(tapes), make([]*Block, 0, blockCount), make([]uint64, 0, words)
+	for i := range copies {
+		t := &copies[i]
+		t.Blocks, t.Data = append(blocks, t.Blocks...), append(data, t.Data...)
+		blocks, data = t.Blocks[len(t.Blocks):], t.Data[len(t.Data):]
+	}
+	return copies
 }

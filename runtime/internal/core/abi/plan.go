@@ -74,6 +74,9 @@ func (p *Plan) Set(d *Dispatch) {
 	p.setSGPRs()
 }
 
+// Entry returns the address at which waves start.
+func (p *Plan) Entry() uint64 { return p.entry }
+
 func (p *Plan) setShapes() {
 	var rest [3]uint32
 	cut := 0

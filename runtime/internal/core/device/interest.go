@@ -33,17 +33,17 @@ func (w *Work) WhollyOfInterest() bool {
 	return w.Marked() || !w.Record.Blit && len(s.regions) == 0 && !s.Options.WarmCaches
 }
 
-// RegionsAfter says whether a region may hold w or a later dispatch, and whether one begins with the next.
-func (w *Work) RegionsAfter() (ahead, next bool) {
+// RegionAhead reports whether a region may hold w or a later dispatch.
+func (w *Work) RegionAhead() bool {
 	s, index := w.System(), w.Record.Index
 	if w.Record.Blit {
 		index = int(s.launches.Load()) - 1
 	}
+	ahead := s.Options.WarmCaches
 	for _, r := range s.regions {
 		ahead = ahead || r.dispatches.End > uint64(max(index, 0))
-		next = next || r.dispatches.First == uint64(index+1) && index >= 0
 	}
-	return ahead || s.Options.WarmCaches, next
+	return ahead
 }
 
 // RegionWithin reports whether a region may hold w, or one of so many dispatches after it.

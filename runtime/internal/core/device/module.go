@@ -9,7 +9,6 @@ import (
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/core/codecache"
 	"github.com/wavejit/wavejit/runtime/internal/core/memory"
-	"github.com/wavejit/wavejit/timing"
 )
 
 // Module is a code object placed in a GPU's memory.
@@ -143,7 +142,7 @@ func (m *Module) newProgram(waveSize int) *interp.Program {
 		target = target.WithoutECC()
 	}
 	program := interp.NewProgram(target, waveSize, interp.Range{Start: m.Base, End: m.Base + m.Object.ImageSize})
-	program.Checked, program.Weigh = s.Options.Check, timing.Weigher(s.GPU, program)
+	program.Checked = s.Options.Check
 	return program
 }
 

@@ -42,7 +42,7 @@ type Options struct {
 
 	// Timing is "off", "detailed" or "sampled", the default.
 	Timing string `json:"timing,omitempty"`
-	// Error is the half-width of the interval that sampled timing aims for. Zero means 0.02.
+	// Error is the half-width of the interval that sampled timing aims for. Zero means 0.05.
 	Error float64 `json:"error,omitempty"`
 	// ROI lists regions of interest, which get detailed timing whatever Timing says. Each has any of
 	// the keys of "kernel=GLOB,dispatch=A-B,groups=A-B".

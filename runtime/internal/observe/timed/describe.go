@@ -4,6 +4,7 @@ import (
 	"weak"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/core/memory"
@@ -14,7 +15,7 @@ import (
 type kernel struct {
 	model    weak.Pointer[timing.Model] // which Evict may have replaced
 	learnt   *timing.Kernel
-	argBytes uint64 // of the explicit arguments
+	argBytes uint64 // up to the last argument that the grid and the group do not decide
 }
 
 type kernelKey struct{ device *device.Device }
@@ -23,9 +24,15 @@ func kernelOf(w *device.Work, model *timing.Model) *kernel {
 	k, key := w.Kernel, kernelKey{w.Queue.Device}
 	kept, known := k.Notes.Load(key)
 	if !known || kept.(*kernel).model.Value() != model {
-		fresh := &kernel{weak.Make(model), model.NewKernel(k.Program()), uint64(k.Info.Descriptor.KernargSize)}
-		if args := k.Info.ExplicitArgs(); len(args) > 0 {
-			fresh.argBytes = uint64(args[len(args)-1].Offset + args[len(args)-1].Size)
+		desc, firstPreloaded := &k.Info.Descriptor, -1
+		if desc.PreloadLength > 0 {
+			firstPreloaded = desc.UserSGPRs - desc.PreloadLength
+		}
+		fresh := &kernel{weak.Make(model), model.NewKernel(k.Program(), w.Plan.Entry(), firstPreloaded), uint64(desc.KernargSize)}
+		for _, arg := range k.Info.Args {
+			if arg.Kind == loader.HiddenGlobalOffsetZ || !arg.Kind.Hidden() {
+				fresh.argBytes = uint64(arg.Offset + arg.Size)
+			}
 		}
 		k.Notes.Store(key, fresh)
 		return fresh
@@ -37,11 +44,11 @@ func kernelOf(w *device.Work, model *timing.Model) *kernel {
 func describe(w *device.Work, model *timing.Model) *timing.Dispatch {
 	k := kernelOf(w, model)
 	d := &timing.Dispatch{
-		Kernel: k.learnt, Resources: device.Resources(w.Plan),
+		Kernel: k.learnt, Resources: device.Resources(w.Plan), Grid: w.Plan.Grid, Group: w.Plan.Group,
 		Locate: func(addr uint64) (interp.Range, timing.Home) { return locate(w, addr) },
 	}
 	if r, _ := w.System().Space.Table.Find(w.Plan.Kernarg); r.Holds(w.Plan.Kernarg, k.argBytes) {
-		d.Args = interp.HostBytes(w.Plan.Kernarg, k.argBytes)
+		d.Args = w.Job.Placement.Args(interp.HostBytes(w.Plan.Kernarg, k.argBytes))
 	}
 	return d
 }

@@ -34,3 +34,16 @@ func divide(groups uint64, inside []device.Span) (parts []part) {
 	}
 	return parts
 }
+
+// limit splits the parts that are not detailed evenly, so that none has more than most workgroups.
+func limit(parts []part, most uint64) []part {
+	for i := 0; i < len(parts); i++ {
+		p := parts[i]
+		if groups := p.Span.End - p.First; !p.detailed && groups > most {
+			p.First += groups / ((groups + most - 1) / most)
+			parts[i].Span.End, parts[i].continues = p.First, true
+			parts = slices.Insert(parts, i+1, p)
+		}
+	}
+	return parts
+}

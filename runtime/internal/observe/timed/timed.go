@@ -39,8 +39,7 @@ func (o *Observer) Evict(d *device.Device) {
 func (o *Observer) Begin(w *device.Work) (device.End, error) {
 	s := w.System()
 	wholly := s.Options.Timing == device.TimingDetailed || w.Marked()
-	regionAhead, regionNext := w.RegionsAfter()
-	if !s.Timed() && !wholly && !regionAhead {
+	if !s.Timed() && !wholly && !w.RegionAhead() {
 		return nil, nil
 	}
 	var inside []device.Span
@@ -48,11 +47,11 @@ func (o *Observer) Begin(w *device.Work) (device.End, error) {
 		inside = append(inside, device.AllNumbers)
 	}
 	model := o.models[w.Queue.Device.Index].Load()
-	parts := divide(w.Plan.GroupCount(), inside)
+	parts := limit(divide(w.Plan.GroupCount(), inside), timing.MostSampled)
 	w.Job.Parts = w.Job.Parts[:0]
 	for i := range parts {
 		p := &parts[i]
-		p.work, p.model, p.beforeRegion = w, model, regionNext || i+1 < len(parts)
+		p.work, p.model = w, model
 		w.Job.Parts = append(w.Job.Parts, sched.Part{First: p.First, End: p.Span.End, Timer: p})
 	}
 	return func(_ context.Context, err error) error {
@@ -66,10 +65,10 @@ func (o *Observer) Begin(w *device.Work) (device.End, error) {
 // part is consecutive workgroups of a dispatch that are timed in one way.
 type part struct {
 	device.Span
-	detailed     bool
-	beforeRegion bool
-	work         *device.Work
-	model        *timing.Model
+	detailed  bool
+	continues bool // the next part is timed in the same way
+	work      *device.Work
+	model     *timing.Model
 
 	paced  *timing.Detailed
 	sample timing.Sample
@@ -80,23 +79,30 @@ type part struct {
 
 func (p *part) Begin() (sched.Reader, *timing.Detailed) {
 	d := describe(p.work, p.model)
-	d.First, d.End = p.First, p.Span.End
-	if p.detailed {
+	d.First, d.End, d.Continues = p.First, p.Span.End, p.continues
+	timed := p.work.System().Timed()
+	if p.detailed || timed && p.model.MustPace(d) {
 		clock := math.Round(p.work.Queue.Now() / p.work.System().GPU.Seconds(1))
 		p.paced = p.model.Detailed(d, uint64(clock))
 		return nil, p.paced
 	}
-	p.sample = p.model.Sample(d, p.beforeRegion)
+	p.sample = p.model.Sample(d, timed)
 	return p, nil
 }
 
-func (p *part) Level(number uint64) (interp.Level, uint64) { return p.sample.Level(number) }
+func (p *part) Level(uint64) (interp.Level, uint64) { return p.sample.Level(), math.MaxUint64 }
 
 func (p *part) ForThread() func(*interp.Batch) { return p.sample.NewReader(p.work.Plan.GroupNumber) }
 
 func (p *part) End(ctx context.Context, err error) error {
+	if p.paced != nil && !p.detailed {
+		p.result, p.timing = p.paced.End(), device.TimingSampled
+		p.result.Analysis.Code = nil
+		return err
+	}
 	if p.detailed {
 		p.result, p.timing = p.paced.End(), device.TimingDetailed
+		p.result.Low, p.result.High = p.result.Cycles, p.result.Cycles
 		for i := range p.result.Analysis.Code {
 			in := &p.result.Analysis.Code[i]
 			at, _ := p.work.Kernel.Module.Object.Position(in.Offset)

@@ -1,0 +1,188 @@
+// Package flow reads from a kernel's code what its timing can depend on. Sampling must know that before
+// the kernel runs, since a run cannot be had again.
+package flow
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
+)
+
+// Traits says what steers a kernel: its branches, its EXEC masks and its addresses.
+type Traits struct {
+	// FollowsData says that the contents of memory may. If not, equal arguments give equal tapes.
+	FollowsData bool
+
+	// Waits says that a loop ends on what it reads from other workgroups or from a clock, as in a lock, a
+	// grid barrier, a compare-and-swap or a queue of work. How often it goes round is a matter of timing.
+	Waits bool
+
+	// Elects says that such a value decides a branch outside any loop, as when the last workgroup to
+	// arrive has more to do.
+	Elects bool
+
+	// Calls says that it runs code which has not been read.
+	Calls bool
+
+	steering source
+	blocks   map[uint64]*block
+}
+
+// Heeds reports whether the dword at that offset of the arguments may steer the kernel.
+func (t *Traits) Heeds(offset int) bool { return t.steering&argument(offset) != 0 }
+
+// HasRead reports whether a block that begins at pc has been read.
+func (t *Traits) HasRead(pc uint64) bool { return t.blocks[pc] != nil }
+
+// Races reports whether the result of in depends on when it runs.
+func Races(in *interp.Inst) bool {
+	const registerBits, modeRegister = 63, 1
+	return in.Ordered() && in.Dst.Kind != isa.None && (in.Op != isa.SGetregB32 || in.Imm&registerBits != modeRegister)
+}
+
+type block struct {
+	insts      []interp.Inst
+	next, from []*block
+	entry      registers // nil until control has been followed to it
+	changed    bool
+	branch     source // of its last instruction's condition
+
+	visited, open bool
+	latches       []*block // those that jump back to it
+	looped        bool
+}
+
+func (b *block) last() *interp.Inst { return &b.insts[len(b.insts)-1] }
+
+// Read follows the kernel that starts at entry. Its scalar registers from firstPreloaded on, if that is
+// not negative, may start with arguments.
+func Read(p *interp.Program, entry uint64, firstPreloaded int) *Traits {
+	t := &Traits{blocks: map[uint64]*block{}}
+	first := t.explore(p, entry)
+	if first == nil {
+		return t
+	}
+	order := slices.SortedFunc(maps.Values(t.blocks), func(a, b *block) int { return cmp.Compare(a.insts[0].PC, b.insts[0].PC) })
+	first.entry, first.changed = newRegisters(order), true
+	for r := firstPreloaded; r >= 0 && r < isa.VCC; r++ {
+		first.entry[r] = anyArgument
+	}
+	t.solve(order)
+	t.FollowsData = t.Calls || t.steering&data != 0
+	if t.steering&race != 0 {
+		t.findWaits(first, order)
+	}
+	for _, b := range order {
+		*b = block{}
+	}
+	return t
+}
+
+func (t *Traits) explore(p *interp.Program, pc uint64) *block {
+	if b := t.blocks[pc]; b != nil {
+		return b
+	}
+	decoded, err := p.Block(pc)
+	if err != nil {
+		return nil // a wave that goes there faults
+	}
+	b := &block{insts: decoded.Insts}
+	t.blocks[pc] = b
+	in := b.last()
+	after := in.PC + uint64(in.Size)
+	var targets []uint64
+	switch in.Op.Flow() {
+	case isa.FlowNone, isa.FlowBarrier:
+		if in.Op != isa.Illegal && in.Op != isa.STrap {
+			targets = []uint64{after}
+		}
+	case isa.FlowConditional:
+		targets = []uint64{after, after + uint64(in.Imm)}
+	case isa.FlowJump:
+		targets = []uint64{after + uint64(in.Imm)}
+	case isa.FlowCall, isa.FlowIndirectCall:
+		t.Calls, targets = true, []uint64{after}
+	case isa.FlowIndirect:
+		t.Calls = true
+	case isa.FlowEnd:
+	}
+	for _, target := range targets {
+		if next := t.explore(p, target); next != nil {
+			b.next, next.from = append(b.next, next), append(next.from, b)
+		}
+	}
+	return b
+}
+
+// solve carries sources forward until they have reached all that they can.
+func (t *Traits) solve(order []*block) {
+	var w walker
+	for again := true; again; {
+		again = false
+		for _, b := range order {
+			if !b.changed {
+				continue
+			}
+			b.changed, again = false, true
+			w.walk(b)
+			for _, next := range b.next {
+				// What is written on only one side of a branch tells which way that went.
+				if w.registers[control] = 0; len(next.from) == 1 && !branchesOnExec(b.last()) {
+					w.registers[control] = b.branch & race
+				}
+				if next.entry == nil {
+					next.entry, next.changed = slices.Clone(w.registers), true
+				} else if next.entry.merge(w.registers) {
+					next.changed = true
+				}
+			}
+		}
+	}
+	t.steering = w.steering
+}
+
+func (t *Traits) findWaits(first *block, order []*block) {
+	findLatches(first)
+	for _, head := range order {
+		body := loopOf(head)
+		var races, leaves bool
+		for b := range body {
+			b.looped = true
+			races = races || Races(&b.insts[0])
+			leaves = leaves || b.branch&race != 0 && slices.ContainsFunc(b.next, func(next *block) bool { return !body[next] })
+		}
+		t.Waits = t.Waits || races && leaves
+	}
+	racesOnce := slices.ContainsFunc(order, func(b *block) bool { return !b.looped && Races(&b.insts[0]) })
+	t.Elects = racesOnce && slices.ContainsFunc(order, func(b *block) bool { return !b.looped && b.branch&race != 0 })
+}
+
+func findLatches(b *block) {
+	b.visited, b.open = true, true
+	for _, next := range b.next {
+		if next.open {
+			next.latches = append(next.latches, b)
+		} else if !next.visited {
+			findLatches(next)
+		}
+	}
+	b.open = false
+}
+
+// loopOf returns the blocks of the loop that begins at head, if there is one.
+func loopOf(head *block) map[*block]bool {
+	if len(head.latches) == 0 {
+		return nil
+	}
+	body := map[*block]bool{head: true}
+	for work := slices.Clone(head.latches); len(work) > 0; {
+		b := work[len(work)-1]
+		if work = work[:len(work)-1]; !body[b] {
+			body[b], work = true, append(work, b.from...)
+		}
+	}
+	return body
+}
