@@ -54,11 +54,14 @@ func (w *worker) engineFor(s *slot) interp.Engine {
 // runProbed is a turn of a probed group. The job's readers get only what they would have had anyway.
 func (w *worker) runProbed(s *slot) (done bool, err error) {
 	g := &s.Group
-	level, summary := g.Level, g.Summary
+	level, summary, stream := g.Level, g.Summary, g.Stream
+	if level == interp.Totals {
+		g.Stream = &interp.Stream{Read: stream.Read} // If the group ends, its Summary is lost with this.
+	}
 	g.Level, w.unasked = interp.Everything, level != interp.Everything
 	done, err = w.interpreter.Run(g, probeTurn)
 	if g.Level, w.unasked = level, false; level == interp.Totals {
-		g.Summary = summary
+		g.Summary, g.Stream = summary, stream
 	}
 	return done, err
 }
