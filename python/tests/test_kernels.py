@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
-from triton import cdiv
+from triton import __version__, cdiv
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +58,9 @@ def scaled_operand(rows, K, kind):
 
 
 @pytest.mark.parametrize("kind", ["e2m1", "e4m3"])
-def test_block_scaled_matmul(kind):
+def test_block_scaled_matmul(each_gpu, kind):
+    if __version__.startswith("3.6.") and each_gpu.target == "gfx942":
+        pytest.skip("Triton 3.6 cannot compile this product for gfx942")
     (a, a_scales, left), (b, b_scales, right) = scaled_operand(32, 256, kind), scaled_operand(32, 256, kind)
     c = torch.empty(32, 32)
     kernels.scaled_matmul[(1,)](a, a_scales, b, b_scales, c, 256, FORMAT=kind, PACKED=256 // a.shape[1], SIZE=32)
