@@ -59,11 +59,12 @@ class Suite:
             run([*wavejit, "--", *suite, "--repeat", repeat, name])
             unfinished.replace(path)
             print(path, file=sys.stderr)
-        return json.loads(path.read_text())
+        record: Record = json.loads(path.read_text())
+        return record
 
 
 def total(record: Record, field: str) -> float:
-    return sum(dispatch.get(field, 0) for dispatch in record["dispatches"])
+    return float(sum(dispatch.get(field, 0) for dispatch in record["dispatches"]))
 
 
 def references(suite: Suite) -> None:

@@ -163,7 +163,7 @@ func (h *Shadow) wait(t *Touch, line uint32, level, cache int, late *float64) fl
 }
 
 // Warm makes the requests of an earlier dispatch, at the cycle now. They take no time.
-func (s *System) Warm(now int64, requests func(make func(die int, r *Request))) {
+func (s *System) Warm(now int64, requests func(request func(die int, r *Request))) {
 	latency, service, stats := s.latency, s.service, s.Stats
 	s.latency, s.service, s.Stats, s.start = latencies{}, services{}, &Stats{}, now
 	requests(func(die int, r *Request) {

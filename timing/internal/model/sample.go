@@ -2,7 +2,6 @@ package model
 
 import (
 	"context"
-	"math"
 	"sync/atomic"
 
 	"github.com/wavejit/wavejit/interp"
@@ -19,7 +18,8 @@ const MostGroups = 1 << 20
 // room returns the words of tape that a survey may keep. A narrow target more often needs them all.
 func (d *Device) room() int {
 	const usual, most = 1 << 24, 1 << 27
-	return int(min(max(usual, usual*math.Pow(DefaultTarget/d.target, 2)), most))
+	narrower := DefaultTarget / d.target
+	return int(min(max(usual, usual*narrower*narrower), most))
 }
 
 // Sample follows one dispatch through fast-forward.

@@ -147,7 +147,7 @@ func (r *Run) begin(job Job) {
 func (r *Run) Finish() *Result {
 	start := r.began
 	if r.pending == 0 && r.need.Kind == Finished {
-		r.Machine.spare = r
+		r.spare = r
 	}
 	r.Clock = max(r.Clock, r.now)
 	r.Cycles = max(1, r.now-start, r.Machine.Memory.Drained()-start)
