@@ -31,7 +31,8 @@ kernel void await(global volatile int *flags) {
     while (!atomic_or(&flags[1], 0)) {}
 }
 kernel void greet(int n) { printf("hello %d\\n", n); }
-kernel void narrow(global int *out, constant char *in) { *out = *(constant char __attribute__((aligned(4))) *)in; }
+typedef struct __attribute__((aligned(4))) { char value; } aligned_char;
+kernel void narrow(global int *out, constant aligned_char *in) { *out = in->value; }
 """
 
 

@@ -83,6 +83,9 @@ func (l *Library) Launch(h *Header) *Reply {
 		reply.Status = statusFindings
 		reply.Error = fmt.Sprintf("checking found errors in kernel %s", loader.Demangle(record.Kernel))
 	}
+	if reply.Status == statusInterrupted {
+		reply.Error, record.Error = errInterrupted.Error(), errInterrupted.Error()
+	}
 	reply.Stdout, reply.Stderr = stdout, stderr
 	if record.Kernel != "" && (h.flags&wantsRecord != 0 || reply.Status != 0) {
 		reply.Record = new(record)
