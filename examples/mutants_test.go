@@ -1,6 +1,7 @@
 package examples
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -34,7 +35,7 @@ func findingsOf(t *testing.T, code []byte, name string, options runtime.Options)
 	options.GPU, options.Timing = mutantBuild.gpu, "off"
 	gpu, err := runtime.Open(options)
 	require.NoError(t, err)
-	defer gpu.Close() //nolint:errcheck // nothing is written
+	defer gpu.Close()
 	job, err := prepare(gpu, code, wholeSuite()[name], Small)
 	require.NoError(t, err)
 	require.NoError(t, job.Run(t.Context(), func(d runtime.Dispatch) { found = append(found, d.Findings...) }))
@@ -122,7 +123,7 @@ func TestCheckFindsMissingWaits(t *testing.T) {
 		object, err := loader.Parse(code)
 		require.NoError(t, err)
 		text := object.Code[0]
-		start := strings.Index(string(code), string(text.Data))
+		start := bytes.Index(code, text.Data)
 		// A copy of the kernel follows it, as a function that nothing calls.
 		kernel := object.Symbols[slices.IndexFunc(object.Symbols, func(s loader.Symbol) bool { return s.Name == object.Kernels[0].Name })]
 		for at := int(kernel.Offset - text.Offset); at+8 <= int(kernel.Offset+kernel.Size-text.Offset); at += 4 {

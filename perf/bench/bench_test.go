@@ -56,10 +56,10 @@ func TestFlopsOfMnemonics(t *testing.T) {
 func TestFallbacksAreRankedAndLeaveOutCompiledCode(t *testing.T) {
 	insts := []interp.Inst{{Inst: isa.Inst{Op: isa.SSetregB32}}, {Inst: isa.Inst{Op: isa.VMovrelsB32}}}
 	var c census
-	c.read(&interp.Batch{Counts: []interp.Stretch{interp.Stretch{Insts: insts, Count: 10}}})
-	c.read(&interp.Batch{Counts: []interp.Stretch{interp.Stretch{Insts: insts[1:], Count: 15}}})
-	c.read(&interp.Batch{Counts: []interp.Stretch{interp.Stretch{Insts: insts[1:], Count: 5}}})
-	c.read(&interp.Batch{Counts: []interp.Stretch{interp.Stretch{Insts: insts[:1], Count: 60, Compiled: true}}})
+	c.read(&interp.Batch{Counts: []interp.Stretch{{Insts: insts, Count: 10}}})
+	c.read(&interp.Batch{Counts: []interp.Stretch{{Insts: insts[1:], Count: 15}}})
+	c.read(&interp.Batch{Counts: []interp.Stretch{{Insts: insts[1:], Count: 5}}})
+	c.read(&interp.Batch{Counts: []interp.Stretch{{Insts: insts[:1], Count: 60, Compiled: true}}})
 	assert.Equal(t, []Fallback{{insts[1].Mnemonic(), 0.3}, {insts[0].Mnemonic(), 0.1}}, c.fallbacks(100))
 }
 

@@ -51,7 +51,8 @@ func (s *recording) addToPassage(at *point) {
 		return
 	}
 	p.latest, p.exec = runFrom(at), exec
-	p.form.Passages = append(passages, interp.Passage{Insts: p.latest.insts(), Mask: s.saveScalar(exec)})
+	passages = append(passages, interp.Passage{Insts: p.latest.insts(), Mask: s.saveScalar(exec)})
+	p.form.Passages = passages
 }
 
 // translateSaving is translate at the level Everything.
