@@ -34,11 +34,35 @@ func (b *banks) cycles(access *interp.Access, count int, atomic bool) (cycles, c
 			}
 		}
 		if cycles++; clash != 0 {
-			extra := b.deepest(access, lanes, shift, column, atomic) - 1
-			cycles, conflicts = cycles+extra, conflicts+extra
+			depth, near := uint64(0), false
+			if !atomic && bits.OnesCount64(lanes) == columns {
+				depth, near = deepestNearby(access.Addr[first:first+columns], shift)
+			}
+			if !near {
+				depth = b.deepest(access, lanes, shift, column, atomic)
+			}
+			cycles, conflicts = cycles+depth-1, conflicts+depth-1
 		}
 	}
 	return cycles, conflicts
+}
+
+// deepestNearby is a quicker deepest for a full pass that is not atomic. It holds only if near: the
+// addresses lie within 32 rows of the first, as those of a table do, so a bank's rows fit in a mask.
+func deepestNearby(addrs []uint64, shift uint) (depth uint64, near bool) {
+	var rows [mostBanks]uint64
+	columns := uint64(len(addrs))
+	rowShift := uint(bits.TrailingZeros64(columns))
+	base, spread := addrs[0]>>(shift%64)-32*columns, uint64(0)
+	for _, addr := range addrs {
+		word := addr>>(shift%64) - base
+		rows[word&(columns-1)%mostBanks] |= 1 << (word >> (rowShift % 64) % 64)
+		spread |= word
+	}
+	for _, mask := range rows[:columns] {
+		depth = max(depth, uint64(bits.OnesCount64(mask)))
+	}
+	return depth, spread < 64*columns
 }
 
 // deepest returns the most turns that the lanes of a pass need at one bank.
