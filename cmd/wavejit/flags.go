@@ -24,7 +24,7 @@ type runFlags struct {
 	record   *recordWriter
 	suppress suppressFlag
 	recorder *capture.Recorder
-	tracer   *capture.Tracer
+	logger   *capture.Logger
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
@@ -82,7 +82,7 @@ func (f *runFlags) begin() (err error) {
 		f.recorder, err = capture.Record(f.capture, &f.options)
 	}
 	if f.trace != "" && err == nil {
-		f.tracer, err = capture.Trace(f.trace, &f.options)
+		f.logger, err = capture.Log(f.trace, &f.options)
 	}
 	if err != nil {
 		f.end()
@@ -97,8 +97,8 @@ func (f *runFlags) end() {
 	if f.recorder != nil {
 		_ = f.recorder.Close() // It only removes temporary files.
 	}
-	if f.tracer != nil {
-		_ = f.tracer.Close() // Likewise.
+	if f.logger != nil {
+		_ = f.logger.Close() // Likewise.
 	}
 }
 
@@ -116,10 +116,10 @@ func (f *runFlags) writeCapture(summary io.Writer) error {
 
 // writeTrace does what --trace asks, and adds a row to the summary.
 func (f *runFlags) writeTrace(summary io.Writer) error {
-	if f.tracer == nil {
+	if f.logger == nil {
 		return nil
 	}
-	rows, err := f.tracer.Finish()
+	rows, err := f.logger.Finish()
 	if err == nil {
 		printRow(summary, "traced", "%s in %s", plural(rows, "instruction", "instructions"), f.trace)
 	}

@@ -70,7 +70,7 @@ func (f *runFlags) watchOutputs() (divert func() error) {
 	}
 	watch("--json", &f.json, func(path string) { f.record.path = path })
 	watch("--capture", &f.capture, f.recorder.Redirect)
-	watch("--trace", &f.trace, f.tracer.Redirect)
+	watch("--trace", &f.trace, f.logger.Redirect)
 	return func() (err error) {
 		for _, divert := range diverters {
 			err = errors.Join(err, divert())

@@ -4,4 +4,4 @@ package capture
 func (r *Recorder) Redirect(path string) { r.path = path }
 
 // Redirect makes Finish write to another path.
-func (t *Tracer) Redirect(path string) { t.path = path }
+func (l *Logger) Redirect(path string) { l.path = path }

@@ -77,7 +77,7 @@ type Options struct {
 
 	// CaptureFolder is where each process records its dispatches. capture.Record sets it.
 	CaptureFolder string `json:"capture_folder,omitempty"`
-	// TraceFolder is where each process writes its trace. capture.Trace sets it.
+	// TraceFolder is where each process writes its trace. capture.Log sets it.
 	TraceFolder string `json:"trace_folder,omitempty"`
 
 	// OnDispatch, if set, is given the record of every dispatch that began, one at a time.

@@ -13,35 +13,35 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/observe/instlog"
 )
 
-// Tracer gathers the instructions and addresses of any number of processes into one CSV file.
-type Tracer struct {
+// Logger gathers the instructions and addresses of any number of processes into one CSV file.
+type Logger struct {
 	path, spool string
 }
 
-// Trace makes the GPUs that are opened with options, in any process, trace the workgroups of their
+// Log makes the GPUs that are opened with options, in any process, trace the workgroups of their
 // regions of interest, or all if they have none. Nothing appears at path until Finish.
-func Trace(path string, options *runtime.Options) (t *Tracer, err error) {
+func Log(path string, options *runtime.Options) (l *Logger, err error) {
 	if options.TraceFolder, err = files.NewSpool(path); err != nil {
 		return nil, err
 	}
-	return &Tracer{path, options.TraceFolder}, nil
+	return &Logger{path, options.TraceFolder}, nil
 }
 
 // Close discards whatever Finish has not saved.
-func (t *Tracer) Close() error { return os.RemoveAll(t.spool) }
+func (l *Logger) Close() error { return os.RemoveAll(l.spool) }
 
 // Finish writes the file, once no dispatch is running, and returns how many instructions it holds.
 // If that is none, or on an error, an earlier file stays as it was.
-func (t *Tracer) Finish() (rows uint64, err error) {
-	parts, err := os.ReadDir(t.spool)
+func (l *Logger) Finish() (rows uint64, err error) {
+	parts, err := os.ReadDir(l.spool)
 	if err != nil {
 		return 0, err
 	}
-	err = files.Write(t.path, func(w io.Writer) error {
+	err = files.Write(l.path, func(w io.Writer) error {
 		_, err := fmt.Fprintln(w, "process,"+instlog.Header)
 		for process := 0; process < len(parts) && err == nil; process++ {
 			var copied uint64
-			copied, err = copyRows(w, fmt.Append(nil, process, ","), filepath.Join(t.spool, parts[process].Name()))
+			copied, err = copyRows(w, fmt.Append(nil, process, ","), filepath.Join(l.spool, parts[process].Name()))
 			rows += copied
 		}
 		if err == nil && rows == 0 {
