@@ -11,10 +11,20 @@ import (
 	"github.com/wavejit/wavejit/internal/testenv"
 )
 
-func TestACProgramLaunchesThroughTheInterface(t *testing.T) {
-	root, program := testenv.Root(), filepath.Join(t.TempDir(), "saxpy")
+func linkWithLibrary(t *testing.T, source string) (program string) {
+	t.Helper()
+	program = filepath.Join(t.TempDir(), "program")
 	lib := filepath.Join(filepath.Dir(testenv.Installed(t)), "..", "lib")
-	testenv.Run(t, "", "gcc", "-Wall", "-Werror", "-I", filepath.Join(root, "include"), "testdata/interface.c",
+	testenv.Run(t, "", "gcc", "-Wall", "-Werror", "-I", filepath.Join(testenv.Root(), "include"), source,
 		"-L", lib, "-lwavejit", "-Wl,-rpath,"+lib, "-o", program)
-	assert.Equal(t, "12 24 36 48\n", string(testenv.Run(t, "", program, filepath.Join(root, "examples/kernels/saxpy.hsaco"))))
+	return program
+}
+
+func TestACProgramLaunchesThroughTheInterface(t *testing.T) {
+	program, code := linkWithLibrary(t, "testdata/interface.c"), filepath.Join(testenv.Root(), "examples/kernels/saxpy.hsaco")
+	assert.Equal(t, "12 24 36 48\n", string(testenv.Run(t, "", program, code)))
+}
+
+func TestAProgramMayTakeItsSignalStackAway(t *testing.T) {
+	assert.Equal(t, "survived\n", string(testenv.Run(t, "", linkWithLibrary(t, "testdata/signal_stack.c"))))
 }

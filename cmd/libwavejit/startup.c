@@ -11,6 +11,7 @@
 #include "startup.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -89,6 +90,21 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
 	return error;
 }
 
+// Go handles signals on a thread's alternate stack, and makes one only if there is none at the thread's
+// first call. The program may take its own away later, as Python's faulthandler and Rust do at exit.
+static void keep_signal_stack(void) {
+	static _Thread_local enum { unknown, of_go, of_program } owner;
+	static _Thread_local void *spare;
+	const size_t size = 64 << 10;
+	stack_t stack;
+	if (owner == of_go || sigaltstack(NULL, &stack)) return;
+	bool absent = stack.ss_flags & SS_DISABLE;
+	if (owner == unknown)
+		owner = absent ? of_go : of_program;
+	else if (absent && (spare || (spare = malloc(size))))
+		sigaltstack(&(stack_t){.ss_sp = spare, .ss_size = size}, NULL);
+}
+
 uintptr_t __wrap__cgo_wait_runtime_init_done(void) {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	if (forked) {
@@ -96,5 +112,6 @@ uintptr_t __wrap__cgo_wait_runtime_init_done(void) {
 		_exit(1);
 	}
 	pthread_once(&once, start_go);
+	keep_signal_stack();
 	return __real__cgo_wait_runtime_init_done();
 }
