@@ -1,9 +1,6 @@
 package interp
 
-import (
-	"iter"
-	"slices"
-)
+import "iter"
 
 // Group is a workgroup. One host thread at a time runs all of its waves. To reuse one, set its
 // fields rather than overwrite it, which keeps its Workspace.
@@ -43,8 +40,19 @@ const longestTurn = 1 << 14
 
 // InTurn yields the waves in the order of their turns, the first wave last. Kernels of AMD's
 // libraries let all threads read a value that the first then overwrites, with no barrier between.
-// That works on hardware, where the reads come sooner, and in this order.
-func (g *Group) InTurn() iter.Seq2[int, *Wave] { return slices.Backward(g.Waves) }
+// That works on hardware, where the reads come sooner, and in this order. The others go upwards,
+// as the host's prefetchers want: downwards, a stream takes 1.6 times as long.
+func (g *Group) InTurn() iter.Seq2[int, *Wave] {
+	return func(yield func(int, *Wave) bool) {
+		for turn := range g.Waves {
+			if i := g.whoseTurn(turn); !yield(i, g.Waves[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (g *Group) whoseTurn(turn int) int { return pick(turn+1 == len(g.Waves), 0, turn+1) }
 
 // takeTurns is Engine.Run for an engine that can run one wave. It goes round the waves as InTurn
 // does, and carries on where the last call stopped.
@@ -52,7 +60,7 @@ func (g *Group) takeTurns(fuel int64, turn turnFunc) (done bool, err error) {
 	for {
 		busy := g.next > 0 // a partial round says nothing of the waves before it
 		for ; g.next < len(g.Waves); g.next++ {
-			w := g.Waves[len(g.Waves)-1-g.next]
+			w := g.Waves[g.whoseTurn(g.next)]
 			if w.Status == Sleeping {
 				w.Status = Running
 			}
