@@ -158,7 +158,7 @@ bench-peers: all
 # Times rocBLAS, llama.cpp and Triton on wavejit against their native peers: see docs/performance.md.
 TRITON_VERSION := 3.9.0
 TRITON := $(TOOLS)/triton-$(TRITON_VERSION)
-SIZE ?= 2048
+ORDER ?= 2048
 LAYOUT ?= NN
 .PHONY: bench-libraries
 bench-libraries: all sid models $(TRITON)/installed
@@ -166,7 +166,7 @@ bench-libraries: all sid models $(TRITON)/installed
 	.ci/in-sid g++ -O2 perf/libraries/gemm.cpp -o "$(BUILD)/bench/gemm-openblas" -lopenblas
 	.ci/in-sid g++ -O2 perf/libraries/gemm.cpp -o "$(BUILD)/bench/gemm-rocblas" -DROCBLAS -D__HIP_PLATFORM_AMD__ -lrocblas -lamdhip64
 	@"$(TRITON)/bin/python" perf/libraries/compare.py --build "$(BUILD)" --model "$(MODELS)/smollm2-q4_0.gguf" \
-		--flags="$(FLAGS)" --threads $(THREADS) --size $(SIZE) --layout $(LAYOUT) --repeat $(REPEAT) $(LIBRARIES)
+		--flags="$(FLAGS)" --threads $(THREADS) --size $(ORDER) --layout $(LAYOUT) --repeat $(REPEAT) $(LIBRARIES)
 $(TRITON)/installed:
 	.ci/install apt python3-venv
 	python3 -m venv "$(TRITON)"
