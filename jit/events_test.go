@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -133,13 +132,7 @@ func TestBothEnginesEmitTheSameEvents(t *testing.T) {
 	short.traceLength = 7
 	eachHost(t, func(t *testing.T, h *host) {
 		for i, p := range []processor{{"gfx900", 64}, {"gfx942", 64}} {
-			kernels := make([]string, 48**effort)
-			g := &generator{Rand: rand.New(rand.NewPCG(*seed, uint64(i))), target: p.target(t)}
-			for k := range kernels {
-				g.Reset()
-				g.kernel()
-				kernels[k] = g.String()
-			}
+			kernels := randomKernels(t, p, uint64(i), 48**effort)
 			w := newWorld(t, load(t, p, strings.Join(kernels, ".p2align 13\n")))
 			w.program.Checked = i == 1
 			w.program.Weigh = func(in *interp.Inst) uint32 { return uint32(in.Op) }

@@ -149,13 +149,7 @@ func TestRandomPrograms(t *testing.T) {
 	cramped.traceLength, cramped.maxBytes = 7, 4096
 	eachHost(t, func(t *testing.T, h *host) {
 		for i, p := range []processor{{"gfx900", 64}, {"gfx942", 64}} {
-			kernels := make([]string, 100**effort)
-			g := &generator{Rand: rand.New(rand.NewPCG(*seed, uint64(i))), target: p.target(t)}
-			for k := range kernels {
-				g.Reset()
-				g.kernel()
-				kernels[k] = g.String()
-			}
+			kernels := randomKernels(t, p, uint64(i), 100**effort)
 			w := newWorld(t, load(t, p, strings.Join(kernels, ".p2align 13\n")))
 			for k, text := range kernels {
 				pc, policy := w.program.Code.Start+uint64(k*spacing), [...]policy{eager, eager, eager, unspecialised, cramped}[k%5]
@@ -167,4 +161,17 @@ func TestRandomPrograms(t *testing.T) {
 			}
 		}
 	})
+}
+
+// randomKernels returns the source of count kernels, from one stream of the run's seed.
+func randomKernels(t *testing.T, p processor, stream uint64, count int) []string {
+	t.Helper()
+	kernels := make([]string, count)
+	g := &generator{Rand: rand.New(rand.NewPCG(*seed, stream)), target: p.target(t)}
+	for k := range kernels {
+		g.Reset()
+		g.kernel()
+		kernels[k] = g.String()
+	}
+	return kernels
 }
