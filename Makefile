@@ -2,8 +2,9 @@ PREFIX ?= /usr/local
 BUILD := build
 export TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wavejit-tools
 
-# For every Go command alike, so that builds, linters and tests share what is compiled.
-export GOFLAGS := $(sort -trimpath $(GOFLAGS))
+# Only what is shipped leaves out the checkout's path. With -trimpath, Go's cache would hand the linters
+# and tests of one checkout the cgo files of another, which may be gone.
+GO_BUILD := go build -trimpath
 
 # What the tests need.
 APT_PACKAGES += gcc g++ clang-22 lld-22 llvm-22 clang-tools-22 clang-15 lld-15
@@ -26,14 +27,14 @@ LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 all: wavejit library
 
 wavejit:
-	CGO_ENABLED=0 go build -o "$(BUILD)/bin/wavejit" ./cmd/wavejit
+	CGO_ENABLED=0 $(GO_BUILD) -o "$(BUILD)/bin/wavejit" ./cmd/wavejit
 
 # One shared object under two names. startup.c explains the linker script and --wrap.
 LIBRARY_SOURCE := $(CURDIR)/cmd/libwavejit
 LIBRARY_FLAGS := -Wl,-soname,libhsa-runtime64.so.1 '-Wl,--version-script=$(LIBRARY_SOURCE)/exports.map'
 LIBRARY_FLAGS += '-Wl,-T,$(LIBRARY_SOURCE)/startup.ld' -Wl,--wrap=_cgo_wait_runtime_init_done,--wrap=pthread_create
 library:
-	CGO_ENABLED=1 go build -buildmode=c-shared -ldflags "-extldflags \"$(LIBRARY_FLAGS)\"" \
+	CGO_ENABLED=1 $(GO_BUILD) -buildmode=c-shared -ldflags "-extldflags \"$(LIBRARY_FLAGS)\"" \
 		-o "$(BUILD)/lib/libwavejit.so" ./cmd/libwavejit
 	rm -f "$(BUILD)/lib/libwavejit.h"
 	ln -sf libwavejit.so "$(BUILD)/lib/libhsa-runtime64.so.1"
@@ -63,8 +64,8 @@ lint: tools
 
 # The command needs no cgo, so it builds for other hosts from here.
 cross:
-	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -o "$(BUILD)/cross/linux-arm64/wavejit" ./cmd/wavejit
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o "$(BUILD)/cross/darwin-arm64/wavejit" ./cmd/wavejit
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 $(GO_BUILD) -o "$(BUILD)/cross/linux-arm64/wavejit" ./cmd/wavejit
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO_BUILD) -o "$(BUILD)/cross/darwin-arm64/wavejit" ./cmd/wavejit
 
 # Go compiles while the tools are fetched.
 test:
