@@ -23,7 +23,11 @@ type GPU struct {
 	SIMDs        int // in a compute unit
 	WaveSlots    int // in a SIMD
 
-	MemoryGBps float64 // the peak bandwidth of DRAM
+	PCIDevice          int     // the device ID
+	UnifiedMemory      bool    // the host's memory is the GPU's own
+	BusBits            int     // the width of DRAM's bus
+	MemoryGBps         float64 // the peak bandwidth of DRAM
+	HostGBps, PeerGBps float64 // of the links to the host and to another GPU
 
 	Memory     uint64
 	LDS        int // of a compute unit, and the most that a workgroup may have
@@ -49,16 +53,23 @@ func Load(nameOrFile string, overrides ...string) (*GPU, error) {
 		SIMDs: s.CU.SIMDs, WaveSlots: s.CU.WaveSlots,
 		Memory: uint64(s.DRAM.Size), LDS: int(s.LDS.Size), CacheLine: int(s.L1.Line),
 		L1: int(s.L1.Size), L2: int(s.L2.Size), L3: int(s.L3.Size),
-		MemoryGBps: s.DRAM.Bandwidth, spec: s,
+		PCIDevice: s.PCIDevice, UnifiedMemory: s.UnifiedMemory == 1, BusBits: s.DRAM.BusBits,
+		MemoryGBps: s.DRAM.Bandwidth, HostGBps: s.Host.Bandwidth, PeerGBps: s.Peer.Bandwidth, spec: s,
 	}, nil
 }
 
 // Files lists the files that Load reads for a description: its own and those of its bases.
 func Files(nameOrFile string) []string { return spec.Files(nameOrFile) }
 
-// Find names the built-in description whose target suits, preferring DefaultGPU.
+// preferred is the order of choice: the default, and then the newest first, with matrix cores for
+// double precision ahead of the Radeons.
+var preferred = []string{DefaultGPU, "mi355x", "mi210", "rx9070xt", "rx7900xtx", "mi100", "rx6900xt"}
+
+// Find names the best built-in description whose target suits: DefaultGPU, or else the newest.
 func Find(suits func(target string) bool) (name string, found bool) {
-	for _, name := range slices.Concat([]string{DefaultGPU}, spec.Names) {
+	others := Names()
+	slices.Reverse(others)
+	for _, name := range slices.Concat(preferred, others) {
 		if s, err := spec.Load(name); err == nil && suits(s.Target) {
 			return name, true
 		}

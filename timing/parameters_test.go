@@ -58,6 +58,9 @@ func TestEveryParameterHasAnEffect(t *testing.T) {
 		if slices.Contains([]string{"name", "product", "target", "unified_memory"}, key) || strings.HasPrefix(key, "matrix.") {
 			continue // see the tests of packages memory and cost
 		}
+		if key == "pci_device" || key == "dram.bus_bits" {
+			continue // only programs see them
+		}
 		value, found := changed[key]
 		if !found {
 			value = "1"

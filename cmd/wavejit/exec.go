@@ -126,7 +126,7 @@ func inForeground() bool {
 }
 
 func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFlags, all *summary) error {
-	gpus, target, err := session.Dispatches(func(d runtime.Dispatch) error {
+	gpu, target, err := session.Dispatches(func(d runtime.Dispatch) error {
 		d = reworded(d)
 		all.add(d)
 		flags.record.add(d)
@@ -137,13 +137,13 @@ func reportProgram(w io.Writer, name string, session *exec.Session, flags *runFl
 	}
 	kernels := all.kernels
 	all.kernels = nil // they get a table of their own
-	all.print(w, "wavejit: "+name, gpus, target, session.Options)
+	all.print(w, "wavejit: "+name, gpu, target, session.Options)
 	printKernelTable(w, kernels)
 	if !session.Whole() {
 		flags.record.markIncomplete()
 		err = fmt.Errorf("records were lost, so the results are incomplete: they wait in %s, or where TMPDIR says, which needs room for them", os.TempDir())
 	}
-	return errors.Join(err, flags.record.write(gpus))
+	return errors.Join(err, flags.record.write(gpu))
 }
 
 func printKernelTable(w io.Writer, kernels map[string]*tally) {

@@ -13,6 +13,7 @@ import (
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/driver"
 )
 
 // The handles of objects that last as long as the process count from these.
@@ -95,12 +96,11 @@ func (r *Runtime) agentInfo(handle uint64, which uint32, out attribute) status {
 		0xA004: node,               // DRIVER_NODE_ID
 		0xA00E: [2]uint64{},        // HDP_FLUSH: there is nothing to flush
 		0xA013: true,               // SVM_DIRECT_HOST_ACCESS
-		0xA112: node,               // DRIVER_UID
 		0xA113: uint64(firstAgent), // NEAREST_CPU
 		0xA114: [8]byte{},          // MEMORY_PROPERTIES
 		0xA115: [8]byte{},          // AQL_EXTENSIONS
 	}
-	for _, zero := range []uint32{0xA000, 0xA005, 0xA00F, 0xA012, 0xA107, 0xA108, 0xA109, 0xA10B, 0xA110} {
+	for _, zero := range []uint32{0xA005, 0xA012, 0xA107, 0xA108, 0xA109, 0xA10B, 0xA110} {
 		info[zero] = uint32(0) // ids and versions of hardware that is not there
 	}
 	gpu := gpuAttributes(r.sys.Devices[max(node, 1)-1])
@@ -130,13 +130,7 @@ func gpuAttributes(d *device.Device) attributes {
 		group       = device.MaxGroupSize
 		wallClockHz = 100_000_000
 	)
-	gpu, target := d.System.GPU, d.System.Target
-	// Programs work out the peak bandwidth as two transfers a clock.
-	busBits := uint32(4096)
-	if target.Generation >= isa.GFX10 {
-		busBits = 256
-	}
-	memoryMHz := uint32(math.Round(gpu.MemoryGBps * 1e3 * 8 / 2 / float64(busBits)))
+	gpu, target := driver.Card{GPU: d.System.GPU, Index: d.Index}, d.System.Target
 	return attributes{
 		0:      padded(target.Name, 64),                                   // NAME
 		1:      padded("AMD", 64),                                         // VENDOR_NAME
@@ -158,16 +152,19 @@ func gpuAttributes(d *device.Device) attributes {
 		0xA001: uint32(gpu.CacheLine),                                     // CACHELINE_SIZE
 		0xA002: uint32(gpu.ComputeUnits),                                  // COMPUTE_UNIT_COUNT
 		0xA003: uint32(gpu.ClockMHz),                                      // MAX_CLOCK_FREQUENCY
-		0xA006: uint32(d.Index+1) << 8,                                    // BDFID
-		0xA007: busBits,                                                   // MEMORY_WIDTH
-		0xA008: memoryMHz,                                                 // MEMORY_MAX_FREQUENCY
+		0xA006: gpu.Location(),                                            // BDFID
+		0xA007: uint32(gpu.BusBits),                                       // MEMORY_WIDTH
+		0xA008: uint32(gpu.MemoryMHz()),                                   // MEMORY_MAX_FREQUENCY
 		0xA009: padded(gpu.Product, 64),                                   // PRODUCT_NAME
 		0xA00A: uint32(gpu.SIMDs * gpu.WaveSlots),                         // MAX_WAVES_PER_CU
 		0xA00B: uint32(gpu.SIMDs),                                         // NUM_SIMDS_PER_CU
-		0xA00C: uint32((gpu.ComputeUnits + 15) / 16),                      // NUM_SHADER_ENGINES
+		0xA00C: uint32(gpu.ShaderEngines()),                               // NUM_SHADER_ENGINES
 		0xA00D: uint32(1),                                                 // NUM_SHADER_ARRAYS_PER_SE
+		0xA000: uint32(gpu.PCIDevice),                                     // CHIP_ID
+		0xA00F: uint32(driver.Domain),                                     // DOMAIN
+		0xA112: gpu.ID(),                                                  // DRIVER_UID
 		0xA010: true,                                                      // COOPERATIVE_QUEUES
-		0xA011: fmt.Appendf(nil, "GPU-%016x\x00", d.Index+1),              // UUID
+		0xA011: []byte(gpu.UUID() + "\x00"),                               // UUID
 		0xA014: uint32(gpu.ComputeUnits),                                  // COOPERATIVE_COMPUTE_UNIT_COUNT
 		0xA015: d.Available(),                                             // MEMORY_AVAIL
 		0xA016: uint64(wallClockHz),                                       // TIMESTAMP_FREQUENCY

@@ -28,15 +28,8 @@ func (a *Args) caller() caller { return caller(a[len(a)-1]) }
 
 type function func(*Args) uint64
 
-// Call runs the function of the API that has that name. One that is lacking says so, once, and
-// returns an error.
-func (r *Runtime) Call(name string, args *Args) uint64 {
-	if f := r.functions[name]; f != nil {
-		return f(args)
-	}
-	r.sayOnce(name + " is not supported")
-	return uint64(errGeneric)
-}
+// Call runs the function of the API that has that name.
+func (r *Runtime) Call(name string, args *Args) uint64 { return r.functions[name](args) }
 
 // bind makes a function of a method whose parameters mirror C's, and which returns a status.
 func bind(method any) function {

@@ -2,12 +2,51 @@
 
 package hsa
 
-// bindAll lists the API. cmd/libwavejit/hsa.c lists its symbols.
+import "strings"
+
+//go:generate go test -run TestTheSymbolsAreThoseOfTheTable -update
+
+// unsupported is the rest of ROCr's symbols. The library has them, so that any program links.
+const unsupported = `
+	agent_get_exception_policies amd_agent_preload amd_agent_set_async_scratch_limit amd_ais_file_read amd_ais_file_write
+	amd_counted_queue_acquire amd_counted_queue_release amd_deregister_deallocation_callback amd_enable_logging
+	amd_interop_map_buffer amd_interop_map_buffer_with_size amd_interop_unmap_buffer amd_ipc_memory_attach
+	amd_ipc_memory_create amd_ipc_memory_detach amd_ipc_signal_attach amd_ipc_signal_create amd_memory_async_batch_copy
+	amd_memory_get_preferred_copy_engine amd_memory_migrate amd_memory_pool_can_migrate amd_portable_close_dmabuf
+	amd_portable_export_dmabuf amd_portable_export_dmabuf_v2 amd_register_deallocation_callback amd_sdma_queue_create
+	amd_sdma_queue_destroy amd_sdma_queue_get_info amd_sdma_queue_ring_doorbell amd_signal_get_event_id amd_signal_wait_all
+	amd_spm_acquire amd_spm_release amd_spm_set_dest_buffer amd_svm_discard_batch_async amd_vmem_address_free
+	amd_vmem_address_reserve amd_vmem_address_reserve_align amd_vmem_export_fabric_handle amd_vmem_export_shareable_handle
+	amd_vmem_get_access amd_vmem_get_alloc_properties_from_handle amd_vmem_handle_create amd_vmem_handle_release
+	amd_vmem_import_fabric_handle amd_vmem_import_shareable_handle amd_vmem_map amd_vmem_retain_alloc_handle
+	amd_vmem_set_access amd_vmem_unmap code_object_deserialize code_object_destroy code_object_get_info
+	code_object_get_symbol code_object_get_symbol_from_name code_object_iterate_symbols code_object_serialize
+	code_symbol_get_info executable_iterate_program_symbols executable_load_code_object executable_load_program_code_object
+	ext_program_add_module ext_program_create ext_program_destroy ext_program_finalize ext_program_get_info
+	ext_program_iterate_modules isa_compatible isa_get_exception_policies isa_get_round_method signal_group_create
+	signal_group_destroy signal_group_wait_any_relaxed signal_group_wait_any_scacquire soft_queue_create ven_amd_pcs_create
+	ven_amd_pcs_create_from_id ven_amd_pcs_destroy ven_amd_pcs_flush ven_amd_pcs_iterate_configuration ven_amd_pcs_start
+	ven_amd_pcs_stop
+
+	amd_image_create amd_image_create_v2 amd_image_get_info_max_dim ext_image_clear ext_image_copy ext_image_create
+	ext_image_create_v2 ext_image_create_with_layout ext_image_data_get_info ext_image_data_get_info_v2
+	ext_image_data_get_info_with_layout ext_image_destroy ext_image_destroy_v2 ext_image_export ext_image_get_capability
+	ext_image_get_capability_with_layout ext_image_import ext_image_mipmap_array_get_level ext_sampler_create
+	ext_sampler_create_v2 ext_sampler_destroy`
+
+// bindAll is the table of the API, from which the library's symbols are generated.
 func (r *Runtime) bindAll() {
+	for name := range strings.FieldsSeq(unsupported) {
+		r.functions["hsa_"+name] = func(*Args) uint64 {
+			r.sayOnce("hsa_" + name + " is not supported")
+			return uint64(errGeneric)
+		}
+	}
 	r.functions["hsa_init"] = bind(r.init)
 	r.functions["hsa_shut_down"] = bind(r.shutDown)
 	r.functions["hsa_status_string"] = bind(r.statusString)
 	r.bindSignals()
+	r.bindValue("amd_signal_wait_any", r.signalWaitAny)
 	r.bindQueueIndices()
 	for name, method := range map[string]any{
 		"system_get_info":                  r.systemInfo,
@@ -116,10 +155,25 @@ func (r *Runtime) bindAll() {
 	}
 }
 
-// bindOrders binds f under every memory order: Go's atomics are sequentially consistent. Programs
-// call these functions for each packet, so they are not bound by reflection.
+// bindValue binds a function that returns no status. Programs call these for each packet, so they are
+// not bound by reflection.
+func (r *Runtime) bindValue(name string, f function) {
+	r.functions["hsa_"+name], r.givesValue["hsa_"+name] = f, true
+}
+
+// bindOrders binds f under each memory order of its kind of access, by the new names and the old.
+// Go's atomics are sequentially consistent, which satisfies all.
 func (r *Runtime) bindOrders(name string, f function) {
-	for _, order := range []string{"relaxed", "acquire", "release", "acq_rel", "scacquire", "screlease", "scacq_screl"} {
-		r.functions["hsa_"+name+"_"+order] = f
+	orders := "relaxed scacquire acquire screlease release scacq_screl acq_rel"
+	switch {
+	case strings.Contains(name, "load"), strings.Contains(name, "wait"):
+		orders = "relaxed scacquire acquire"
+	case strings.Contains(name, "silent_store"):
+		orders = "relaxed screlease"
+	case strings.Contains(name, "store"):
+		orders = "relaxed screlease release"
+	}
+	for order := range strings.FieldsSeq(orders) {
+		r.bindValue(name+"_"+order, f)
 	}
 }

@@ -84,28 +84,26 @@ func (f programFile) runsOn(gpu loader.TargetID) bool {
 	return slices.ContainsFunc(f.targets, func(t loader.TargetID) bool { return t.RunsOn(gpu) })
 }
 
-// preferred is the order in which GPUs are tried: the newest data-centre GPUs come first.
-var preferred = []string{"gfx942", "gfx90a"}
-
-// fitProgram chooses a GPU, if the user has not, that suits as many of the program's files as can be.
-func fitProgram(options *device.Options) {
-	if options.GPU != "" {
-		return
+// suits reports whether the HIP runtime knows a processor, and every one of files has code for it.
+func (p program) suits(files []programFile, xnack bool) func(processor string) bool {
+	return func(processor string) bool {
+		target, err := isa.LookupTarget(processor)
+		return err == nil && !slices.Contains(unknownToHIP[p.hip], processor) &&
+			!slices.ContainsFunc(files, func(f programFile) bool { return !f.runsOn(targetID(target, xnack)) })
 	}
+}
+
+// fitProgram names a GPU that suits as many of the program's files as can be. It goes by their processors
+// alone, since checkProgram gives the better advice on XNACK.
+func fitProgram() string {
 	p := thisProgram()
 	for files := len(p.files); files >= 0; files-- {
-		suits := func(processor string) bool {
-			return !slices.Contains(unknownToHIP[p.hip], processor) && !slices.ContainsFunc(p.files[:files],
-				func(f programFile) bool { return !f.runsOn(loader.TargetID{Processor: processor}) })
-		}
-		for _, only := range append(slices.Clip(preferred), "") {
-			name, found := timing.Find(func(processor string) bool { return (only == "" || processor == only) && suits(processor) })
-			if found {
-				options.GPU = name
-				return
-			}
+		with, without := p.suits(p.files[:files], true), p.suits(p.files[:files], false)
+		if name, found := timing.Find(func(processor string) bool { return with(processor) || without(processor) }); found {
+			return name
 		}
 	}
+	return ""
 }
 
 // checkProgram explains why HIP is about to refuse the program, since HIP's own message does not.
@@ -121,13 +119,18 @@ func checkProgram(sys *device.System) {
 		advice := "rebuild it with --offload-arch=" + gpu.Processor
 		if f.runsOn(targetID(sys.Target, !sys.Options.Xnack)) {
 			advice = "change HSA_XNACK"
-		} else if name, found := timing.Find(func(processor string) bool {
-			target, err := isa.LookupTarget(processor)
-			return err == nil && f.runsOn(targetID(target, sys.Options.Xnack))
-		}); found {
+		} else if name, found := p.advise(f, sys.Options.Xnack); found {
 			advice = "use --gpu " + name + ", or " + advice
 		}
 		guest.Warn("%s has code for %s, but %s is a %s: %s",
 			f.path, strings.Trim(fmt.Sprint(f.targets), "[]"), sys.GPU.Name, gpu, advice)
 	}
+}
+
+// advise names a GPU for a file, and if possible for the rest of the program too.
+func (p program) advise(f programFile, xnack bool) (name string, found bool) {
+	if name, found = timing.Find(p.suits(p.files, xnack)); found {
+		return name, true
+	}
+	return timing.Find(program{}.suits([]programFile{f}, xnack))
 }

@@ -26,9 +26,10 @@ type Host struct {
 
 // Runtime is the HSA runtime of a process. It is safe for concurrent use.
 type Runtime struct {
-	host      Host
-	functions map[string]function
-	said      sync.Map // the subjects of the notes that have been printed
+	host       Host
+	functions  map[string]function
+	givesValue map[string]bool // the functions that return no status
+	said       sync.Map        // the subjects of the notes that have been printed
 
 	lifetime sync.Mutex
 	users    atomic.Int32 // calls of hsa_init, less those of hsa_shut_down
@@ -57,7 +58,7 @@ type Runtime struct {
 
 // New returns a runtime on which hsa_init has yet to be called.
 func New(host Host) *Runtime {
-	r := &Runtime{host: host, functions: map[string]function{}}
+	r := &Runtime{host: host, functions: map[string]function{}, givesValue: map[string]bool{}}
 	r.pins.byCell, r.shared.known = map[ptr[uint64]]*block{}, map[interp.Range]bool{}
 	r.bindAll()
 	return r

@@ -204,7 +204,6 @@ func (r *Runtime) bindSignals() {
 	})
 	onSignal("silent_store", func(s *signal, a *Args) int64 { return s.shared.value.Swap(int64(a[1])) })
 	onSignal("wait", r.signalWait)
-	r.functions["hsa_amd_signal_wait_any"] = r.signalWaitAny
 
 	for name, change := range map[string]func(v *atomic.Int64, x, y int64) int64{
 		"store":    func(v *atomic.Int64, x, _ int64) int64 { return v.Swap(x) },

@@ -57,7 +57,7 @@ func openPlatform(h handle) *platform {
 		return lookup[*platform](h, invalidPlatform)
 	}
 	if thePlatform == nil {
-		system, err := guest.System(nil)
+		system, err := guest.System(func() string { return "" })
 		check(err == nil, platformNotFound)
 		p := &platform{system: system}
 		publish(p)

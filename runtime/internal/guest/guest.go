@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"strings"
 	"sync"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
-	"github.com/wavejit/wavejit/runtime/internal/machine"
 )
 
 // The variables of the environment. Without them a program gets the default GPU, and keeps no records.
@@ -30,11 +28,12 @@ var process struct {
 	err    error
 }
 
-// System returns the GPUs of this process, which OpenCL and HSA share. The first call opens them,
-// after adjust, if not nil, has seen the options. It reports any failure on standard error.
-func System(adjust func(*device.Options)) (*device.System, error) {
+// System returns the GPUs of this process, which OpenCL and HSA share. The first call opens them.
+// Unless the user or an earlier process has chosen a GPU, choose names one, or none for the default.
+// It reports any failure on standard error.
+func System(choose func() string) (*device.System, error) {
 	process.once.Do(func() {
-		if process.system, process.err = open(adjust); process.err != nil {
+		if process.system, process.err = open(choose); process.err != nil {
 			Warn("%v", process.err)
 		} else {
 			adoptMarks(process.system)
@@ -46,7 +45,7 @@ func System(adjust func(*device.Options)) (*device.System, error) {
 // Warn prints a line on the program's standard error.
 func Warn(format string, args ...any) { fmt.Fprintf(os.Stderr, "wavejit: "+format+"\n", args...) }
 
-func open(adjust func(*device.Options)) (*device.System, error) {
+func open(choose func() string) (*device.System, error) {
 	var options device.Options
 	if text := os.Getenv(OptionsVariable); text != "" {
 		if err := json.Unmarshal([]byte(text), &options); err != nil {
@@ -55,31 +54,19 @@ func open(adjust func(*device.Options)) (*device.System, error) {
 	}
 	options.Xnack = options.Xnack || os.Getenv("HSA_XNACK") == "1"
 	options.WarmCaches = options.WarmCaches || os.Getenv(warmVariable) == "1"
-	if adjust != nil {
-		adjust(&options)
-	}
 	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareProcs)
-	system, err := machine.Open(options)
-	if dir := os.Getenv(JournalVariable); dir != "" && err == nil {
-		r := &recorder{dir: dir, gpu: system.GPU.Name}
+	dir := os.Getenv(JournalVariable)
+	system, err := openAgreed(dir, options, choose)
+	if dir != "" && err == nil {
+		r := &recorder{dir: dir}
 		system.Options.OnBegin, system.Options.OnDispatch = r.begin, r.end
-		_ = os.WriteFile(dir+choiceSuffix, []byte(system.GPU.Target+" "+system.GPU.Name), 0o600) // it only labels the results
 	}
 	return system, err
 }
 
-const choiceSuffix = ".gpu"
-
-// Choice returns the GPU that a process with that folder of journals opened last, if any.
-func Choice(dir string) (name, target string) {
-	text, _ := os.ReadFile(dir + choiceSuffix) // absent if none has
-	target, name, _ = strings.Cut(string(text), " ")
-	return name, target
-}
-
 // recorder starts its journal at the first dispatch, so that only processes that launch have one.
 type recorder struct {
-	dir, gpu string
+	dir string
 
 	mu      sync.Mutex
 	journal *journal
@@ -97,7 +84,7 @@ func (r *recorder) write(n note) {
 		return
 	}
 	if r.journal == nil {
-		r.journal, r.err = createJournal(r.dir, r.gpu)
+		r.journal, r.err = createJournal(r.dir)
 	}
 	if r.err == nil {
 		r.err = r.journal.append(&n)

@@ -22,7 +22,7 @@ import (
 )
 
 // A journal's file is the length of its complete records, then from byte windowSize on a gob
-// stream of the GPU's name and the notes.
+// stream of notes.
 // It is written through shared mappings, so a record costs no system call and
 // survives any crash. It lives no longer than one command, and gob matches fields by name.
 const (
@@ -65,7 +65,7 @@ type journal struct {
 	length    int64
 }
 
-func createJournal(dir, gpu string) (*journal, error) {
+func createJournal(dir string) (*journal, error) {
 	name := fmt.Sprintf("%020d-%d%s", time.Now().UnixNano(), os.Getpid(), journalSuffix)
 	file, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -77,7 +77,7 @@ func createJournal(dir, gpu string) (*journal, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	j.committed, j.encoder = (*atomic.Int64)(unsafe.Pointer(&header[0])), gob.NewEncoder(j)
-	return j, j.encoder.Encode(gpu)
+	return j, nil
 }
 
 // mapWindow writes the window out first, so that a full disk is an error here and not a signal later.
@@ -112,34 +112,28 @@ func (j *journal) append(n *note) error {
 	return nil
 }
 
-// Entry is a dispatch, and the name of the GPU that its process had.
-type Entry struct {
-	record.Dispatch
-	GPU string
-}
-
 // Records yields the dispatches in the journals of dir, a process at a time. Processes are numbered
 // from 0, in the order of their first dispatches. Those that never ended come last in their process,
 // unless records were lost, which may have been theirs. An error ends the sequence.
-func Records(dir string) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
+func Records(dir string) iter.Seq2[record.Dispatch, error] {
+	return func(yield func(record.Dispatch, error) bool) {
 		whole := Whole(dir)
 		entries, err := os.ReadDir(dir)
 		for process := 0; err == nil && process < len(entries); process++ {
-			err = readJournal(filepath.Join(dir, entries[process].Name()), whole, func(d Entry) bool {
+			err = readJournal(filepath.Join(dir, entries[process].Name()), whole, func(d record.Dispatch) bool {
 				d.Process = process
 				return yield(d, nil)
 			})
 		}
 		if err != nil && !errors.Is(err, errStopped) {
-			yield(Entry{}, err)
+			yield(record.Dispatch{}, err)
 		}
 	}
 }
 
 var errStopped = errors.New("the reader has had enough")
 
-func readJournal(path string, whole bool, visit func(Entry) bool) error {
+func readJournal(path string, whole bool, visit func(record.Dispatch) bool) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -148,10 +142,6 @@ func readJournal(path string, whole bool, visit func(Entry) bool) error {
 	var length int64
 	err = binary.Read(file, binary.NativeEndian, &length)
 	decoder := gob.NewDecoder(bufio.NewReader(io.NewSectionReader(file, windowSize, length)))
-	var gpu string
-	if err == nil {
-		err = decoder.Decode(&gpu)
-	}
 	running := map[int]*start{} // by queue
 	for err == nil {
 		var n note
@@ -167,7 +157,7 @@ func readJournal(path string, whole bool, visit func(Entry) bool) error {
 		if d.StartSeconds == nil && d.Timing != "off" {
 			d.StartSeconds = new(0.0) // gob drops a pointer to zero
 		}
-		if !visit(Entry{*d, gpu}) {
+		if !visit(*d) {
 			return errStopped
 		}
 	}
@@ -175,7 +165,7 @@ func readJournal(path string, whole bool, visit func(Entry) bool) error {
 		return fmt.Errorf("reading the results in %s: %w", path, err)
 	}
 	for _, queue := range slices.Sorted(maps.Keys(running)) {
-		if whole && !visit(Entry{running[queue].interrupted(), gpu}) {
+		if whole && !visit(running[queue].interrupted()) {
 			return errStopped
 		}
 	}

@@ -22,7 +22,7 @@ func TestJournalsKeepEveryCompleteRecord(t *testing.T) {
 	dir := newFolder(t)
 	var want []record.Dispatch
 	for process, count := range []int{20_000, 1} { // the first spans several windows
-		j, err := createJournal(dir, "mi25")
+		j, err := createJournal(dir)
 		require.NoError(t, err)
 		for i := range count {
 			d := record.Dispatch{Index: i, Kernel: "k", Timing: "sampled", StartSeconds: new(float64(i)), Process: 4321}
@@ -38,8 +38,7 @@ func TestJournalsKeepEveryCompleteRecord(t *testing.T) {
 	var got []record.Dispatch
 	for d, err := range Records(dir) {
 		require.NoError(t, err)
-		require.Equal(t, "mi25", d.GPU)
-		got = append(got, d.Dispatch)
+		got = append(got, d)
 	}
 	assert.Equal(t, want, got)
 }
@@ -55,7 +54,7 @@ func TestADispatchThatNeverEndedIsInterrupted(t *testing.T) {
 	var got []record.Dispatch
 	for d, err := range Records(dir) {
 		require.NoError(t, err)
-		got = append(got, d.Dispatch)
+		got = append(got, d)
 	}
 	long.Timing, long.Error = "off", "interrupted: it was running when the program ended"
 	assert.Equal(t, []record.Dispatch{short, long}, got)
@@ -75,7 +74,7 @@ func TestALostRecordIsKnown(t *testing.T) {
 }
 
 func BenchmarkRecord(b *testing.B) {
-	r := &recorder{dir: newFolder(b), gpu: "mi25"}
+	r := &recorder{dir: newFolder(b)}
 	d := record.Dispatch{Kernel: "saxpy", Timing: "sampled", Waves: 512, Cost: record.Cost{Instructions: 1e4, HostSeconds: 5e-5}}
 	for b.Loop() {
 		r.begin(d)

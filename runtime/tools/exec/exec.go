@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/runtime/internal/driver"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
 	"github.com/wavejit/wavejit/runtime/internal/machine"
 	"github.com/wavejit/wavejit/timing"
@@ -54,6 +55,7 @@ type Session struct {
 
 	gpu     *timing.GPU
 	dir     string
+	linkDir string // where the link to the library is, if it needs one
 	preload string
 	encoded string
 }
@@ -68,16 +70,40 @@ func NewSession(library string, options runtime.Options) (*Session, error) {
 	if err := system.Close(); err != nil {
 		return nil, err
 	}
-	if s.dir, err = os.MkdirTemp("", "wavejit-exec-"); err != nil {
+	if s.dir, err = newFolder(os.TempDir()); err != nil {
 		return nil, err
 	}
-	if s.dir, err = filepath.Abs(s.dir); err == nil {
-		err = s.prepare(library, options)
-	}
-	if err != nil {
+	if err := s.prepare(library, options); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// newFolder returns a path with no links, which is how programs get it back from realpath.
+func newFolder(parent string) (string, error) {
+	parent, err := filepath.Abs(parent)
+	if err == nil {
+		parent, err = filepath.EvalSymlinks(parent)
+	}
+	if err != nil {
+		return "", fmt.Errorf("the folder for temporary files: %w", err)
+	}
+	return os.MkdirTemp(parent, "wavejit-exec-")
+}
+
+// linkForPreload gives the library a path without what LD_PRELOAD takes for separators.
+func (s *Session) linkForPreload(library string) (err error) {
+	const separators = " :"
+	if s.preload = library; !strings.ContainsAny(library, separators) {
+		return nil
+	}
+	if s.linkDir = s.dir; strings.ContainsAny(s.dir, separators) {
+		if s.linkDir, err = newFolder("/tmp"); err != nil {
+			return err
+		}
+	}
+	s.preload = filepath.Join(s.linkDir, libraryName)
+	return os.Symlink(library, s.preload)
 }
 
 func (s *Session) path(name string) string { return filepath.Join(s.dir, name) }
@@ -93,14 +119,9 @@ func (s *Session) prepare(library string, options runtime.Options) (err error) {
 		return err
 	}
 	s.encoded = string(encoded)
-	s.preload = library
-	if strings.ContainsAny(library, " :") { // which LD_PRELOAD takes for separators
-		s.preload = s.path(libraryName)
-		if err := os.Symlink(library, s.preload); err != nil {
-			return err
-		}
-	}
 	return errors.Join(
+		s.linkForPreload(library),
+		driver.Write(s.path("driver"), s.gpu, s.Options.Devices),
 		guest.NewFolder(s.path("journals")),
 		os.Mkdir(s.path("vendors"), 0o700),
 		os.WriteFile(s.path("vendors/wavejit.icd"), []byte(library+"\n"), 0o600),
@@ -114,6 +135,7 @@ func (s *Session) Environ() []string {
 	set := [][2]string{
 		{guest.OptionsVariable, s.encoded},
 		{guest.JournalVariable, s.path("journals")},
+		{driver.RootVariable, s.path("driver")},
 		{"OCL_ICD_VENDORS", s.path("vendors") + "/"},
 		{"OCL_ICD_FILENAMES", ""},
 		{"OCL_ICD_DEFAULT_PLATFORM", ""},
@@ -136,27 +158,22 @@ func (s *Session) Environ() []string {
 // Dispatches visits the records so far, also those of processes that crashed, without holding them
 // in memory. A dispatch that is still running has an Error that begins with "interrupted".
 // Processes are numbered from 0, in the order of their first dispatches. It returns the
-// name of their GPU, or the names, with commas, if they chose different ones to fit their code,
-// and the target of the last one opened.
+// name and the target of their GPU.
 func (s *Session) Dispatches(visit func(runtime.Dispatch) error) (gpu, target string, err error) {
-	var names []string
-	for entry, err := range guest.Records(s.path("journals")) {
+	for d, err := range guest.Records(s.path("journals")) {
 		if err == nil {
-			err = visit(entry.Dispatch)
+			err = visit(d)
 		}
 		if err != nil {
 			return "", "", err
 		}
-		if !slices.Contains(names, entry.GPU) {
-			names = append(names, entry.GPU)
-		}
 	}
-	gpu, target = guest.Choice(s.path("journals"))
-	return cmp.Or(strings.Join(names, ","), gpu, s.gpu.Name), cmp.Or(target, s.gpu.Target), nil
+	chosen := guest.Chosen(s.path("journals"))
+	return cmp.Or(chosen.Name, s.gpu.Name), cmp.Or(chosen.Target, s.gpu.Target), nil
 }
 
 // Whole reports whether no record was lost, as on a full disk.
 func (s *Session) Whole() bool { return guest.Whole(s.path("journals")) }
 
 // Close discards the records.
-func (s *Session) Close() error { return os.RemoveAll(s.dir) }
+func (s *Session) Close() error { return errors.Join(os.RemoveAll(s.dir), os.RemoveAll(s.linkDir)) }

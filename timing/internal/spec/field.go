@@ -20,6 +20,7 @@ type field struct {
 	key       string
 	value     reflect.Value
 	low, high float64
+	fallback  string // the value if none is given, or empty if one must be
 }
 
 // fields lists the keys of g in the order in which they print.
@@ -33,7 +34,7 @@ func appendFields(list []field, prefix string, table reflect.Value) []field {
 		case value.Kind() == reflect.Struct:
 			list = appendFields(list, key+".", value)
 		default:
-			f := field{key: key, value: value}
+			f := field{key: key, value: value, fallback: member.Tag.Get("default")}
 			low, high, _ := strings.Cut(member.Tag.Get("range"), ",")
 			f.low, _ = strconv.ParseFloat(low, 64)
 			f.high, _ = strconv.ParseFloat(high, 64)

@@ -48,8 +48,14 @@ func Load(source string, overrides ...string) (*GPU, error) {
 		}
 	}
 	for _, f := range fields {
-		if _, given := g.notes[f.key]; !given {
+		if _, given := g.notes[f.key]; given {
+			continue
+		}
+		if f.fallback == "" {
 			return nil, fmt.Errorf(`%s: %s is missing; give it, or start from base = "mi300a"`, source, f.key)
+		}
+		if err := g.set(fields, f.key, f.fallback, "assumed"); err != nil {
+			return nil, err
 		}
 	}
 	if err := g.validate(); err != nil {

@@ -9,10 +9,12 @@ import (
 
 // GPU is a validated description. Latencies are in shader cycles unless their key ends in _ns, and
 // each memory level's latency adds to those above it. The range tags bound what validate accepts.
+// A key that came after the first release has a default, for the descriptions that were stored before.
 type GPU struct {
 	Name         string `toml:"name"`
 	Product      string `toml:"product"`
 	Target       string `toml:"target"`
+	PCIDevice    int    `toml:"pci_device" range:"0,65535" default:"0"`
 	ClockMHz     int    `toml:"clock_mhz" range:"1,100000"`
 	Dies         int    `toml:"dies" range:"1,64"`
 	ComputeUnits int    `toml:"compute_units" range:"1,4096"`
@@ -151,6 +153,7 @@ type TLB struct {
 // DRAM is the device's memory.
 type DRAM struct {
 	Size       Size    `toml:"size" range:"1048576,17592186044416"`
+	BusBits    int     `toml:"bus_bits" range:"8,1048576" default:"4096"`
 	Channels   int     `toml:"channels" range:"1,4096"`
 	Bandwidth  float64 `toml:"bandwidth_gb_s" range:"1,1e7"`
 	ReadShare  float64 `toml:"read_efficiency" range:"0.01,1"`
