@@ -62,12 +62,15 @@ type Dispatch struct {
 
 	// Locate returns the allocation that holds an address, or an empty range.
 	Locate func(addr uint64) (interp.Range, Home)
+
+	// Digest returns a hash of what lies at some addresses of one allocation, unless that cannot be read.
+	Digest func(interp.Range) (hash uint64, ok bool)
 }
 
 func (d *Dispatch) internal() *model.Dispatch {
 	return &model.Dispatch{
 		Kernel: d.Kernel.learnt, Needs: spec.Kernel(d.Resources), First: d.First, End: d.End,
-		Grid: d.Grid, Group: d.Group, Args: d.Args, Locate: d.Locate,
+		Grid: d.Grid, Group: d.Group, Args: d.Args, Locate: d.Locate, Digest: d.Digest,
 	}
 }
 

@@ -147,6 +147,23 @@ func TestTheSameLaunchOnOtherDataIsTimedAgain(t *testing.T) {
 	}
 }
 
+func TestOnlyTheDataThatSteersAKernelMakesItTimedAgain(t *testing.T) {
+	const groups = 3000
+	r := open(t, runtime.Options{})
+	bins, keys := r.alloc(groups*kib), r.alloc(groups*kib)
+	for i := range groups * 256 {
+		binary.LittleEndian.PutUint32(keys.Bytes()[4*i:], uint32(i))
+	}
+	var spread runtime.Dispatch
+	for range 4 {
+		spread = r.run("count_keys", groups, 256, bins, keys)
+	}
+	assert.Zero(t, spread.DetailedInstructions, "though the bins have changed")
+
+	clear(keys.Bytes()[groups*kib*9/10:])
+	assert.Greater(t, r.run("count_keys", groups, 256, bins, keys).Cycles, 2*spread.Cycles)
+}
+
 func TestTilesThatStayOnOneDieAreFaster(t *testing.T) {
 	const groups = 2048
 	sampled, exact := both(t, runtime.Options{GPU: "mi300x"}, func(r *rig) []runtime.Dispatch {

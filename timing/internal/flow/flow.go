@@ -28,11 +28,21 @@ type Traits struct {
 	Calls bool
 
 	steering source
+	loads    map[uint64]source // what each access would load, by PC; not those of arguments
 	blocks   map[uint64]*block
 }
 
 // Heeds reports whether the dword at that offset of the arguments may steer the kernel.
 func (t *Traits) Heeds(offset int) bool { return t.steering&argument(offset) != 0 }
+
+// Repeats reports whether the arguments, and what is loaded by the accesses that Steer, decide the tapes.
+func (t *Traits) Repeats() bool { return !t.Calls && t.steering&race == 0 }
+
+// Steers reports whether data that an access loads may steer the kernel. If it did, so would all of its sources.
+func (t *Traits) Steers(in *interp.Inst) bool {
+	value, isData := t.loads[in.PC]
+	return isData && value&^t.steering == 0
+}
 
 // HasRead reports whether a block that begins at pc has been read.
 func (t *Traits) HasRead(pc uint64) bool { return t.blocks[pc] != nil }
@@ -119,7 +129,7 @@ func (t *Traits) explore(p *interp.Program, pc uint64) *block {
 
 // solve carries sources forward until they have reached all that they can.
 func (t *Traits) solve(order []*block) {
-	var w walker
+	w := walker{loads: map[uint64]source{}}
 	for again := true; again; {
 		again = false
 		for _, b := range order {
@@ -141,7 +151,7 @@ func (t *Traits) solve(order []*block) {
 			}
 		}
 	}
-	t.steering = w.steering
+	t.steering, t.loads = w.steering, w.loads
 }
 
 func (t *Traits) findWaits(first *block, order []*block) {

@@ -6,7 +6,7 @@ import (
 )
 
 // source is a set of the things that a value may come from. The registers that a wave starts with have none.
-type source uint32
+type source uint64
 
 const (
 	race     source = 1 << iota // see Races
@@ -16,7 +16,13 @@ const (
 
 	argumentBits = 29
 	anyArgument  = (1<<argumentBits - 1) * firstArgument
+	anyContents  = anyArgument << argumentBits
+	unknown      = data | computed | anyArgument | anyContents
 )
+
+// contents returns the sources of what is loaded from an address. It has a bit of its own for each argument
+// that the address comes from.
+func contents(address source) source { return address | data | address&anyArgument<<argumentBits }
 
 // argument returns the bit that the dword at an offset of the arguments shares with a few others.
 func argument(offset int) source { return firstArgument << (uint(offset) / 4 % argumentBits) }
@@ -88,6 +94,7 @@ func (r registers) read(ops ...*isa.Operand) (all source) {
 type walker struct {
 	registers
 	steering source
+	loads    map[uint64]source // by PC
 
 	// masked is the registers as they were when EXEC last changed within the block. Lanes that it turned
 	// off still hold those values. Across blocks, the branch that skips masked code does the same.
@@ -176,7 +183,8 @@ func (w *walker) access(in *interp.Inst) {
 	m, r := &in.Mem, w.registers
 	address := w.read(&m.Addr, &m.Index, &m.Base, &m.SOffset)
 	w.steering |= address
-	value := address | data
+	value := contents(address)
+	w.loads[in.PC] = value
 	if in.Class() != isa.ClassScalarMemory {
 		value |= r[isa.EXEC]
 	}
@@ -189,11 +197,13 @@ func (w *walker) access(in *interp.Inst) {
 		value |= r[stored]
 	case in.Op != isa.Load || address&^computed != 0 || m.Space == isa.Buffer || m.Space == isa.ConstantDesc:
 	case address == 0 && m.Space == isa.Constant && m.SOffset.Kind == isa.None:
+		delete(w.loads, in.PC)
 		for i := range w.of(&in.Dst) {
 			w.of(&in.Dst)[i] = argument(int(m.Offset) + 4*i)
 		}
 		return
 	default: // no other pointer comes from the first registers alone
+		delete(w.loads, in.PC)
 		value = anyArgument
 	}
 	switch {
@@ -228,7 +238,7 @@ func (w *walker) compute(in *isa.Inst) {
 		w.write(&in.Src[0], s, true)
 	case isa.SMovrelsB32, isa.SMovrelsB64, isa.SMovreldB32, isa.SMovreldB64, isa.SMovrelsd2B32, isa.VMovrelsB32,
 		isa.VMovreldB32, isa.VMovrelsdB32, isa.VMovrelsd2B32, isa.VSwaprelB32, isa.SSetGprIdxOn, isa.SSetvskip:
-		w.steering |= data // which registers they move is not known
+		w.steering |= unknown // which registers they move is not known
 	default:
 		if w.changeExec(in, s) {
 			return

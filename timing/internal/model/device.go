@@ -76,6 +76,9 @@ type Dispatch struct {
 
 	// Locate returns the allocation that holds an address, or an empty range.
 	Locate func(addr uint64) (interp.Range, memory.Home)
+
+	// Digest returns a hash of what lies at some addresses of one allocation, unless that cannot be read.
+	Digest func(interp.Range) (hash uint64, ok bool)
 }
 
 func (d *Dispatch) groups() uint64 { return d.End - d.First }

@@ -190,8 +190,7 @@ func (d *Device) warmAround(p *past, latestFirst []survey.Visit, request func(di
 }
 
 func (d *Device) warmCode(p *past, request func(die int, r *memory.Request)) {
-	blocks := p.kernel.code.Blocks()
-	slices.SortFunc(blocks, func(a, b *tape.Block) int { return cmp.Compare(a.PC, b.PC) })
+	blocks := slices.SortedFunc(slices.Values(p.kernel.code.Blocks()), func(a, b *tape.Block) int { return cmp.Compare(a.PC, b.PC) })
 	r := memory.Request{Buffer: p.code}
 	for group := range min(p.groups, p.dies) {
 		die := p.dieOf(&survey.Visit{Group: uint32(group)})

@@ -116,13 +116,14 @@ func (t *trial) groupsOn(processors int, withLast bool) (groups []int) {
 
 func (t *trial) newMiniature(groups []int, processors int, share, part float64) *miniature {
 	m := &miniature{processors: processors, share: share, part: part}
+	code := tape.Index{Code: t.Code}
 	for _, group := range groups {
 		group = t.withTapes(group)
 		tapes := t.Tapes[group]
 		if part < 1 {
 			tapes = slices.Clone(tapes)
 			for i := range tapes {
-				tapes[i] = tapes[i].Thin(part)
+				tapes[i] = tapes[i].Thin(&code, part)
 			}
 		}
 		m.groups, m.tapes = append(m.groups, group), append(m.tapes, tapes)

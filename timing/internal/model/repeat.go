@@ -6,12 +6,13 @@ import (
 	"slices"
 )
 
-// A kernel that no data steers has the same tapes whenever it has the same grid and arguments. Its pointers
-// may lead to other buffers of the same sizes. Such a dispatch need not be surveyed again.
+// A kernel has the same tapes whenever it has the same grid, arguments and inputs. Its pointers may lead to other
+// buffers of the same sizes. Such a dispatch need not be surveyed again.
 
 // repeat is what is known of dispatches with the same tapes.
 type repeat struct {
 	*footprint
+	inputs
 	instructions uint64
 
 	// The caches hold of a dispatch's lines what has survived since it last ran on the same buffers. So the same
@@ -75,9 +76,11 @@ func (s *Sample) hashKey() uint64 {
 // recall reports whether enough is known of the dispatch to do without a survey.
 func (s *Sample) recall() bool {
 	s.key = s.hashKey()
-	if s.repeat = s.device.repeats.byKey[s.key]; s.repeat == nil {
+	earlier := s.device.repeats.byKey[s.key]
+	if earlier == nil || !s.stillHas(&earlier.inputs) {
 		return false
 	}
+	s.repeat = earlier
 	s.recording, s.past = s.repeat.recording, s.bind(s.repeat.footprint)
 	if context, ran := s.context(); ran {
 		if e, known := s.repeat.estimates[context]; known {
@@ -97,7 +100,12 @@ func (s *Sample) context() (context uint64, ran bool) {
 func (s *Sample) remember(f *footprint) {
 	const mostVisits = 1 << 23
 	all := &s.device.repeats
-	if s.key == 0 {
+	var steering inputs
+	repeatable := s.key != 0
+	if repeatable && s.repeat == nil {
+		steering, repeatable = s.findInputs(f.recording)
+	}
+	if !repeatable {
 		all.recent.put(f, mostRetraced/2)
 		return
 	}
@@ -109,7 +117,7 @@ func (s *Sample) remember(f *footprint) {
 	if all.visits += f.weight(); all.byKey == nil || all.visits > mostVisits {
 		all.byKey, all.visits = map[uint64]*repeat{}, f.weight()
 	}
-	s.repeat = &repeat{f, s.Instructions(), map[uint64]uint64{}, map[uint64]Estimate{}}
+	s.repeat = &repeat{f, steering, s.Instructions(), map[uint64]uint64{}, map[uint64]Estimate{}}
 	all.byKey[s.key] = s.repeat
 }
 

@@ -50,7 +50,7 @@ func (d *Device) Sample(work *Dispatch, timed bool) *Sample {
 	d.enter(work)
 	s := &Sample{device: d, work: *work, timed: timed, code: d.findCode(k)}
 	s.codeBuffer, s.arguments = d.place(work)
-	if !traits.FollowsData && !k.varies && s.recall() {
+	if (!traits.FollowsData || traits.Repeats()) && !k.varies && s.recall() {
 		return s
 	}
 	extents := make([]interp.Range, len(s.arguments))

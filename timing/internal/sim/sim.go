@@ -74,6 +74,7 @@ type Run struct {
 	spareGroups             []*group
 
 	buffers  []*memory.Buffer // the latest that each op touched
+	blocks   tape.Index
 	code     *memory.Buffer
 	requests []memory.Request
 
@@ -134,7 +135,8 @@ func (r *Run) begin(job Job) {
 	r.Job, r.Result, r.now = job, Result{}, r.Clock
 	r.issueCycles, r.aluLatency = int64(r.gpu.CU.IssueCycles), int64(r.gpu.VALU.Latency)
 	r.busy, r.wavesPerGroup, r.began, r.events = [Units]int64{}, job.Kernel.Waves(), r.now, 0
-	r.buffers, r.code, r.writer.Code = r.buffers[:0], nil, job.Code
+	r.buffers, r.code, r.blocks = r.buffers[:0], nil, tape.Index{Code: job.Code}
+	r.writer.Use(job.Code)
 	r.Machine.Memory.Stats = &r.Result.Memory
 	if job.Guide != nil {
 		r.Ends = make([]int64, r.shape.Processors)

@@ -141,7 +141,7 @@ func (r *Run) enterBlock(w *wave, t int64) int64 {
 		}
 		return -1
 	}
-	b := w.tape.Blocks[w.block]
+	b := r.blocks.Block(w.tape.Blocks[w.block])
 	w.block++
 	w.ops, w.timed = b.Ops, w.timed+int64(len(b.Ops))
 	if int(b.LastID) >= len(r.Ops) {

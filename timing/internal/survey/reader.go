@@ -53,7 +53,7 @@ var readers = sync.Pool{New: func() any {
 // NewReader returns one that Finish takes back. number gives a workgroup's number from its id.
 func (s *Survey) NewReader(number func(id [3]uint32) uint64) *Reader {
 	r := readers.Get().(*Reader)
-	r.Code, r.survey, r.prices, r.number = s.Code, s, s.Prices, number
+	r.Index, r.survey, r.prices, r.number = tape.Index{Code: s.Code}, s, s.Prices, number
 	r.writer.Use(s.Code)
 	s.mu.Lock()
 	defer s.mu.Unlock()

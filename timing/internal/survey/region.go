@@ -18,6 +18,30 @@ type Region struct {
 	index uint16
 }
 
+// Reach is the first and the last line of a region that a site touches.
+type Reach struct {
+	Site        uint16
+	Region      *Region
+	First, Last uint32
+}
+
+// reaches is keyed by a Reach without its lines.
+type reaches map[Reach]Reach
+
+func (all *reaches) add(r Reach) {
+	if r.Region == nil || r.First > r.Last {
+		return
+	}
+	if *all == nil {
+		*all = reaches{}
+	}
+	key := Reach{Site: r.Site, Region: r.Region}
+	if earlier, known := (*all)[key]; known {
+		r.First, r.Last = min(r.First, earlier.First), max(r.Last, earlier.Last)
+	}
+	(*all)[key] = r
+}
+
 // Held is, for lines that fall in each bucket, the time for which writes, atomics and coherent reads hold them.
 type Held [1 << 12]int64
 

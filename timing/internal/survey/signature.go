@@ -58,18 +58,19 @@ func (s *sums) length() int64 { return s.path + tripCycles*s.trips }
 
 // digester sums tapes up. If it has a Survey it also finds the regions of their lines.
 type digester struct {
-	*tape.Code
+	tape.Index
 	survey *Survey
 	every  bool // make a Visit of each line, not only of those that are watched
 
 	prices  *memory.Prices
 	sites   []site
+	reaches reaches
 	held    *Held
 	counted int64 // the lines of all sites
 }
 
 type site struct {
-	region *Region // the latest
+	latest Reach
 	lines  int64
 }
 
@@ -79,7 +80,8 @@ const holdUnit = 64
 // digest adds t to s. visit has the group and the wave of those that it appends to visits.
 func (d *digester) digest(t *tape.Wave, s *sums, visit Visit, visits []Visit) []Visit {
 	data, lineCycles := t.Data, d.GPU.L1.LineCycles
-	for _, b := range t.Blocks {
+	for _, id := range t.Blocks {
+		b := d.Block(id)
 		for _, op := range b.Accesses {
 			h := tape.Header(data[0])
 			lines := data[1:][:h.Lines()]
@@ -118,19 +120,23 @@ func (d *digester) follow(lines []uint64, scratch uint64, visit Visit, visits []
 		hold = int64(holdUnit * d.prices.Hold(visit.Kind, 1))
 	}
 	for _, word := range lines {
-		line, r := tape.Line(word), place.region
+		line, r := tape.Line(word), place.latest.Region
 		addr := line.Addr()
 		if line.Scratch() {
 			slot := uint64(visit.Group)%uint64(s.Slots)*uint64(s.Waves) + uint64(visit.Wave)
 			r, addr = s.scratch, (addr+slot*scratch)%s.scratch.End
 		} else if r == nil || addr < r.Start || addr >= r.End {
 			r = s.regionOf(addr)
-			place.region = r
+			d.reaches.add(place.latest)
+			place.latest = Reach{Site: visit.Site, Region: r, First: math.MaxUint32}
+		}
+		index := uint32((addr - r.Start) >> s.lineShift)
+		if !line.Scratch() {
+			place.latest.First, place.latest.Last = min(place.latest.First, index), max(place.latest.Last, index)
 		}
 		if r.Home == memory.Fresh {
 			continue
 		}
-		index := uint32((addr - r.Start) >> s.lineShift)
 		if visit.Kind == memory.Atomic {
 			hold = int64(holdUnit * d.prices.Hold(memory.Atomic, line.Rounds()))
 		}
@@ -175,7 +181,7 @@ func (d *digester) sign(waves []sums) Signature {
 
 // Sign returns the signature of a workgroup's tapes.
 func Sign(code *tape.Code, prices *memory.Prices, tapes []tape.Wave) Signature {
-	d, waves := digester{Code: code, prices: prices}, make([]sums, len(tapes))
+	d, waves := digester{Index: tape.Index{Code: code}, prices: prices}, make([]sums, len(tapes))
 	for i := range tapes {
 		d.digest(&tapes[i], &waves[i], Visit{}, nil)
 	}

@@ -4,6 +4,7 @@
 package survey
 
 import (
+	"maps"
 	"math/bits"
 	"slices"
 	"sync"
@@ -31,6 +32,7 @@ type Survey struct {
 	Dispatch
 	Signatures []Signature
 	Regions    []*Region
+	Reaches    []Reach // in no order, and without private memory
 	Held       Held
 
 	// Tapes has those of all workgroups if it is Complete. Otherwise it has an even sample, and those of
@@ -98,7 +100,7 @@ func (s *Survey) report(words *[ranks]int) (least int) {
 // Finish must follow the end of every workgroup. It returns their watched lines, in order of number.
 func (s *Survey) Finish() []Visit {
 	least, cut := 0, false
-	longest := map[Class]champion{}
+	longest, reached := map[Class]champion{}, reaches{}
 	for _, r := range s.readers {
 		least, cut = s.report(&r.unreported), cut || r.cut
 		for class, c := range r.longest {
@@ -109,6 +111,10 @@ func (s *Survey) Finish() []Visit {
 		s.SiteLines = append(s.SiteLines, make([]int64, max(0, len(r.sites)-len(s.SiteLines)))...)
 		for i, place := range r.sites {
 			s.SiteLines[i] += place.lines
+			reached.add(place.latest)
+		}
+		for _, reach := range r.reaches {
+			reached.add(reach)
 		}
 		for i, hold := range r.held {
 			s.Held[i] += hold
@@ -120,6 +126,7 @@ func (s *Survey) Finish() []Visit {
 		r.release()
 	}
 	s.Complete, s.Longest, s.readers = least == 0 && !cut, map[Class]int{}, nil
+	s.Reaches = slices.Collect(maps.Values(reached))
 	for class, c := range longest {
 		s.Longest[class], s.Tapes[c.group] = c.group, c.tapes
 	}
@@ -137,7 +144,7 @@ func (s *Survey) Retraces() bool { return s.Complete && len(s.Regions) <= FewReg
 
 // AllVisits is like what Finish returned, but has every line.
 func (s *Survey) AllVisits() []Visit {
-	d := digester{Code: s.Code, survey: s, every: true, prices: s.Prices, held: new(Held)}
+	d := digester{Index: tape.Index{Code: s.Code}, survey: s, every: true, prices: s.Prices, held: new(Held)}
 	visits := make([]Visit, 0, s.Lines)
 	for group, tapes := range s.Tapes {
 		for wave := range tapes {

@@ -53,74 +53,73 @@ func (c *Code) beats(access *interp.Access) uint64 {
 			continue
 		}
 		addrs := (*[4]uint64)(access.Addr[first:])
-		leader := uint64(bits.TrailingZeros64(active))
-		var apart, unlike uint64
-		for lane := leader + 1; lane < 4; lane++ {
-			on, step := -(active >> lane & 1), addrs[lane]-addrs[leader%4]
-			apart, unlike = apart|on&(step-(lane-leader)*size), unlike|on&step
-		}
-		if apart == 0 || unlike == 0 || access.Swizzled>>first&0xF != 0 {
+		leader := uint64(bits.TrailingZeros64(active)) % 4
+		base := addrs[leader]
+		// Idle lanes take the leader's address.
+		on1, on2, on3 := -(active >> 1 & 1), -(active >> 2 & 1), -(active >> 3 & 1)
+		step1, step2, step3 := on1&(addrs[1]-base), on2&(addrs[2]-base), on3&(addrs[3]-base)
+		consecutive := on1&(step1-(1-leader)*size)|on2&(step2-(2-leader)*size)|on3&(step3-(3-leader)*size) == 0
+		if consecutive || step1|step2|step3 == 0 || access.Swizzled>>first&0xF != 0 {
 			bytes += whole
 		} else {
-			bytes += max(whole, width*countSectors(addrs, active, sector))
+			bytes += max(whole, width*countSectors(base, base+step1, base+step2, base+step3, sector))
 		}
 	}
 	return (bytes + width - 1) / width
 }
 
-func countSectors(addrs *[4]uint64, active, sector uint64) (count uint64) {
-	for lane, addr := range addrs {
-		fresh := active >> lane & 1
-		for before := range lane {
-			if addrs[before]^addr < sector {
-				fresh &^= active >> before
-			}
-		}
-		count += fresh
-	}
-	return count
+func countSectors(a, b, c, d, sector uint64) uint64 {
+	return 1 + one(b^a >= sector) + one(min(c^a, c^b) >= sector) + one(min(d^a, d^b, d^c) >= sector)
 }
 
-// lineSet appends each distinct line once.
-type lineSet struct {
-	data   []uint64
-	start  int
-	filter [8]uint64 // spares most searches
-}
-
-func (s *lineSet) add(line uint64) {
-	hash := line * 0x9E37_79B9_7F4A_7C15 >> 55
-	word, bit := &s.filter[hash/64], uint64(1)<<(hash%64)
-	if *word&bit == 0 || !slices.Contains(s.data[s.start:], line) {
-		*word |= bit
-		s.data = append(s.data, line)
-	}
-}
-
-func (c *Code) coalesce(data []uint64, access *interp.Access, scratch interp.Range) []uint64 {
-	set := lineSet{data: data, start: len(data)}
+// coalesce appends each distinct line once, in the order of the lanes.
+func (c *Writer) coalesce(data []uint64, access *interp.Access, scratch interp.Range) []uint64 {
 	size, bytes := uint64(c.GPU.L1.Line), uint64(max(access.Bytes, 1))
-	latest, mask := uint64(1), ^(size - 1)
+	start, latest, mask := len(data), uint64(1), ^(size - 1)
+	add := func(line uint64) {
+		if line != latest {
+			data, latest = append(data, tagScratch(line, scratch)), line
+		}
+	}
 	for lanes := access.Global &^ access.Swizzled; lanes != 0; lanes &= lanes - 1 {
 		addr := access.Addr[bits.TrailingZeros64(lanes)%interp.MaxLanes]
-		if addr&mask == latest && (addr+bytes-1)&mask == latest {
-			continue
-		}
-		for line := addr & mask; line < addr+bytes; line += size {
-			latest = line
-			set.add(tagScratch(line, scratch))
+		add(addr & mask)
+		for line := addr&mask + size; line < addr+bytes; line += size {
+			add(line)
 		}
 	}
 	for lanes := access.Global & access.Swizzled; lanes != 0; lanes &= lanes - 1 {
 		addr := access.Addr[bits.TrailingZeros64(lanes)%interp.MaxLanes]
 		for dword := range (bytes + 3) / 4 {
-			if line := (addr + dword*access.Stride) & mask; line != latest {
-				latest = line
-				set.add(tagScratch(line, scratch))
-			}
+			add((addr + dword*access.Stride) & mask)
 		}
 	}
-	return set.data
+	return data[:start+c.firsts.dropRepeats(data[start:])]
+}
+
+// firsts has, by a hash of a line, the first place in a list that has that hash.
+type firsts [1 << 12]uint16
+
+func hashOfLine(line uint64) uint64 { return line * 0x9E37_79B9_7F4A_7C15 >> (64 - 12) }
+
+// dropRepeats moves the first of each line to the front, and returns how many there are.
+func (f *firsts) dropRepeats(lines []uint64) (kept int) {
+	if len(lines) <= 2 { // neighbours differ
+		return len(lines)
+	}
+	for i, line := range slices.Backward(lines) {
+		f[hashOfLine(line)] = uint16(i)
+	}
+	for i, line := range lines {
+		if first := &f[hashOfLine(line)]; int(*first) == i {
+			*first = uint16(kept)
+		} else if lines[*first] == line || slices.Contains(lines[:kept], line) {
+			continue
+		}
+		lines[kept] = line
+		kept++
+	}
+	return kept
 }
 
 // tagScratch makes private memory relative, since its place depends on the host's threads.

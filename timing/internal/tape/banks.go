@@ -11,8 +11,8 @@ const mostBanks = 64
 
 // banks counts LDS bank conflicts.
 type banks struct {
-	served *[1 << 16]uint8 // for each word, the latest pass that asked for it
-	pass   uint8
+	asker *[1 << 16]uint8         // for each word, the last lane of a pass that asked for it
+	turns [interp.MaxLanes]uint64 // for each lane, the bit of the bank where it needs a turn
 }
 
 // cycles serves the lanes in passes that would each fill the banks once. A pass takes as many
@@ -20,70 +20,80 @@ type banks struct {
 func (b *banks) cycles(access *interp.Access, count int, atomic bool) (cycles, conflicts uint64) {
 	shift := uint(max(2, bits.Len(uint(max(access.Bytes, 1)-1)))) % 64
 	columns := max(1, 4*count>>shift)
-	column := uint64(columns - 1)
 	for first := 0; first < interp.MaxLanes; first += columns {
-		lanes := access.LDS >> first << (64 - columns) >> (64 - columns) << first
+		end := min(first+columns, interp.MaxLanes)
+		lanes := access.LDS << (64 - end) >> (64 - end + first)
 		if lanes == 0 {
 			continue
 		}
+		addrs, turns := access.Addr[first:end], b.turns[first:end]
+		if !atomic {
+			lanes = b.distinct(addrs, lanes, shift)
+		}
+		column := uint64(columns-1) % mostBanks
 		var used, clash uint64
-		for rest, latest := lanes, ^uint64(0); rest != 0 && clash == 0; rest &= rest - 1 {
-			if word := access.Addr[bits.TrailingZeros64(rest)%interp.MaxLanes] >> shift; word != latest || atomic {
-				bank := uint64(1) << (word & column % mostBanks)
-				used, clash, latest = used|bank, used&bank, word
-			}
+		for lane, addr := range addrs {
+			bank := lanes >> (lane % 64) & 1 << (addr >> shift & column)
+			turns[lane], used, clash = bank, used|bank, clash|used&bank
 		}
 		if cycles++; clash != 0 {
-			depth, near := uint64(0), false
-			if !atomic && bits.OnesCount64(lanes) == columns {
-				depth, near = deepestNearby(access.Addr[first:first+columns], shift)
-			}
-			if !near {
-				depth = b.deepest(access, lanes, shift, column, atomic)
-			}
-			cycles, conflicts = cycles+depth-1, conflicts+depth-1
+			more := deepest(turns) - 1
+			cycles, conflicts = cycles+more, conflicts+more
 		}
 	}
 	return cycles, conflicts
 }
 
-// deepestNearby is a quicker deepest for a full pass that is not atomic. It holds only if near: the
-// addresses lie within 32 rows of the first, as those of a table do, so a bank's rows fit in a mask.
-func deepestNearby(addrs []uint64, shift uint) (depth uint64, near bool) {
-	var rows [mostBanks]uint64
-	columns := uint64(len(addrs))
-	rowShift := uint(bits.TrailingZeros64(columns))
-	base, spread := addrs[0]>>(shift%64)-32*columns, uint64(0)
-	for _, addr := range addrs {
-		word := addr>>(shift%64) - base
-		rows[word&(columns-1)%mostBanks] |= 1 << (word >> (rowShift % 64) % 64)
-		spread |= word
+// distinct returns one of the lanes for each word.
+func (b *banks) distinct(addrs []uint64, lanes uint64, shift uint) (kept uint64) {
+	if b.asker == nil {
+		b.asker = new([1 << 16]uint8)
 	}
-	for _, mask := range rows[:columns] {
-		depth = max(depth, uint64(bits.OnesCount64(mask)))
+	asker := b.asker
+	for rest := lanes; rest != 0; rest &= rest - 1 {
+		lane := bits.TrailingZeros64(rest)
+		asker[uint16(addrs[lane]>>(shift%64))] = uint8(lane)
 	}
-	return depth, spread < 64*columns
+	for lane := len(addrs) - 1; lane >= 0; lane-- {
+		kept = kept<<1 | one(asker[uint16(addrs[lane]>>(shift%64))] == uint8(lane))
+	}
+	return kept & lanes
 }
 
-// deepest returns the most turns that the lanes of a pass need at one bank.
-func (b *banks) deepest(access *interp.Access, lanes uint64, shift uint, column uint64, atomic bool) uint64 {
-	if b.served == nil {
-		b.served = new([1 << 16]uint8)
+func one(condition bool) uint64 {
+	if condition {
+		return 1
 	}
-	if b.pass++; b.pass == 0 {
-		*b.served, b.pass = [1 << 16]uint8{}, 1
-	}
-	var depth [mostBanks]uint8
-	var deepest, always uint64
-	if atomic {
-		always = 1
-	}
-	for served, pass := b.served, b.pass; lanes != 0; lanes &= lanes - 1 {
-		word := access.Addr[bits.TrailingZeros64(lanes)%interp.MaxLanes] >> (shift % 64)
-		bank, fresh := word&column%mostBanks, min(uint64(served[uint16(word)]^pass), 1)
-		served[uint16(word)] = pass
-		depth[bank] += uint8(fresh | always)
-		deepest = max(deepest, uint64(depth[bank]))
-	}
-	return deepest
+	return 0
 }
+
+// deepest returns how many of some masks have the commonest bit. It counts all the bits at once, in a word
+// for each binary digit of their counts.
+func deepest(masks []uint64) (depth uint64) {
+	var ones, twos, fours, eights, sixteens, thirtyTwos, all uint64
+	for len(masks) > 0 {
+		var four [4]uint64
+		if len(masks) >= len(four) {
+			four, masks = [4]uint64(masks), masks[len(four):]
+		} else {
+			masks = masks[copy(four[:], masks):]
+		}
+		var left, right, carry uint64
+		ones, left = addBits(ones, four[0], four[1])
+		ones, right = addBits(ones, four[2], four[3])
+		twos, carry = addBits(twos, left, right)
+		fours, carry = fours^carry, fours&carry
+		eights, carry = eights^carry, eights&carry
+		sixteens, carry = sixteens^carry, sixteens&carry
+		thirtyTwos, all = thirtyTwos^carry, all|thirtyTwos&carry
+	}
+	leaders := ^uint64(0)
+	for _, digit := range [...]uint64{all, thirtyTwos, sixteens, eights, fours, twos, ones} {
+		some := one(leaders&digit != 0)
+		depth, leaders = depth<<1|some, leaders&(digit|(some-1))
+	}
+	return depth
+}
+
+// addBits is 64 full adders.
+func addBits(a, b, c uint64) (sum, carry uint64) { return a ^ b ^ c, a&b | (a^b)&c }

@@ -3,8 +3,6 @@
 package tape
 
 import (
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -37,8 +35,26 @@ type Block struct {
 	LastID  int32 // the highest of its ops
 	Sketch
 
-	index int32                    // counts the blocks of a Code from zero
+	index BlockID
 	next  [2]atomic.Pointer[Block] // by falling through, and by the latest jump
+}
+
+// BlockID counts the blocks of a Code from zero. Tapes hold it in place of a pointer, which the garbage
+// collector would have to follow.
+type BlockID int32
+
+// Index finds blocks without taking their Code's lock each time. It is for one thread.
+type Index struct {
+	*Code
+	known []*Block
+}
+
+// Block returns one that a tape of the Code names.
+func (x *Index) Block(id BlockID) *Block {
+	if int(id) >= len(x.known) {
+		x.known = x.Blocks()
+	}
+	return x.known[id]
 }
 
 // Code holds the priced blocks of one program. It is safe for concurrent use.
@@ -47,6 +63,7 @@ type Code struct {
 
 	mu     sync.Mutex
 	blocks map[uint64]*Block
+	listed []*Block // by BlockID
 	byID   []*Op
 	ids    map[uint64]int32 // by PC, since blocks overlap
 	sites  []*Op
@@ -72,11 +89,11 @@ func (c *Code) Sites() []*Op {
 	return c.sites
 }
 
-// Blocks returns those seen so far.
+// Blocks returns those seen so far, by BlockID.
 func (c *Code) Blocks() []*Block {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Collect(maps.Values(c.blocks))
+	return c.listed
 }
 
 // Bytes returns the size of the code seen so far.
@@ -112,7 +129,7 @@ func (c *Code) lookUp(pc uint64) *Block {
 		return b
 	}
 	decoded, _ := c.Program.Block(pc) // it has run, so it is there
-	b := &Block{PC: pc, Ops: c.price(decoded.Insts), index: int32(len(c.blocks))}
+	b := &Block{PC: pc, Ops: c.price(decoded.Insts), index: BlockID(len(c.blocks))}
 	for i := range b.Ops {
 		op := &b.Ops[i]
 		id, seen := c.ids[op.Inst.PC]
@@ -128,7 +145,7 @@ func (c *Code) lookUp(pc uint64) *Block {
 		op.ID, b.LastID, b.End = id, max(b.LastID, id), op.Inst.PC+uint64(op.Inst.Size)
 	}
 	b.Sketch = c.sketch(b.Ops)
-	c.blocks[b.PC] = b
+	c.blocks[b.PC], c.listed = b, append(c.listed, b)
 	return b
 }
 

@@ -8,7 +8,7 @@ import (
 
 // Wave is what one wave did. Each op that Accesses has a Header in Data, followed by its Lines.
 type Wave struct {
-	Blocks []*Block
+	Blocks []BlockID
 	Data   []uint64
 
 	Instructions int64  // ever recorded
@@ -65,6 +65,7 @@ func (l Line) Rounds() int64 { return int64(l >> roundsShift) }
 type Writer struct {
 	*Code
 	banks  banks
+	firsts firsts
 	shapes *shapes
 }
 
@@ -85,7 +86,7 @@ func (c *Writer) Add(t *Wave, e *interp.Event) {
 		}
 		n := min(t.pending, len(insts))
 		if t.pending, insts = t.pending-n, insts[n:]; t.pending == 0 {
-			t.Blocks = append(t.Blocks, t.last)
+			t.Blocks = append(t.Blocks, t.last.index)
 			t.Instructions += int64(len(t.last.Ops))
 		}
 	}
@@ -103,28 +104,28 @@ func (t *Wave) Words() int { return len(t.Blocks) + len(t.Data) }
 // Thin returns a shorter tape that behaves like t. Of the times that each block ran it has about that part,
 // in a few stretches, and at least one. So loops lose iterations, and waves that had as many barriers as each
 // other still do.
-func (t *Wave) Thin(part float64) Wave {
+func (t *Wave) Thin(code *Index, part float64) Wave {
 	const mostStretches, shortestStretch = 3, 8
 	type count struct{ all, seen int }
 	var counts []count
-	for _, b := range t.Blocks {
-		if more := int(b.index) + 1 - len(counts); more > 0 {
+	for _, id := range t.Blocks {
+		if more := int(id) + 1 - len(counts); more > 0 {
 			counts = append(counts, make([]count, more)...)
 		}
-		counts[b.index].all++
+		counts[id].all++
 	}
 	thin, data := Wave{Scratch: t.Scratch}, t.Data
-	for _, b := range t.Blocks {
-		words := 0
+	for _, id := range t.Blocks {
+		b, words := code.Block(id), 0
 		for range b.Accesses {
 			words += 1 + Header(data[words]).Lines()
 		}
-		c := &counts[b.index]
+		c := &counts[id]
 		kept := max(1, int(float64(c.all)*part+0.5))
 		stretches := min(max(1, kept/shortestStretch), mostStretches)
 		// Each stretch lies in the middle of its share of the times.
 		if within := c.seen*stretches%c.all - (c.all-kept)/2; within >= 0 && within < kept {
-			thin.Blocks, thin.Data = append(thin.Blocks, b), append(thin.Data, data[:words]...)
+			thin.Blocks, thin.Data = append(thin.Blocks, id), append(thin.Data, data[:words]...)
 			thin.Instructions += int64(len(b.Ops))
 		}
 		c.seen, data = c.seen+1, data[words:]
@@ -138,7 +139,7 @@ func Clone(tapes []Wave) []Wave {
 	for i := range tapes {
 		blockCount, words = blockCount+len(tapes[i].Blocks), words+len(tapes[i].Data)
 	}
-	copies, blocks, data := slices.Clone(tapes), make([]*Block, 0, blockCount), make([]uint64, 0, words)
+	copies, blocks, data := slices.Clone(tapes), make([]BlockID, 0, blockCount), make([]uint64, 0, words)
 	for i := range copies {
 		t := &copies[i]
 		t.Blocks, t.Data = append(blocks, t.Blocks...), append(data, t.Data...)

@@ -46,6 +46,13 @@ type readers struct {
 	all []*Reader
 }
 
+func (rs *readers) remove(r *Reader) {
+	r.Idle()
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.all = slices.DeleteFunc(slices.Clone(rs.all), func(other *Reader) bool { return other == r }) // wait may hold the old list
+}
+
 func (rs *readers) wait(epoch uint64) {
 	rs.mu.Lock()
 	all := slices.Clip(rs.all)

@@ -33,6 +33,17 @@ func (p Placement) place(addr uint64) uint64 {
 	return PlaceOf(p[at]).End - (p[at].End - addr)
 }
 
+// Real returns the host's addresses for some that timers see, which must lie in one buffer.
+func (p Placement) Real(placed interp.Range) interp.Range {
+	for _, r := range p {
+		if place := PlaceOf(r); place.Holds(placed.Start, 1) {
+			shift := place.End - r.End
+			return interp.Range{Start: max(placed.Start-shift, r.Start), End: placed.End - shift}
+		}
+	}
+	return placed
+}
+
 // Args returns a kernel's arguments as timers are to see them.
 func (p Placement) Args(args []byte) []byte {
 	if len(p) == 0 {

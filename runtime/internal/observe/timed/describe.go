@@ -46,6 +46,7 @@ func describe(w *device.Work, model *timing.Model) *timing.Dispatch {
 	d := &timing.Dispatch{
 		Kernel: k.learnt, Resources: device.Resources(w.Plan), Grid: w.Plan.Grid, Group: w.Plan.Group,
 		Locate: func(addr uint64) (interp.Range, timing.Home) { return locate(w, addr) },
+		Digest: func(r interp.Range) (uint64, bool) { return w.System().Space.Digest(w.Job.Placement.Real(r)) },
 	}
 	if r, _ := w.System().Space.Table.Find(w.Plan.Kernarg); r.Holds(w.Plan.Kernarg, k.argBytes) {
 		d.Args = w.Job.Placement.Args(interp.HostBytes(w.Plan.Kernarg, k.argBytes))
