@@ -1,6 +1,8 @@
 package interp
 
 import (
+	"iter"
+
 	"github.com/wavejit/wavejit/isa"
 )
 
@@ -17,6 +19,9 @@ type Access struct {
 	// Swizzled is the global lanes whose dwords lie Stride bytes apart, as scratch's do.
 	Swizzled, Stride uint64
 
+	// Further holds the other texels that a sampler read for each lane, one Access for each.
+	Further []Access
+
 	// Bounds on the addresses of all lanes, which usually spare checking each.
 	lowest, highest uint64
 
@@ -29,7 +34,23 @@ const unbounded = 1 << 62
 
 func (a *Access) reset(bytes int) {
 	a.Global, a.LDS, a.Swizzled, a.private, a.partial, a.Bytes = 0, 0, 0, 0, 0, bytes
-	a.lowest, a.highest = 0, unbounded
+	a.lowest, a.highest, a.Further = 0, unbounded, nil
+}
+
+// Parts yields the access, and each Further one.
+func (a *Access) Parts() iter.Seq[*Access] {
+	return func(yield func(*Access) bool) {
+		for i := 0; yield(a.part(i)) && i < len(a.Further); {
+			i++
+		}
+	}
+}
+
+func (a *Access) part(i int) *Access {
+	if i == 0 {
+		return a
+	}
+	return &a.Further[i-1]
 }
 
 // size returns how many bytes a global lane moves.
@@ -61,6 +82,9 @@ func (w *Wave) vectorOrZero(op *isa.Operand, k uint8) *Row {
 func (in *Inst) locate(w *Wave, bytes int) (*Access, error) {
 	a, m := &w.Group.Workspace.Access, &in.Mem
 	a.reset(bytes)
+	if m.Space == isa.Image {
+		return a, in.locateImageAtomic(w)
+	}
 	if m.Space == isa.Buffer {
 		in.locateInBuffer(w, a)
 		return a, in.checkGlobal(w, a)

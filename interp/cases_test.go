@@ -32,7 +32,7 @@ import (
 //	fault                           the Kind of the fault that must end the case
 //
 // A value is a float (1.5, 0x1p-3, inf, nan), two 16-bit floats (1.5h/2.0h, or b for bfloat16), or a
-// sum of integers, lane, 4*lane, M (the address of memory) and PC (that of the code).
+// sum of integers, lane, 4*lane, M (the address of memory), M>>8 and PC (that of the code).
 type testCase struct {
 	where, target       string
 	lanes               int
@@ -100,7 +100,7 @@ func (m *machine) parseValue(t *testing.T, text string, lane int, wide bool) (va
 		}
 		return uint64(math.Float32bits(float32(f)))
 	}
-	names := map[string]uint64{"lane": uint64(lane), "M": m.address, "PC": m.program.Code.Start}
+	names := map[string]uint64{"lane": uint64(lane), "M": m.address, "M>>8": m.address >> 8, "PC": m.program.Code.Start}
 	for term := range strings.SplitSeq(text, "+") {
 		product := uint64(1)
 		for factor := range strings.SplitSeq(term, "*") {

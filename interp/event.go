@@ -216,7 +216,7 @@ func (in *Inst) Accesses() bool { return in.accesses }
 
 // Locatable reports whether Event.Access can work out an access from its saved operands. If not,
 // only the interpreter can run it at the level Everything.
-func (in *Inst) Locatable() bool { return locators[in.Op] != nil }
+func (in *Inst) Locatable() bool { return locators[in.Op] != nil && in.Mem.Space != isa.Image }
 
 // Stops reports whether the instruction can take the wave out of Running, though it is no branch.
 func (in *Inst) Stops() bool { return in.stops }

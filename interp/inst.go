@@ -15,8 +15,9 @@ type Inst struct {
 	parts   *[2]Inst         // the two operations that a packed or dual one does at once
 	dpp     *[MaxLanes]uint8 // the lane that each reads Src[0] from
 	layout  *layout          // of a matrix product
-	plain   [3]bool          // the source is a vector register as it stands
-	stops   bool             // it can take the wave out of Running, though it is no branch
+	image   *isa.ImageAccess
+	plain   [3]bool // the source is a vector register as it stands
+	stops   bool    // it can take the wave out of Running, though it is no branch
 
 	accesses, endsEvent, ordered bool
 	weight                       uint32
@@ -81,6 +82,8 @@ func (in *Inst) prepare() {
 		in.run, in.stops = refuse(Unsupported, "an operand is not for compute kernels"), true
 	case in.Op == isa.VDual:
 		in.prepareDual()
+	case in.Mem.Space == isa.Image:
+		in.image = new(in.Image())
 	case in.Matrix.M != 0:
 		in.layout = in.matrixLayout()
 	case in.alu != nil:
@@ -168,6 +171,8 @@ type Workspace struct {
 	frame    frame
 	ranges   rangeCache
 	rows     [4]Row // data on its way between memory and registers
+	channels channels
+	sampling *sampling
 	indexed  Inst
 	standIn  *Wave // see Event.Access
 	matrices []float64

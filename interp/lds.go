@@ -107,9 +107,10 @@ func (in *Inst) locateLDSSide(w *Wave, n int) (a Access) {
 func loadToLDS(in *Inst, w *Wave) error {
 	rows := w.Group.Workspace.rows[:max(dwords(int(in.Mem.Bytes)), 1)]
 	if in.formatted() {
-		if err := in.readFormatted(w); err != nil {
+		if _, _, err := in.readFormatted(w); err != nil {
 			return err
 		}
+		rows[0] = w.Group.Workspace.channels[0]
 	} else {
 		a, err := in.locate(w, int(in.Mem.Bytes))
 		if err != nil {

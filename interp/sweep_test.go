@@ -20,7 +20,7 @@ var sweptTargets = []string{"gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "g
 
 // notForCompute matches the only mnemonics that may lack a meaning: those of graphics and ray
 // tracing, those that the manuals lack, and those that are illegal by themselves.
-var notForCompute = regexp.MustCompile(`^(exp$|export$|image_|v_interp_|(lds|ds)_(param|direct)_load$|ds_bvh_|ds_(add|sub)_gs_reg|` +
+var notForCompute = regexp.MustCompile(`^(exp$|export$|image_(bvh|msaa|get_lod|gather4h|.*_pck|.*_c(_|$))|v_interp_|(lds|ds)_(param|direct)_load$|ds_bvh_|ds_(add|sub)_gs_reg|` +
 	`ds_ordered_count$|global_atomic_ordered_add|v_screen_partition|v_illegal$|v_mfma_ld_scale_b32$|s_code_end$|s_barrier_(init|join|leave)$)`)
 
 func eachInstructionSet(t *testing.T, f func(t *testing.T, d *isa.Decoder)) {

@@ -107,4 +107,8 @@ type Wait struct {
 	LGKM   uint8 // LDS, and before GFX12 scalar memory and messages too
 	KM     uint8 // scalar memory and messages, from GFX12 on
 	Export uint8
+	Sample uint8 // samples and gathers, from GFX12 on
 }
+
+// Samples reports whether the operation goes through a sampler.
+func (op Op) Samples() bool { return op == ImageSample || op == ImageGather }

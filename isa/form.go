@@ -15,6 +15,7 @@ type form struct {
 	clamp, omod          table.Bits
 	dpp                  *dppBits
 	memory               *memoryBits
+	image                *imageBits
 	cbsz, abid, blgp     table.Bits
 	wait                 waitKind
 }
@@ -128,6 +129,9 @@ func (f *form) decode(in *Inst, w *table.Words, words int) {
 		in.Mem.DeviceScope = f.memory.deviceScope.Get(w) != 0
 		if f.memory.gds.Get(w) != 0 {
 			in.Op = GDS
+		}
+		if f.image != nil {
+			f.decodeImage(in)
 		}
 	case in.Op >= VMfma:
 		in.Matrix.CBSZ, in.Matrix.ABID, in.Matrix.BLGP = uint8(f.cbsz.Get(w)), uint8(f.abid.Get(w)), uint8(f.blgp.Get(w))

@@ -23,8 +23,10 @@ func newForm(target *Target, waveSize int, format string, encoding *table.Form) 
 	switch {
 	case strings.Contains(b.Mnemonic, "::"):
 		b.dual()
-	case b.words[0] == "image", b.has("bvh"):
-		b.op = Image
+	case b.has("bvh"):
+		b.op = GraphicsImage
+	case b.words[0] == "image":
+		b.imageAccess()
 	case b.has("interp"):
 		b.op = Interpolate
 	case b.op == Export, b.op == Interpolate:
@@ -229,21 +231,22 @@ const (
 	waitLGKM
 	waitKM
 	waitExport
+	waitSample
 	waitPacked   // s_waitcnt
 	waitGraphics // for a counter that no compute instruction raises
-	waitIdle     = waitVM | waitVS | waitLGKM | waitKM | waitExport
+	waitIdle     = waitVM | waitVS | waitLGKM | waitKM | waitExport | waitSample
 )
 
 var waitKinds = map[string]waitKind{
 	"s_waitcnt": waitPacked, "s_wait_idle": waitIdle,
 	"s_waitcnt_vmcnt": waitVM, "s_waitcnt_vscnt": waitVS, "s_waitcnt_lgkmcnt": waitLGKM, "s_waitcnt_expcnt": waitExport,
 	"s_wait_loadcnt": waitVM, "s_wait_storecnt": waitVS, "s_wait_dscnt": waitLGKM, "s_wait_kmcnt": waitKM,
-	"s_wait_expcnt": waitExport, "s_wait_samplecnt": waitGraphics, "s_wait_bvhcnt": waitGraphics,
+	"s_wait_expcnt": waitExport, "s_wait_samplecnt": waitSample, "s_wait_bvhcnt": waitGraphics,
 	"s_wait_loadcnt_dscnt": waitVM | waitLGKM, "s_wait_storecnt_dscnt": waitVS | waitLGKM,
 }
 
 func (k waitKind) counters(imm uint32, generation int) Wait {
-	wait := Wait{NoWait, NoWait, NoWait, NoWait, NoWait}
+	wait := Wait{NoWait, NoWait, NoWait, NoWait, NoWait, NoWait}
 	if k == waitPacked {
 		counters := table.WaitCounters(imm, generation)
 		for i, count := range [...]*uint8{&wait.VM, &wait.Export, &wait.LGKM} {
@@ -254,7 +257,7 @@ func (k waitKind) counters(imm uint32, generation int) Wait {
 		return wait
 	}
 	// Of two counters, that of LDS lies in the low byte.
-	for i, count := range [...]*uint8{&wait.VM, &wait.VS, &wait.LGKM, &wait.KM, &wait.Export} {
+	for i, count := range [...]*uint8{&wait.VM, &wait.VS, &wait.LGKM, &wait.KM, &wait.Export, &wait.Sample} {
 		switch counter := waitKind(1) << i; {
 		case k&counter == 0:
 		case k != counter && counter != waitLGKM:

@@ -36,11 +36,8 @@ func (b *builder) memoryAccess() {
 	}
 	mem := &b.template.Mem
 	mem.Space = b.space()
-	b.memory = &memoryBits{coherent: b.bits("glc", "sc0", "sc1", "scc", "dlc"), format: b.bits("format")}
-	if policy := b.bits("policy"); policy != nil {
-		b.memory.coherent = table.Span(int(policy[0].Start), 2) // the scope
-	}
-	b.memory.deviceScope = b.deviceScope()
+	b.cachePolicy()
+	b.memory.format = b.bits("format")
 	if b.op == CacheInvalidate || b.op == CacheWriteback {
 		mem.Space = Global
 		if b.format == "smem" {
@@ -60,6 +57,22 @@ func (b *builder) memoryAccess() {
 		b.memory.gds = b.bits("gds")
 	}
 	b.data()
+}
+
+func (b *builder) cachePolicy() {
+	b.memory = &memoryBits{coherent: b.bits("glc", "sc0", "sc1", "scc", "dlc")}
+	if policy := b.bits("policy"); policy != nil {
+		b.memory.coherent = table.Span(int(policy[0].Start), 2) // the scope
+	}
+	b.memory.deviceScope = b.deviceScope()
+}
+
+// returns gives the bit that makes a buffer's or an image's atomic return the old value.
+func (b *builder) returns() table.Bits {
+	if b.format == "vbuffer" || b.format == "vimage" {
+		return table.Span(returnBit, 1)
+	}
+	return b.bits("glc", "sc0")
 }
 
 // deviceScope returns the bits that take an access or a cache operation beyond its workgroup.
@@ -243,11 +256,8 @@ func (b *builder) data() {
 		expected.place, expected.skip = 1, mem.Bytes/4
 		b.operands = append(b.operands, expected)
 	}
-	if returns := b.bits("glc", "sc0"); b.format != "flat" {
-		if b.format == "vbuffer" {
-			returns = table.Span(returnBit, 1)
-		}
-		datum.place, datum.unless = placeDst, returns.Inverse()
+	if b.format != "flat" {
+		datum.place, datum.unless = placeDst, b.returns().Inverse()
 		b.operands = append(b.operands, datum)
 	}
 }

@@ -14,6 +14,10 @@ const (
 	Private            // Base + Addr + Offset within the lane's scratch
 	Buffer             // through the descriptor in Base, with Index, Addr, SOffset and Offset
 	LDS                // Addr + Offset within the workgroup's LDS
+
+	// Image goes through the descriptor in Base, and the sampler in SOffset. Inst.Image names the
+	// registers of the address, which Addr and Index cover, perhaps with others.
+	Image
 )
 
 // AtomicOp combines the datum in memory with Src[0]; Memory.Type says as what.

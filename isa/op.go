@@ -223,6 +223,9 @@ const (
 	LoadTr    // transposes elements of Dst.Type across lanes
 	LoadBlock // the registers of Dst that M0 has a bit for
 	StoreBlock
+	ImageSample     // filters the texels around a point
+	ImageGather     // one channel of each of the four texels around a point
+	ImageQuery      // the size of a level
 	CacheInvalidate // of any cache: an acquire fence
 	CacheWriteback  // a release fence, and an acquire fence too
 
@@ -248,5 +251,5 @@ const (
 
 	Export
 	Interpolate
-	Image // ray tracing too
+	GraphicsImage // depth compares, levels of detail, multisampling, packed texels and ray tracing
 )

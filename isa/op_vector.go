@@ -2,7 +2,7 @@ package isa
 
 // The vector ALU operations.
 const (
-	VNop    Op = Image + 1 + iota
+	VNop    Op = GraphicsImage + 1 + iota
 	VMovB32    // also v_accvgpr_read, write and mov
 	VMovB64
 	VCndmaskB32

@@ -107,7 +107,6 @@ var namesConstant = regexp.MustCompile(`(mad|fma)[am]k`)
 type disagreement struct {
 	code      []byte
 	got, want string // empty for a refusal
-	op        Op
 }
 
 // TestSweep holds the decoder against llvm-mc. They may differ only where llvm-mc contradicts itself:
@@ -139,7 +138,7 @@ func TestSweep(t *testing.T) {
 			case err == nil && in.String() == want.Text && int(in.Size) == 4*want.Words:
 				agreed++
 			case err == nil:
-				different = append(different, disagreement{cases[i], in.String(), want.Text, in.Op})
+				different = append(different, disagreement{cases[i], in.String(), want.Text})
 			case want.Text != "" && !strings.Contains(want.Text, "/*"):
 				different = append(different, disagreement{code: cases[i], want: want.Text})
 			}
@@ -171,7 +170,7 @@ func judge(t *testing.T, tool llvmmc.Tool, cases []disagreement) {
 	}
 	for i, c := range cases {
 		ours, theirs := codes[2*i], codes[2*i+1]
-		if theirs != nil && bytes.HasPrefix(c.code, theirs) || c.got != "" && c.op != Image && !sameInstruction(t, tool, c, ours) {
+		if theirs != nil && bytes.HasPrefix(c.code, theirs) || c.got != "" && !strings.HasPrefix(c.got, "image_") && !sameInstruction(t, tool, c, ours) {
 			t.Errorf("%x\n got: %s\nwant: %s", c.code, c.got, c.want)
 		} else if *sweepVerbose {
 			t.Logf("%x\n got: %s\nwant: %s", c.code, c.got, c.want)

@@ -187,6 +187,9 @@ func (t *Target) Runs(code *Target) bool {
 	return t.Name == code.Name || slices.Contains(code.Covers, t.Name)
 }
 
+// HasImages reports whether the target has image instructions. CDNA has none from gfx942 on.
+func (t *Target) HasImages() bool { return !t.UnifiedAGPRs || !t.ArchitectedScratch }
+
 // WaveSizes returns the wave sizes that the target has, the compiler's default first.
 func (t *Target) WaveSizes() []int {
 	if t.Generation >= GFX10 {

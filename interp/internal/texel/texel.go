@@ -1,4 +1,4 @@
-// Package texel converts between register values and the elements of formatted buffers.
+// Package texel converts between register values and the elements of formatted buffers and images.
 package texel
 
 import (
@@ -8,116 +8,125 @@ import (
 	"github.com/wavejit/wavejit/isa"
 )
 
-// The number formats, numbered as before GFX10.
-const (
-	unorm = iota
-	snorm
-	uscaled
-	sscaled
-	unsigned
-	signed
-	_
-	float
-)
-
-// Format is the layout and the kind of number of an element. The zero value is the invalid format.
-type Format struct {
-	Sizes  [4]uint // in bits, of the components from the lowest up
-	number uint8
+// Component is one of those of a format.
+type Component struct {
+	Dword       int  // that holds it
+	Shift, Size uint // in bits; a component that the format lacks has no size
+	number      isa.Number
+	signed      bool
 }
 
-// dataFormats is numbered as before GFX10.
-var dataFormats = [16][4]uint{
-	1: {8}, {16}, {8, 8}, {32}, {16, 16}, {11, 11, 10}, {10, 11, 11}, {2, 10, 10, 10}, {10, 10, 10, 2},
-	{8, 8, 8, 8}, {32, 32}, {16, 16, 16, 16}, {32, 32, 32}, {32, 32, 32, 32},
-}
-
-// From GFX10 on, one number counts through the pairs of formats that exist. These are the sets of
-// number formats that each data format has.
-const (
-	fixed = 1<<unorm | 1<<snorm | 1<<uscaled | 1<<sscaled | 1<<unsigned | 1<<signed
-	every = fixed | 1<<float
-	words = 1<<unsigned | 1<<signed | 1<<float
-)
-
-var (
-	gfx10Formats = enumerate(fixed, every, fixed, words, every, every, every, fixed, fixed, fixed, words, every, words, words)
-	gfx11Formats = enumerate(fixed, every, fixed, words, every, 1<<float, 1<<float, fixed&^(1<<uscaled|1<<sscaled),
-		fixed, fixed, words, every, words, words)
-)
-
-func enumerate(sets ...uint8) (formats [128]Format) {
-	next := 1
-	for i, set := range sets {
-		for number := range uint8(8) {
-			if set>>number&1 != 0 {
-				formats[next] = Format{dataFormats[i+1], number}
-				next++
-			}
-		}
+// Components returns those of a format, from the lowest up.
+func Components(f isa.Format) (all [4]Component) {
+	var offset uint
+	for i, size := range f.Sizes {
+		all[i] = Component{Dword: int(offset / 32), Shift: offset % 32, Size: uint(size), number: f.Number, signed: f.Signed()}
+		offset += uint(size)
 	}
-	return formats
-}
-
-// Lookup returns the format with a number as in isa.Memory.
-func Lookup(g isa.Generation, number uint8) Format {
-	switch {
-	case g >= isa.GFX11:
-		return gfx11Formats[number&127]
-	case g == isa.GFX10:
-		return gfx10Formats[number&127]
+	if f.Number == isa.SRGB {
+		all[3].number = isa.UNorm
 	}
-	return Format{dataFormats[number&15], number >> 4 & 7}
+	return all
 }
-
-// Bytes returns the size of an element.
-func (f Format) Bytes() int { return int(f.Sizes[0]+f.Sizes[1]+f.Sizes[2]+f.Sizes[3]) / 8 }
-
-// Integer reports whether registers hold the components as integers, rather than as floats.
-func (f Format) Integer() bool { return f.number == unsigned || f.number == signed }
-
-// Signed reports whether the components are in two's complement.
-func (f Format) Signed() bool { return f.number == snorm || f.number == sscaled || f.number == signed }
 
 // The 10-bit and 11-bit floats have no sign bit.
-var floats = map[uint]*fp.Format{10: fp.E5M5, 11: fp.E5M6, 16: fp.F16, 32: fp.F32}
+var narrowFloats = [33]*fp.Format{10: fp.E5M5, 11: fp.E5M6, 16: fp.F16}
 
-func (f Format) limits(size uint) (lowest, highest float64) {
-	if f.Signed() {
-		return -float64(uint64(1) << (size - 1)), float64(uint64(1)<<(size-1) - 1)
+// fromSRGB holds the linear value of each byte.
+var fromSRGB = func() (linear [256]uint32) {
+	for i := range linear {
+		v := float64(i) / 255 / 12.92
+		if i > 10 {
+			v = math.Pow((float64(i)/255+0.055)/1.055, 2.4)
+		}
+		linear[i] = single(v)
 	}
-	return 0, float64(uint64(1)<<size - 1)
+	return linear
+}()
+
+func toSRGB(v float64) float64 {
+	if v <= 0.0031308 {
+		return v * 12.92
+	}
+	return 1.055*math.Pow(v, 1/2.4) - 0.055
 }
 
-// Decode returns the value of a component of so many bits.
-func (f Format) Decode(bits uint32, size uint) float64 {
-	if f.number == float && floats[size] != nil {
-		return floats[size].Decode(bits)
+func single(v float64) uint32 { return math.Float32bits(float32(v)) }
+
+func (c *Component) integer() bool { return c.number == isa.UInt || c.number == isa.SInt }
+
+// verbatim reports whether a register holds the component's very bits.
+func (c *Component) verbatim() bool { return c.Size == 32 && (c.integer() || c.number == isa.Float) }
+
+func (c *Component) limits() (lowest, highest int64) {
+	if c.signed {
+		return -1 << (c.Size - 1), 1<<(c.Size-1) - 1
 	}
-	v := float64(bits)
-	if f.Signed() {
-		v = float64(int32(bits) << (32 - size) >> (32 - size))
-	}
-	if _, highest := f.limits(size); f.number == unorm || f.number == snorm {
-		return max(v/highest, -1)
-	}
-	return v
+	return 0, 1<<c.Size - 1
 }
 
-// Encode returns the component of so many bits that is nearest to v.
-func (f Format) Encode(v float64, size uint) uint32 {
-	if f.number == float && floats[size] != nil {
-		if size < 16 && v <= 0 {
+// field returns the component's bits within its dword, as an integer.
+func (c *Component) field(dword uint32) int64 {
+	top := dword << ((32 - c.Shift - c.Size) & 31)
+	if c.signed {
+		return int64(int32(top) >> ((32 - c.Size) & 31))
+	}
+	return int64(top >> ((32 - c.Size) & 31))
+}
+
+// Decode takes the component from each of some dwords, and gives it as a 32-bit integer or float.
+func (c *Component) Decode(to, dwords []uint32) {
+	to = to[:len(dwords)]
+	switch _, highest := c.limits(); {
+	case c.verbatim() || c.integer():
+		for i, dword := range dwords {
+			to[i] = uint32(c.field(dword))
+		}
+	case c.number == isa.Float && narrowFloats[c.Size] != nil:
+		for i, dword := range dwords {
+			to[i] = single(narrowFloats[c.Size].Decode(uint32(c.field(dword))))
+		}
+	case c.number == isa.SRGB:
+		for i, dword := range dwords {
+			to[i] = fromSRGB[uint8(c.field(dword))]
+		}
+	case c.number == isa.UNorm || c.number == isa.SNorm:
+		for i, dword := range dwords {
+			to[i] = single(float64(max(c.field(dword), -highest)) / float64(highest))
+		}
+	default:
+		for i, dword := range dwords {
+			to[i] = single(float64(c.field(dword)))
+		}
+	}
+}
+
+// Encode returns the component that is nearest to a 32-bit integer or float, at its place in its dword.
+func (c *Component) Encode(register uint32) uint32 {
+	return c.encode(register) & (1<<c.Size - 1) << c.Shift
+}
+
+func (c *Component) encode(register uint32) uint32 {
+	lowest, highest := c.limits()
+	v := float64(math.Float32frombits(register))
+	switch {
+	case c.verbatim():
+		return register
+	case c.number == isa.UInt:
+		return uint32(min(int64(register), highest))
+	case c.number == isa.SInt:
+		return uint32(min(max(int64(int32(register)), lowest), highest))
+	case c.number == isa.Float && narrowFloats[c.Size] != nil:
+		if c.Size < 16 && v <= 0 {
 			return 0
 		}
-		return floats[size].Encode(v, fp.Nearest)
-	}
-	if math.IsNaN(v) {
+		return narrowFloats[c.Size].Encode(v, fp.Nearest)
+	case math.IsNaN(v):
 		return 0
+	case c.number == isa.SRGB:
+		v = toSRGB(v) * float64(highest)
+	case c.number == isa.UNorm || c.number == isa.SNorm:
+		v = max(v, -1) * float64(highest)
 	}
-	lowest, highest := f.limits(size)
-	if f.number == unorm || f.number == snorm {
-		v = max(v, -1) * highest
-	}
-	return uint32(int64(math.RoundToEven(min(max(v, lowest), highest))))
+	return uint32(int64(math.RoundToEven(min(max(v, float64(lowest)), float64(highest)))))
 }

@@ -83,6 +83,9 @@ func (p *prober) learnFormat(ctx context.Context, f *format, earlier []format) (
 			errs = append(errs, fmt.Errorf("%s %s %x: %w", p.tool.CPU, l.text.name, l.base.Bytes(l.form.Words), err))
 			continue
 		}
+		if data := l.form.Find("data"); f.Name == "mimg" && data != nil {
+			data.Accepts |= table.AnyVGPR // it was learnt from a pair, which gfx90a aligns, but one register may be odd
+		}
 		if known := forms[l.opcode]; f.Name == "mimg" && known != nil {
 			// The disassembler sizes the data only if the list of addresses fits the base's dimension.
 			data, first := l.form.Find("data"), known[0].Find("data")

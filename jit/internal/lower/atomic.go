@@ -8,7 +8,7 @@ import (
 
 func atomic(t *translator) {
 	m := &t.in.Mem
-	if isScalarAccess(&t.in.Inst) || m.Pair || m.Atomic == isa.AtomicOrderedAdd {
+	if isScalarAccess(&t.in.Inst) || m.Pair || m.Space == isa.Image || m.Atomic == isa.AtomicOrderedAdd {
 		t.refused = true
 		return
 	}

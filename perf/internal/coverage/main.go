@@ -115,6 +115,16 @@ func clampIsCommon(in *isa.Inst) bool {
 
 var summing = regexp.MustCompile(`_(add|sub|subrev)_|_dot`)
 
+// imageFamily matches the part of a mnemonic that stands for many, which all get equally far.
+var imageFamily = regexp.MustCompile(`^image_((sample|gather4)(_c)?|atomic)(_|$)`)
+
+func familyOf(mnemonic string) string {
+	if prefix := imageFamily.FindString(mnemonic); prefix != "" {
+		return strings.TrimSuffix(prefix, "_") + "*"
+	}
+	return mnemonic
+}
+
 // list writes the mnemonics that stop at a level, under the targets on which they do.
 func list(page *strings.Builder, surveys []map[string]support, level support) {
 	where := map[string][]string{}
@@ -123,9 +133,7 @@ func list(page *strings.Builder, surveys []map[string]support, level support) {
 			if reached != level {
 				continue
 			}
-			if strings.HasPrefix(mnemonic, "image_") {
-				mnemonic = "image_*"
-			}
+			mnemonic = familyOf(mnemonic)
 			where[mnemonic] = slices.Compact(append(where[mnemonic], targets[i]))
 		}
 	}

@@ -37,10 +37,11 @@ const (
 type Counter uint8
 
 // The counters, as GFX12 has them. Earlier generations count scalar loads with LDS operations
-// (lgkmcnt), and those before GFX10 count stores with loads (vmcnt).
+// (lgkmcnt) and samples with loads (vmcnt), as those before GFX10 do stores.
 const (
 	Loads Counter = iota
 	Stores
+	Samples
 	LDSOps
 	ScalarLoads
 	Counters
@@ -76,7 +77,7 @@ func (t Table) Of(in *interp.Inst) Cost {
 	case Idle:
 		c.Cycles = t.idleCycles(in)
 	case Wait:
-		c.Limits = [Counters]uint8{in.Wait.VM, in.Wait.VS, in.Wait.LGKM, in.Wait.KM}
+		c.Limits = [Counters]uint8{in.Wait.VM, in.Wait.VS, in.Wait.Sample, in.Wait.LGKM, in.Wait.KM}
 	case CrossLane, LDS, ScalarMemory, VectorMemory, Invalidate, Writeback:
 		t.describeAccess(&c, in)
 	default:
@@ -126,6 +127,8 @@ func (t Table) describeAccess(c *Cost, in *interp.Inst) {
 		c.Signals = LDSOps
 	case returnsNothing && generation >= isa.GFX10:
 		c.Signals = Stores
+	case in.Op.Samples() && generation >= isa.GFX12:
+		c.Signals = Samples
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/timing/internal/cost"
 )
 
@@ -18,14 +19,19 @@ func (c *Writer) appendAccess(data []uint64, op *Op, access *interp.Access, scra
 	at := len(data)
 	data = append(data, 0)
 	var header uint64
-	if access.Global != 0 {
+	if lanes := globalLanes(access); lanes != 0 {
 		data = c.coalesce(data, access, scratch)
 		if op.Atomic {
 			c.countRounds(data[at+1:], access)
 		}
 		const sparseness = 4
-		lines, bytes := len(data)-at-1, bits.OnesCount64(access.Global)*max(access.Bytes, 4)
-		if header = uint64(lines) | c.beats(access)<<16; lines > 2 && lines*int(c.GPU.L1.Line) > sparseness*bytes {
+		lines, bytes := len(data)-at-1, bits.OnesCount64(lanes)*max(access.Bytes*(1+len(access.Further)), 4)
+		if op.Inst.Mem.Space == isa.Image {
+			header = c.texelBeats(access, lanes) << 16
+		} else {
+			header = c.beats(access) << 16
+		}
+		if header |= uint64(lines); lines > 2 && lines*int(c.GPU.L1.Line) > sparseness*bytes {
 			header |= gatherBit
 		}
 	}
@@ -38,6 +44,23 @@ func (c *Writer) appendAccess(data []uint64, op *Op, access *interp.Access, scra
 	}
 	data[at] = header
 	return data
+}
+
+func globalLanes(access *interp.Access) uint64 {
+	lanes := access.Global
+	for i := range access.Further {
+		lanes |= access.Further[i].Global
+	}
+	return lanes
+}
+
+// texelBeats is beats for an image. Four lanes take a cycle, wherever their texels lie, or as many as
+// those texels need at L1's width.
+func (c *Code) texelBeats(access *interp.Access, lanes uint64) uint64 {
+	const firstOfEachFour = 0x1111_1111_1111_1111
+	fours := bits.OnesCount64((lanes | lanes>>1 | lanes>>2 | lanes>>3) & firstOfEachFour)
+	bytes, width := 4*access.Bytes*(1+len(access.Further)), int(c.GPU.L1.BytesPerCycle)
+	return uint64(fours * ((bytes + width - 1) / width))
 }
 
 // beats returns the cycles that an access takes to cross L1, which serves lanes in fours. Four that
@@ -72,10 +95,20 @@ func countSectors(a, b, c, d, sector uint64) uint64 {
 	return 1 + one(b^a >= sector) + one(min(c^a, c^b) >= sector) + one(min(d^a, d^b, d^c) >= sector)
 }
 
-// coalesce appends each distinct line once, in the order of the lanes.
+// coalesce appends each distinct line once, in the order of the parts and their lanes.
 func (c *Writer) coalesce(data []uint64, access *interp.Access, scratch interp.Range) []uint64 {
+	start := len(data)
+	data = c.appendLines(data, access, scratch)
+	for i := range access.Further {
+		data = c.appendLines(data, &access.Further[i], scratch)
+	}
+	return data[:start+c.firsts.dropRepeats(data[start:])]
+}
+
+// appendLines leaves out a line only if it is the same as the one before.
+func (c *Code) appendLines(data []uint64, access *interp.Access, scratch interp.Range) []uint64 {
 	size, bytes := uint64(c.GPU.L1.Line), uint64(max(access.Bytes, 1))
-	start, latest, mask := len(data), uint64(1), ^(size - 1)
+	latest, mask := uint64(1), ^(size - 1)
 	add := func(line uint64) {
 		if line != latest {
 			data, latest = append(data, tagScratch(line, scratch)), line
@@ -94,7 +127,7 @@ func (c *Writer) coalesce(data []uint64, access *interp.Access, scratch interp.R
 			add((addr + dword*access.Stride) & mask)
 		}
 	}
-	return data[:start+c.firsts.dropRepeats(data[start:])]
+	return data
 }
 
 // firsts has, by a hash of a line, the first place in a list that has that hash.
@@ -104,7 +137,7 @@ func hashOfLine(line uint64) uint64 { return line * 0x9E37_79B9_7F4A_7C15 >> (64
 
 // dropRepeats moves the first of each line to the front, and returns how many there are.
 func (f *firsts) dropRepeats(lines []uint64) (kept int) {
-	if len(lines) <= 2 { // neighbours differ
+	if len(lines) < 2 || len(lines) == 2 && lines[0] != lines[1] {
 		return len(lines)
 	}
 	for i, line := range slices.Backward(lines) {

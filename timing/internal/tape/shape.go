@@ -84,7 +84,7 @@ func (c *Writer) appendCompared(data []uint64, op *Op, access *interp.Access, sc
 	if *misfits++; *misfits == patience+retry {
 		*misfits = patience - 1
 	}
-	mixed := access.Global != 0 && access.LDS != 0
+	mixed := access.Global != 0 && access.LDS != 0 || len(access.Further) > 0
 	if *misfits >= patience || key.lanes == 0 || mixed || access.Swizzled != 0 || scratch.Holds(origin, 1) {
 		return c.appendAccess(data, op, access, scratch)
 	}

@@ -41,7 +41,7 @@ func (c *Code) sketch(ops []Op) (s Sketch) {
 			s.Units[cost.Scalar] += cycles
 			localLatency = int32(gpu.SCache.Latency)
 		case cost.Wait, cost.End:
-			if loading && (op.Limits[cost.Loads] != isa.NoWait || op.Limits[cost.Stores] != isa.NoWait) {
+			if loading && min(op.Limits[cost.Loads], op.Limits[cost.Stores], op.Limits[cost.Samples]) != isa.NoWait {
 				s.Trips, loading = s.Trips+1, false
 			}
 			if op.Class == cost.Wait && (op.Limits[cost.LDSOps] != isa.NoWait || op.Limits[cost.ScalarLoads] != isa.NoWait) {

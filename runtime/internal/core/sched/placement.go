@@ -70,15 +70,18 @@ func (p Placement) feed(events []interp.Event, read func([]interp.Event)) {
 			continue
 		}
 		access := e.Access()
-		addresses, payload := access.Addr, e.Payload
-		for lane, addr := range addresses {
-			if access.Global>>lane&1 != 0 {
-				access.Addr[lane] = p.place(addr)
+		addresses, further, payload := access.Addr, access.Further, e.Payload
+		access.Further = slices.Clone(further)
+		for part := range access.Parts() {
+			for lane, addr := range part.Addr {
+				if part.Global>>lane&1 != 0 {
+					part.Addr[lane] = p.place(addr)
+				}
 			}
 		}
 		e.Payload = 0
 		read(events[i : i+1])
-		access.Addr, e.Payload = addresses, payload
+		access.Addr, access.Further, e.Payload = addresses, further, payload
 	}
 }
 

@@ -72,14 +72,16 @@ func (c *cells) mayRelease(others *cells) bool {
 // dwords yields the address of each dword of global memory or scratch that an access touches.
 func dwords(a *interp.Access) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
-		for lanes := a.Global; lanes != 0; lanes &= lanes - 1 {
-			lane, stride := bits.TrailingZeros64(lanes), uint64(4)
-			if a.Swizzled>>lane&1 != 0 {
-				stride = a.Stride
-			}
-			for i := range (a.Addr[lane]%4 + uint64(a.Bytes) + 3) / 4 {
-				if !yield(a.Addr[lane]&^3 + i*stride) {
-					return
+		for part := range a.Parts() {
+			for lanes := part.Global; lanes != 0; lanes &= lanes - 1 {
+				lane, stride := bits.TrailingZeros64(lanes), uint64(4)
+				if part.Swizzled>>lane&1 != 0 {
+					stride = part.Stride
+				}
+				for i := range (part.Addr[lane]%4 + uint64(part.Bytes) + 3) / 4 {
+					if !yield(part.Addr[lane]&^3 + i*stride) {
+						return
+					}
 				}
 			}
 		}

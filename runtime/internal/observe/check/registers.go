@@ -21,7 +21,24 @@ func eachSource(in *isa.Inst, visit func(*isa.Operand)) {
 		visit(&vcc)
 	}
 	m := &in.Mem
+	if m.Space == isa.Image {
+		eachImageSource(in, visit)
+		return
+	}
 	for _, op := range [...]*isa.Operand{&in.Src[0], &in.Src[1], &in.Src[2], &in.Src[3], &in.Src[4], &m.Addr, &m.Index, &m.Base, &m.SOffset} {
+		if op.Kind == isa.Scalar || op.Kind == isa.Vector {
+			visit(op)
+		}
+	}
+}
+
+// eachImageSource leaves out the registers that an instruction reads only for some shapes of image.
+func eachImageSource(in *isa.Inst, visit func(*isa.Operand)) {
+	image := in.Image()
+	for _, reg := range image.Registers(isa.Dim1D) {
+		visit(&isa.Operand{Kind: isa.Vector, Reg: uint16(reg), Dwords: 1})
+	}
+	for _, op := range [...]*isa.Operand{&in.Src[0], &in.Src[1], &in.Mem.Base, &in.Mem.SOffset} {
 		if op.Kind == isa.Scalar || op.Kind == isa.Vector {
 			visit(op)
 		}

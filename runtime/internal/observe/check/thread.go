@@ -219,6 +219,12 @@ func (t *thread) accessByLanes(g *group, w *wave, e *interp.Event, s *site) {
 		f.set(a, lanes, 0)
 		t.apply(g, w, e, s, side{traits: s.traits}, f, 0)
 	}
+	for i := range a.Further {
+		if texels := &a.Further[i]; texels.Global != 0 {
+			f.set(texels, texels.Global, 0)
+			t.apply(g, w, e, s, side{traits: s.traits}, f, 0)
+		}
+	}
 	traits := s.traits
 	switch in.Op {
 	case isa.LoadToLDS:

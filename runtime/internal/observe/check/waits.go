@@ -18,6 +18,7 @@ const (
 	vectorMemory counter = iota
 	localMemory
 	scalarMemory
+	samples // from GFX12 on
 	counters
 )
 
@@ -63,7 +64,7 @@ func (c *checker) newWaitReader() func(*interp.Batch) {
 }
 
 func (c *checker) followWaits(s *waits, e *interp.Event) {
-	if len(s.pending[vectorMemory])+len(s.pending[localMemory])+len(s.pending[scalarMemory]) > 0 {
+	if len(s.pending[vectorMemory])+len(s.pending[localMemory])+len(s.pending[scalarMemory])+len(s.pending[samples]) > 0 {
 		for i := range e.Insts {
 			in := &e.Insts[i]
 			eachSource(&in.Inst, func(op *isa.Operand) { c.checkRegister(s, e, in, op, false) })
@@ -78,7 +79,7 @@ func (c *checker) followWaits(s *waits, e *interp.Event) {
 }
 
 func (s *waits) wait(w isa.Wait, generation isa.Generation) {
-	for c, limit := range [...]uint8{vectorMemory: w.VM, localMemory: w.LGKM} {
+	for c, limit := range [...]uint8{vectorMemory: w.VM, localMemory: w.LGKM, scalarMemory: isa.NoWait, samples: w.Sample} {
 		if limit != isa.NoWait {
 			s.drain(counter(c), uint64(limit))
 		}
@@ -115,6 +116,8 @@ func (s *waits) issue(e *interp.Event, generation isa.Generation) {
 		add(scalarMemory, allLanes)
 	case class == isa.ClassLDS:
 		add(localMemory, exec)
+	case in.Op.Samples() && generation >= isa.GFX12:
+		add(samples, exec)
 	case class == isa.ClassVectorMemory:
 		if in.Mem.Space == isa.Flat { // It counts as both, and each lane waits for where it went.
 			local := e.Access().LDS
@@ -131,7 +134,7 @@ func (s *waits) issue(e *interp.Event, generation isa.Generation) {
 // queuesBehind reports whether an instruction's result arrives after those that a counter has in flight.
 func queuesBehind(in *interp.Inst, c counter) bool {
 	class := in.Class()
-	return c == vectorMemory && class == isa.ClassVectorMemory || c == localMemory && (class == isa.ClassLDS || in.Mem.Space == isa.Flat)
+	return c == samples && in.Op.Samples() || c == vectorMemory && class == isa.ClassVectorMemory || c == localMemory && (class == isa.ClassLDS || in.Mem.Space == isa.Flat)
 }
 
 func (c *checker) checkRegister(s *waits, e *interp.Event, in *interp.Inst, op *isa.Operand, written bool) {
@@ -182,9 +185,9 @@ func registerName(kind isa.Kind, reg uint16) string {
 
 // waitFor returns the instruction that waits for an operation after which its counter has seen later ones.
 func (c *checker) waitFor(counter counter, later uint64) string {
-	wait := [...]string{"`s_waitcnt vmcnt(%d)`", "`s_waitcnt lgkmcnt(%d)`", "`s_waitcnt lgkmcnt(%d)`"}
+	wait := [...]string{"`s_waitcnt vmcnt(%d)`", "`s_waitcnt lgkmcnt(%d)`", "`s_waitcnt lgkmcnt(%d)`", samples: ""}
 	if c.program.Target.Generation >= isa.GFX12 {
-		wait = [...]string{"`s_wait_loadcnt %d`", "`s_wait_dscnt %d`", "`s_wait_kmcnt %d`"}
+		wait = [...]string{"`s_wait_loadcnt %d`", "`s_wait_dscnt %d`", "`s_wait_kmcnt %d`", "`s_wait_samplecnt %d`"}
 	}
 	if counter == scalarMemory {
 		later = 0

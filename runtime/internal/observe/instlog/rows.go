@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"strconv"
+	"strings"
 
 	"github.com/wavejit/wavejit/interp"
 )
@@ -32,6 +33,9 @@ func (l *log) text(in *interp.Inst) string {
 
 // appendAccess adds the size of each lane's access, and three lists of LANE:ADDRESS.
 func appendAccess(row []byte, w *interp.Wave, in *interp.Inst, a *interp.Access) []byte {
+	if in.Op.Samples() {
+		return appendTexels(row, a)
+	}
 	if a.Global|a.LDS == 0 {
 		return append(row, ",,,"...)
 	}
@@ -59,4 +63,16 @@ func appendAccess(row []byte, w *interp.Wave, in *interp.Inst, a *interp.Access)
 	}
 	list(private, ',', func(addr uint64) uint64 { return (addr-w.Scratch.Start)/uint64(4*in.WaveSize())*4 + addr&3 })
 	return row
+}
+
+// appendTexels is appendAccess for a sampler, which lists a lane once for each of its texels.
+func appendTexels(row []byte, a *interp.Access) []byte {
+	var texels []string
+	for part := range a.Parts() {
+		for lanes := part.Global; lanes != 0; lanes &= lanes - 1 {
+			lane := bits.TrailingZeros64(lanes)
+			texels = append(texels, fmt.Sprintf("%d:%#x", lane, part.Addr[lane]))
+		}
+	}
+	return fmt.Appendf(row, "%d,%s,,", a.Bytes, strings.Join(texels, " "))
 }

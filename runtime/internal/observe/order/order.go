@@ -111,8 +111,12 @@ func (a *Analysis) step(guest *interp.Wave, in *interp.Inst, exec uint64, access
 	if isStore(in) && (steered || address) {
 		a.allow(guest, w, skippable{in, in.Mem, address || w.detour != nil})
 	}
-	if access != nil && access.Global|access.LDS != 0 {
-		read = a.access(guest, w, &use{inst, access, in.PC, isStore(in), data, address, steered})
+	if access != nil {
+		for part := range access.Parts() {
+			if part.Global|part.LDS != 0 {
+				read = a.access(guest, w, &use{inst, part, in.PC, isStore(in), data, address, steered}) || read
+			}
+		}
 	}
 	result := data || read || steered || w.Address(inst, exec)
 	if w.direct != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
 )
 
 var zeros [PageSize]byte
@@ -110,18 +111,30 @@ type pointerSearch struct {
 	taken             []bool // for each candidate
 }
 
+// scan also finds the addresses in the descriptors of buffers and images.
 func (s *pointerSearch) scan(data []byte) {
+	const addressBits, imageAddressBits, imageTypeByte, firstImageType = 48, 40, 15, 0x80
 	for ; len(data) >= 8 && len(s.candidates) > 0; data = data[8:] {
-		word, last := binary.LittleEndian.Uint64(data), &s.candidates[len(s.candidates)-1]
-		if word < s.candidates[0].Addr || word > last.Addr+last.Size {
-			continue
+		word := binary.LittleEndian.Uint64(data)
+		s.follow(word & (1<<addressBits - 1))
+		if len(data) > imageTypeByte && data[imageTypeByte] >= firstImageType {
+			s.follow(word & (1<<imageAddressBits - 1) * isa.ImageAlignment)
 		}
-		at, found := slices.BinarySearchFunc(s.candidates, Region{Addr: word}, compareRegions)
-		if !found {
-			at--
-		}
-		if r := s.candidates[at]; word-r.Addr <= r.Size && !s.taken[at] {
-			s.found, s.taken[at] = append(s.found, r), true
-		}
+	}
+}
+
+func (s *pointerSearch) follow(addr uint64) {
+	if last := &s.candidates[len(s.candidates)-1]; addr >= s.candidates[0].Addr && addr <= last.Addr+last.Size {
+		s.take(addr)
+	}
+}
+
+func (s *pointerSearch) take(addr uint64) {
+	at, found := slices.BinarySearchFunc(s.candidates, Region{Addr: addr}, compareRegions)
+	if !found {
+		at--
+	}
+	if r := s.candidates[at]; addr-r.Addr <= r.Size && !s.taken[at] {
+		s.found, s.taken[at] = append(s.found, r), true
 	}
 }
