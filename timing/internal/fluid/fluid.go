@@ -2,10 +2,7 @@
 // evenly, as fast as it would alone until a resource is saturated. Those that need it then wait for it.
 package fluid
 
-import (
-	"container/heap"
-	"math"
-)
+import "math"
 
 // Task is what a workgroup needs, in cycles.
 type Task struct {
@@ -53,9 +50,7 @@ type resident struct {
 
 // agent is a processor, or a die's dispatcher.
 type agent struct {
-	due   float64
-	index int // in the calendar
-	id    int
+	id int
 
 	tasks []resident
 	since float64 // when they were last advanced
@@ -65,16 +60,6 @@ type agent struct {
 	next, cursor, room int
 	free               float64
 }
-
-type calendar []*agent
-
-func (c calendar) Len() int { return len(c) }
-func (c calendar) Less(i, j int) bool {
-	return c[i].due < c[j].due || c[i].due == c[j].due && c[i].id < c[j].id
-}
-func (c calendar) Swap(i, j int) { c[i], c[j], c[i].index, c[j].index = c[j], c[i], j, i }
-func (c calendar) Push(any)      {}
-func (c calendar) Pop() any      { return nil }
 
 type run struct {
 	*Machine
@@ -91,9 +76,14 @@ type run struct {
 func (m *Machine) Run(tasks []Task, spans []Span) float64 {
 	agents := make([]agent, m.Processors+m.Dies)
 	r := &run{Machine: m, tasks: tasks, spans: spans, processors: agents[:m.Processors], dispatchers: agents[m.Processors:]}
-	r.calendar = make(calendar, len(agents))
+	r.calendar = newCalendar(len(agents))
 	for i := range agents {
-		agents[i], r.calendar[i] = agent{due: math.Inf(1), index: i, id: i}, &agents[i]
+		agents[i].id = i
+	}
+	each := min(m.Resident, len(tasks)/m.Processors+1)
+	residents := make([]resident, m.Processors*each)
+	for i := range r.processors {
+		r.processors[i].tasks = residents[i*each:][:0:each]
 	}
 	for die := range r.dispatchers {
 		d := &r.dispatchers[die]
@@ -109,13 +99,14 @@ func (m *Machine) Run(tasks []Task, spans []Span) float64 {
 	// The waits that all processors share are reviewed at intervals, and more often at first.
 	const reviews = 48
 	least := (1 + m.Demand) * max(all.Shared, all.Lock)
-	review := math.Inf(1)
+	review := never
 	if least > 0 {
 		review = m.Interval * float64(m.Processors) / float64(m.Dies)
 	}
-	for a := r.calendar[0]; !math.IsInf(a.due, 1); a = r.calendar[0] {
-		switch r.now = min(a.due, review); {
-		case review < a.due:
+	for next := r.calendar.first(); next.due != never; next = r.calendar.first() {
+		r.now = min(next.due, review)
+		switch a := &agents[next.agent]; {
+		case review < next.due:
 			r.share()
 			review += max(1, min(r.now/2, max(least, r.now)/reviews))
 		case a.dispatches:
@@ -127,16 +118,11 @@ func (m *Machine) Run(tasks []Task, spans []Span) float64 {
 	return max(r.now, least)
 }
 
-func (r *run) schedule(a *agent, due float64) {
-	a.due = due
-	heap.Fix(&r.calendar, a.index)
-}
-
 func (r *run) wake(d *agent) {
 	if d.room == 0 || d.next >= len(r.tasks) {
-		r.schedule(d, math.Inf(1))
+		r.calendar.set(d.id, never)
 	} else {
-		r.schedule(d, max(d.free, r.now)+r.Interval)
+		r.calendar.set(d.id, max(d.free, r.now)+r.Interval)
 	}
 }
 
@@ -193,6 +179,9 @@ func (r *run) retire(p *agent) {
 }
 
 func (r *run) advance(p *agent) {
+	if r.now == p.since {
+		return
+	}
 	for i := range p.tasks {
 		p.tasks[i].left -= (r.now - p.since) / p.tasks[i].time
 	}
@@ -201,23 +190,26 @@ func (r *run) advance(p *agent) {
 
 // plan finds the pace of p's tasks, and when the first will end.
 func (r *run) plan(p *agent) {
+	const leastTime = 1e-3
 	crowding := 1 + r.Crowding*float64(len(p.tasks)-1)/float64(r.Resident)
 	for range mostSteps {
 		var load use
 		for i := range p.tasks {
 			t := &p.tasks[i]
-			t.time = max(1e-3, t.Alone*crowding+t.Local*p.wait+t.Trips*r.sharedWait+t.Lock*r.lockWait)
+			t.time = leastTime + t.Alone*crowding + t.Local*p.wait + t.Trips*r.sharedWait + t.Lock*r.lockWait
 			load.add(t.Local, t.Local, t.time)
 		}
 		if !load.settle(&p.wait) {
 			break
 		}
 	}
-	next := math.Inf(1)
+	next := never
 	for i := range p.tasks {
-		next = min(next, max(0, p.tasks[i].left)*p.tasks[i].time)
+		if left := p.tasks[i].left * p.tasks[i].time; left < next {
+			next = left
+		}
 	}
-	r.schedule(p, r.now+next)
+	r.calendar.set(p.id, r.now+max(0, next))
 }
 
 // share finds the waits at which memory and the lock are just saturated, or else not waited for.

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/wavejit/wavejit/timing/internal/fluid"
@@ -67,9 +68,7 @@ func newFootprint(s *survey.Survey, machine fluid.Machine) *footprint {
 		r.total.add(g)
 	}
 	r.span = machine.Run(tasks, r.spans)
-	for bucket := range s.Held {
-		r.hottest, r.held = max(r.hottest, s.Held.Cycles(bucket)), r.held+s.Held.Cycles(bucket)
-	}
+	r.hottest, r.held = s.Held.MostAndSum()
 
 	f := &footprint{
 		visits: r.inOrderOfTime(visits), regions: s.Regions, recording: r,
@@ -138,4 +137,27 @@ func (r *recording) sort(visits []survey.Visit) []survey.Visit {
 
 func (r *recording) oneRound() bool {
 	return len(r.Signatures) <= r.machine.Processors*r.machine.Resident
+}
+
+// typicalDie returns the die that ends last, if the grid is so large and even that it can stand for them all.
+func (r *recording) typicalDie() (die int, found bool) {
+	const manyRounds, even = 3, 0.02
+	dies, longest := r.machine.Dies, &r.Signatures[r.Longest[r.classes[len(r.classes)-1]]]
+	if dies == 1 || len(r.Signatures) < manyRounds*r.Slots || manyRounds*float64(longest.Length()) > r.span {
+		return 0, false
+	}
+	sums, last := make([]signatureSum, dies), 0
+	for group := range r.Signatures {
+		sums[group%dies].add(&r.Signatures[group])
+		if r.spans[group].End > r.spans[last].End {
+			last = group
+		}
+	}
+	differs := func(ofDie, all float64) bool { return math.Abs(ofDie*float64(dies)-all) > even*all }
+	for _, sum := range sums {
+		if differs(sum.length, r.total.length) || differs(sum.lines, r.total.lines) || differs(sum.atomics, r.total.atomics) {
+			return 0, false
+		}
+	}
+	return (r.machine.FirstDie + last) % dies, true
 }

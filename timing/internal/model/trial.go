@@ -24,6 +24,9 @@ type trial struct {
 	sharedFix float64    // makes the workgroups' loads on it add up to the dispatch's
 	alone     []line     // by class: the simulated time of a workgroup that is alone, from that of its sketch
 	startup   float64
+
+	isEven bool // one die can stand for all
+	die    int
 }
 
 type line struct{ slope, offset float64 }
@@ -44,6 +47,7 @@ func (d *Device) missCycles(misses, latency float64) float64 {
 
 func (s *Sample) newTrial(m *measurement) *trial {
 	t := &trial{Sample: s, measurement: m, perLine: make([]lineCost, len(m.strata)*m.stretches)}
+	t.die, t.isEven = m.typicalDie()
 	load := s.device.prices.Load(&m.whole)
 	t.busiest = slices.Index(load[:], slices.Max(load[:]))
 	var sum float64
@@ -113,7 +117,6 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 	for i := range tasks {
 		tasks[i].Shared, tasks[i].Lock = tasks[i].Shared*asDealt/mini.share, tasks[i].Lock/mini.share
 	}
-	all := make([]fluid.Task, len(t.Signatures))
 	whole := t.machine
 	whole.Startup = t.startup
 	small := whole
@@ -138,12 +141,13 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 		if !t.oneRound() {
 			whole.Lead = float64(i) * mostLead
 		}
-		for group := range all { // the residue says nothing of the classes that the miniature lacks
-			if all[group] = t.task(group, &t.Signatures[group]); !sampled[t.classOf[group]] {
-				all[group].Alone /= residue
+		cycles[i] = residue * t.schedule(whole, func(group int) fluid.Task {
+			task := t.task(group, &t.Signatures[group])
+			if !sampled[t.classOf[group]] { // the residue says nothing of the classes that the miniature lacks
+				task.Alone /= residue
 			}
-		}
-		cycles[i] = residue * whole.Run(all, nil)
+			return task
+		})
 	}
 	f := forecast{cycles: (cycles[0] + cycles[1]) / 2, doubt: math.Abs(cycles[0] - cycles[1]), instructions: run.Instructions}
 
@@ -159,6 +163,22 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 	busy := max(slices.Max(f.run.Busy[:]), slices.Max(load[:])/f.cycles)
 	f.luck = t.unluckiest(f.cycles) * max(0, 1-busy)
 	return f, nil
+}
+
+// schedule returns the time of the dispatch in the fluid model.
+func (t *trial) schedule(m fluid.Machine, taskOf func(group int) fluid.Task) float64 {
+	first, step := 0, 1
+	if t.isEven {
+		first, step = (t.die+m.Dies-m.FirstDie)%m.Dies, m.Dies
+		m.Processors, m.Dies, m.FirstDie = (m.Processors-t.die+m.Dies-1)/m.Dies, 1, 0
+	}
+	tasks := make([]fluid.Task, 0, len(t.Signatures)/step+1)
+	for group := first; group < len(t.Signatures); group += step {
+		task := taskOf(group)
+		task.Shared, task.Lock = task.Shared*float64(step), task.Lock*float64(step)
+		tasks = append(tasks, task)
+	}
+	return m.Run(tasks, nil)
 }
 
 // fit turns a knob until a time that grows with it is the one wanted, and returns the factor that is left. A

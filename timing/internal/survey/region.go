@@ -48,6 +48,15 @@ type Held [1 << 12]int64
 // Cycles returns that of a bucket.
 func (h *Held) Cycles(bucket int) float64 { return float64(h[bucket]) / holdUnit }
 
+// MostAndSum returns the cycles of the fullest bucket, and of all.
+func (h *Held) MostAndSum() (most, sum float64) {
+	var fullest, all int64
+	for _, hold := range h {
+		fullest, all = max(fullest, hold), all+hold
+	}
+	return float64(fullest) / holdUnit, float64(all) / holdUnit
+}
+
 // Bucket returns the place in a Held of the line at an index of r. Neighbours never share one.
 func (r *Region) Bucket(index uint32) int {
 	const buckets = uint32(len(Held{}))

@@ -61,6 +61,8 @@ func (x *Index) Block(id BlockID) *Block {
 type Code struct {
 	cost.Table
 
+	start Block // stands before the first of every wave
+
 	mu     sync.Mutex
 	blocks map[uint64]*Block
 	listed []*Block // by BlockID
@@ -106,7 +108,7 @@ func (c *Code) Bytes() int {
 // follow returns the block at pc, which a wave has run. from is the block that it ran before, or nil.
 func (c *Code) follow(from *Block, pc uint64) *Block {
 	if from == nil {
-		return c.lookUp(pc)
+		from = &c.start
 	}
 	for i := range from.next {
 		if b := from.next[i].Load(); b != nil && b.PC == pc {

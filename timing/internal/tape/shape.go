@@ -14,7 +14,6 @@ type shapeKey struct {
 	passage          *interp.Passage // if generated code vouches for the offsets
 	op               *Op             // if not
 	lanes, alignment uint64
-	local            bool // they go to LDS
 }
 
 type shape struct {
@@ -22,6 +21,9 @@ type shape struct {
 	offsets *[interp.MaxLanes]uint64 // of those that are compared
 	words   []uint64                 // a header, and lines for an origin of alignment
 }
+
+// inLDS marks the alignment of an access to LDS, which has no lines to move.
+const inLDS = 1 << 63
 
 const shapeBits = 12
 
@@ -32,10 +34,10 @@ type shapes struct {
 }
 
 // shapeFor returns the place for the shape of an access by op, and completes its key.
-func (c *Writer) shapeFor(key *shapeKey, op *Op, origin uint64) *shape {
+func (c *Writer) shapeFor(key *shapeKey, op *Op, origin uint64, local bool) *shape {
 	const widestWord, golden = 16, 0x9E37_79B9_7F4A_7C15
-	if key.alignment = origin & (max(uint64(c.GPU.L1.Line), atomicSpan) - 1); key.local {
-		key.alignment = origin % widestWord
+	if key.alignment = origin & (max(uint64(c.GPU.L1.Line), atomicSpan) - 1); local {
+		key.alignment = inLDS | origin%widestWord
 	}
 	return &c.shapes.table[((op.Inst.PC<<20+key.alignment)*golden+key.lanes)*golden>>(64-shapeBits)]
 }
@@ -64,8 +66,8 @@ func (c *Writer) appendEvent(data []uint64, op *Op, e *interp.Event) []uint64 {
 	if !shaped || space == isa.Flat && origin >= isa.SharedAperture/2 {
 		return c.appendCompared(data, op, e.Access(), e.Wave.Scratch)
 	}
-	key := shapeKey{passage: e.Passage, lanes: e.Exec, local: space == isa.LDS}
-	s := c.shapeFor(&key, op, origin)
+	key := shapeKey{passage: e.Passage, lanes: e.Exec}
+	s := c.shapeFor(&key, op, origin, space == isa.LDS)
 	if s.shapeKey == key {
 		return s.appendAt(data, origin)
 	}
@@ -78,7 +80,7 @@ func (c *Writer) appendEvent(data []uint64, op *Op, e *interp.Event) []uint64 {
 // appendCompared compares less and less often while an op's accesses keep differing.
 func (c *Writer) appendCompared(data []uint64, op *Op, access *interp.Access, scratch interp.Range) []uint64 {
 	const patience, retry = 32, 64
-	key := shapeKey{op: op, lanes: access.Global | access.LDS, local: access.Global == 0}
+	key := shapeKey{op: op, lanes: access.Global | access.LDS}
 	origin := access.Addr[bits.TrailingZeros64(key.lanes)%interp.MaxLanes]
 	misfits := &c.shapes.misfits[int(op.Site)%len(c.shapes.misfits)]
 	if *misfits++; *misfits == patience+retry {
@@ -88,7 +90,7 @@ func (c *Writer) appendCompared(data []uint64, op *Op, access *interp.Access, sc
 	if *misfits >= patience || key.lanes == 0 || mixed || access.Swizzled != 0 || scratch.Holds(origin, 1) {
 		return c.appendAccess(data, op, access, scratch)
 	}
-	s := c.shapeFor(&key, op, origin)
+	s := c.shapeFor(&key, op, origin, access.Global == 0)
 	if s.shapeKey == key && s.fits(access, origin) {
 		*misfits = 0
 		return s.appendAt(data, origin)
