@@ -89,8 +89,18 @@ func Extent(r interp.Range, addr uint64) interp.Range {
 	return r
 }
 
-// Adopt returns the buffer of an Extent.
+// Adopt returns the buffer of an Extent, which Find then knows.
 func (s *Space) Adopt(r interp.Range, home Home) *Buffer {
+	b := s.Reserve(r, home)
+	if len(s.recent) < mostRecent || home == Fresh {
+		s.recent = append(s.recent, b)
+	}
+	return b
+}
+
+// Reserve is Adopt for an Extent that may have a Fresh part, which Find must not overlook. A pointer can lead
+// into the pool that holds the arguments themselves.
+func (s *Space) Reserve(r interp.Range, home Home) *Buffer {
 	if home == Host && s.unified {
 		home = Local
 	}
@@ -102,9 +112,6 @@ func (s *Space) Adopt(r interp.Range, home Home) *Buffer {
 		b = s.place(r, home)
 	}
 	b.FirstLine = s.Line(b, b.Start)
-	if len(s.recent) < mostRecent || home == Fresh {
-		s.recent = append(s.recent, b)
-	}
 	return b
 }
 

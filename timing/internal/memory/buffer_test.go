@@ -37,3 +37,19 @@ func TestPhysicalLinesDoNotDependOnHostAddresses(t *testing.T) {
 	_, second := read(t, 0x5555_1234_5000)
 	assert.Equal(t, first, second)
 }
+
+func TestArgumentsStayFreshWhenOnePointsIntoTheirPool(t *testing.T) {
+	gpu, err := spec.Load("mi210")
+	require.NoError(t, err)
+	pool, arguments := interp.Range{Start: 1 << 30, End: 1<<30 + 1<<20}, interp.Range{Start: 1<<30 + 8192, End: 1<<30 + 8256}
+	space := memory.NewSpace(gpu)
+	space.Locate = func(addr uint64) (interp.Range, memory.Home) {
+		if arguments.Holds(addr, 1) {
+			return arguments, memory.Fresh
+		}
+		return pool, memory.Host
+	}
+	reserved := space.Reserve(pool, memory.Host)
+	assert.Equal(t, memory.Fresh, space.Find(arguments.Start).Home)
+	assert.Same(t, reserved, space.Find(pool.Start))
+}

@@ -118,7 +118,7 @@ func (d *Device) place(work *Dispatch) (code *memory.Buffer, arguments []argumen
 	for offset := 0; offset+8 <= len(work.Args); offset += 8 {
 		if addr := binary.LittleEndian.Uint64(work.Args[offset:]); addr >= lowestPointer {
 			if r, home := work.Locate(addr); r.Holds(addr, 1) && home != memory.Fresh {
-				arguments = append(arguments, argument{offset, d.space.Adopt(memory.Extent(r, addr), home)})
+				arguments = append(arguments, argument{offset, d.space.Reserve(memory.Extent(r, addr), home)})
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/sim"
@@ -133,7 +134,7 @@ func (s *Sample) buffersOfTapes() (buffers []*memory.Buffer) {
 	for i, r := range s.past.regions {
 		switch {
 		case r.Home == memory.Fresh:
-			buffers = append(buffers, s.device.space.Adopt(r.Range, r.Home))
+			buffers = slices.Insert(buffers, 0, s.device.space.Adopt(r.Range, r.Home)) // it may lie within another
 		case r.Start != 0 && (i < survey.FewRegions || r.Argument < len(s.arguments)):
 			buffers = append(buffers, s.past.buffers[i].At(r.Start))
 		}
