@@ -4,7 +4,6 @@ package device
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -149,8 +148,7 @@ func (d *Device) Alloc(size uint64) (uint64, error) {
 // AllocBuffer allocates where b says, and keeps b for Space.Lookup to return.
 func (s *System) AllocBuffer(size uint64, b *Buffer) (uint64, error) {
 	if d := b.Device; d != nil && !d.reserve(size) {
-		return 0, fmt.Errorf("%w: %d bytes wanted, and %s has %d free",
-			ErrOutOfMemory, size, s.GPU.Name, s.GPU.Memory-d.used.Load())
+		return 0, d.isFull(size)
 	}
 	alloc := s.Space.Alloc
 	if b.Padded {

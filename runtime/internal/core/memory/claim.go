@@ -11,12 +11,13 @@ import (
 
 var errTaken = errors.New("the addresses are in use")
 
-// AllocAt is Alloc, or with padded AllocPadded, at an address that it gave in another process.
+// AllocAt makes an allocation again, at the address that it had in another process.
 func (s *Space) AllocAt(addr, size uint64, padded bool, owner any) error {
 	wanted, from := Allocation{Addr: addr, Size: size, Owner: owner, Padded: padded}, s.regionOf(addr)
 	if padded {
 		wanted.spare = SlackSize
 	}
+	wanted.unguarded = !padded && from == s.padded // it was part of a reservation
 	_, err := s.alloc(wanted, func(a *Allocation) bool {
 		if from == s.internal {
 			return false

@@ -17,13 +17,14 @@ const idle = math.MaxUint64
 // Freeing waits until every Reader has moved past the epoch in which the range was removed.
 type Reader struct {
 	table *interp.Memory
+	gate  *sync.RWMutex
 	seen  atomic.Uint64
-	_     [48]byte // a cache line of its own
+	_     [40]byte // a cache line of its own
 }
 
 // NewReader registers an idle Reader.
 func (s *Space) NewReader() *Reader {
-	r := &Reader{table: &s.Table}
+	r := &Reader{table: &s.Table, gate: &s.readers.gate}
 	r.Idle()
 	s.readers.mu.Lock()
 	defer s.readers.mu.Unlock()
@@ -33,8 +34,11 @@ func (s *Space) NewReader() *Reader {
 
 // Refresh must come before each call into an engine, which drops stale ranges on entry.
 func (r *Reader) Refresh() {
-	if epoch := r.table.Epoch(); epoch != r.seen.Load() {
-		r.seen.Store(epoch)
+	if r.table.Epoch() != r.seen.Load() {
+		r.Idle()
+		r.gate.RLock()
+		r.seen.Store(r.table.Epoch())
+		r.gate.RUnlock()
 	}
 }
 
@@ -42,6 +46,8 @@ func (r *Reader) Refresh() {
 func (r *Reader) Idle() { r.seen.Store(idle) }
 
 type readers struct {
+	gate sync.RWMutex // locked during a pause
+
 	mu  sync.Mutex
 	all []*Reader
 }

@@ -22,7 +22,11 @@ func newRegion(start, size, unit uint64) *region {
 
 // span returns the addresses that an allocation takes, with the guard page that follows it.
 func (r *region) span(a *Allocation) interp.Range {
-	return interp.Range{Start: a.Addr, End: a.Addr + roundUp(a.Size+a.spare+PageSize, r.unit)}
+	size := a.Size + a.spare
+	if !a.unguarded {
+		size += PageSize
+	}
+	return interp.Range{Start: a.Addr, End: a.Addr + roundUp(size, r.unit)}
 }
 
 // take gives a its address, and reports whether there was room.

@@ -48,7 +48,8 @@ type Allocation struct {
 	// Padded says that slack follows it.
 	Padded bool
 
-	spare uint64 // the addresses after it that are kept from other blocks
+	spare     uint64 // the addresses after it that are kept from other blocks
+	unguarded bool   // another may follow at once, as in a reservation
 }
 
 // Space is the address space that a process's GPUs share. It is safe for concurrent use.
@@ -63,10 +64,11 @@ type Space struct {
 	readers readers
 	host    hostRanges
 	spilt   sync.Map // the addresses of the allocations that have been overrun
+	backed  sync.Map // where Back has put shared pages
 
 	mu sync.RWMutex
 	// The emulator's own blocks come and go with the host's threads, so they have a region where
-	// they cannot move the program's.
+	// they cannot move the program's. Reservations share that of the padded blocks.
 	small, padded, large, internal *region
 	allocations                    btree.Map[uint64, Allocation] // by address
 	used                           uint64
@@ -207,7 +209,12 @@ func (s *Space) Free(addr uint64) (Allocation, error) {
 	s.mu.Unlock()
 
 	s.readers.wait(s.Table.Epoch())
-	discard(interp.HostBytes(addr, s.regionOf(addr).span(&freed).End-addr))
+	span := s.regionOf(addr).span(&freed)
+	if _, shared := s.backed.Load(addr); !shared {
+		discard(interp.HostBytes(addr, span.End-addr))
+	} else if err := s.Unback(span); err != nil {
+		return Allocation{}, err // the addresses stay taken, since they still lead to another process's memory
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -215,6 +222,25 @@ func (s *Space) Free(addr uint64) (Allocation, error) {
 	s.retire(freed)
 	s.used -= freed.Size
 	return freed, nil
+}
+
+// Unback gives addresses that have shared pages zeroed ones of their own again.
+func (s *Space) Unback(r interp.Range) error {
+	_, err := unix.MmapPtr(-1, 0, pointer(r.Start), uintptr(r.End-r.Start),
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE|unix.MAP_FIXED)
+	if err != nil {
+		return fmt.Errorf("unmapping shared memory: %w", err)
+	}
+	s.backed.Delete(r.Start)
+	var huge, sparse interp.Range
+	switch s.regionOf(r.Start) {
+	case s.large:
+		huge = r
+	case s.padded:
+		sparse = r
+	}
+	advise(r, huge, sparse)
+	return nil
 }
 
 func (s *Space) regionFor(size uint64) *region {
