@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <link.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,22 +13,28 @@
 #include <unistd.h>
 
 #include "_cgo_export.h"
+#include "hip.h"
 #include "startup.h"
 
 bool wavejit_hsa_called;
 
-static void *in_hip(const char *symbol) {
-	void *found = dlsym(RTLD_NEXT, symbol);
-	for (char name[] = "libamdhip64.so.5", *version = strchr(name, '5'); !found && *version <= '9'; ++*version) {
-		void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD); // the program may have loaded it privately
-		if (library) found = dlsym(library, symbol);
-	}
+static int note_hip(struct dl_phdr_info *library, size_t size, void *path) {
+	const char *slash = strrchr(library->dlpi_name, '/');
+	if (!slash || strncmp(slash, "/libamdhip64", strlen("/libamdhip64"))) return 0;
+	*(const char **)path = library->dlpi_name;
+	return 1;
+}
+
+void *wavejit_in_hip(const char *symbol) {
+	void *found = dlsym(RTLD_NEXT, symbol), *library;
+	const char *path; // the program may have loaded it privately, and Python's wheels change the name's ending
+	if (!found && dl_iterate_phdr(note_hip, &path) && (library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD))) found = dlsym(library, symbol);
 	return found;
 }
 
 static bool hsa_is_live(void) { return __atomic_load_n(&wavejit_hsa_called, __ATOMIC_RELAXED) && !wavejit_forked(); }
 
-static bool inside_exit(void) {
+bool wavejit_inside_exit(void) {
 	void *frames[32];
 	for (int i = backtrace(frames, sizeof frames / sizeof *frames) - 1; i >= 0; i--) {
 		Dl_info frame;
@@ -36,11 +43,10 @@ static bool inside_exit(void) {
 	return false;
 }
 
-enum { unknown_error = 999 };
-
 int hipEventRecord(void *event, void *stream) {
 	static int (*_Atomic hip)(void *, void *);
-	if (!hip && !(hip = in_hip(__func__))) return unknown_error;
+	if (wavejit_forked()) return wavejit_explain_fork(), hip_not_initialized;
+	if (!hip && !(hip = wavejit_in_hip(__func__))) return hip_unknown_error;
 	bool held = hsa_is_live() && wavejitBeforeEventRecord();
 	int error = hip(event, stream);
 	if (held) wavejitAfterEventRecord();
@@ -48,9 +54,9 @@ int hipEventRecord(void *event, void *stream) {
 }
 
 int hipHostUnregister(void *memory) {
-	int (*hip)(void *) = in_hip(__func__);
+	int (*hip)(void *) = wavejit_in_hip(__func__);
 	if (hsa_is_live()) wavejitBeforeHostUnregister((uintptr_t)memory);
-	return hip ? hip(memory) : unknown_error;
+	return hip ? hip(memory) : hip_unknown_error;
 }
 
 // A forked child must not reach HIP's destructors, which wait for threads that it does not have.
@@ -73,9 +79,9 @@ static void *library_of(void *address) {
 // The compiler has each module call this when it is unloaded. At exit that comes before the destructors
 // of its globals, which may yet stop a kernel. HIP would wait for that kernel, so the module stays.
 void __hipUnregisterFatBinary(void *module) {
-	void (*hip)(void *) = in_hip(__func__);
-	if (wavejit_hsa_called && wavejit_forked() && inside_exit() && !on_exit(exit_at_once, NULL)) return;
-	if (hsa_is_live() && inside_exit()) {
+	void (*hip)(void *) = wavejit_in_hip(__func__);
+	if (wavejit_hsa_called && wavejit_forked() && wavejit_inside_exit() && !on_exit(exit_at_once, NULL)) return;
+	if (hsa_is_live() && wavejit_inside_exit()) {
 		if (hipInit && (exiting_hip = library_of(hip))) return;
 		wavejitBeforeExit(); // a HIP from dlopen is destroyed without notice
 	}

@@ -5,8 +5,10 @@
 
 #include <stdint.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "_cgo_export.h"
+#include "hip.h"
 #include "startup.h"
 
 #define HSA_STATUS_ERROR 0x1000
@@ -18,8 +20,9 @@ extern bool wavejit_hsa_called;
 static word forward(char *name, size_t length, word *args, word refusal) {
 	if (!__atomic_load_n(&wavejit_hsa_called, __ATOMIC_RELAXED)) __atomic_store_n(&wavejit_hsa_called, true, __ATOMIC_RELAXED);
 	if (!wavejit_forked()) return wavejitHSACall(name, length, args);
-	// HIP's destructors call here when a forked child exits, and get answers that let them finish.
-	if (strstr(name, "create") || strstr(name, "allocate") || strstr(name, "write_index")) wavejit_explain_fork();
+	if (wavejit_inside_exit()) return refusal; // HIP's destructors get answers that let them finish
+	wavejit_explain_fork();
+	if (strstr(name, "write_index") && !strstr(name, "load")) _exit(1); // it cannot fail, and the work would never run
 	return refusal;
 }
 

@@ -17,10 +17,11 @@ type activity struct {
 	waits        sync.Map      // the conditions of each barrier or copy that is waiting, by pointer
 }
 
+// anyMet reports whether a wait is over, or whether another process could end it at any time.
 func anyMet(conditions []condition) bool {
 	return slices.ContainsFunc(conditions, func(c condition) bool {
 		_, met := c.test()
-		return met
+		return met || c.signal.ipc
 	})
 }
 

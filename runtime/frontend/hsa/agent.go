@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os"
 	"reflect"
 	"runtime"
+	"strings"
 	"sync/atomic"
 
-	"github.com/wavejit/wavejit/isa"
-	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/driver"
+	"github.com/wavejit/wavejit/runtime/internal/guest"
 )
 
 // The handles of objects that last as long as the process count from these.
@@ -21,14 +22,14 @@ const (
 	firstAgent     = 0x1000
 	firstPool      = 0x2000
 	firstCache     = 0x3000
-	theISA         = 0x4000
+	firstISA       = 0x4000
 	firstWavefront = 0x5000
 )
 
 const (
 	minQueueSize = 64
 	maxQueueSize = 1 << 17
-	isaPrefix    = "amdgcn-amd-amdhsa--"
+	wallClockHz  = 100_000_000
 )
 
 // agent is the CPU or a GPU.
@@ -37,7 +38,9 @@ type agent struct {
 	device    *device.Device // nil for the CPU
 	pools     []*pool
 	coherency atomic.Uint32
-	engines   [2]copyEngine // into the agent, and out of it
+	// scratchLimit is only kept for the program to read back: no scratch outlives its dispatch.
+	scratchLimit atomic.Uint64
+	engines      [2]copyEngine // into the agent, and out of it
 }
 
 func newAgents(sys *device.System) []*agent {
@@ -47,8 +50,32 @@ func newAgents(sys *device.System) []*agent {
 	}
 	for _, a := range agents {
 		a.addPools(sys)
+		a.scratchLimit.Store(mostScratch(sys))
 	}
 	return agents
+}
+
+// mostScratch is the size of the hardware's aperture for scratch.
+func mostScratch(sys *device.System) uint64 { return uint64(sys.GPU.Dies) << 32 }
+
+// visibleAgents returns the handles of the CPU, and of the GPUs that the environment does not hide.
+func visibleAgents(sys *device.System) []uint64 {
+	var uuids []string
+	for _, d := range sys.Devices {
+		uuids = append(uuids, driver.Card{GPU: sys.GPU, Index: d.Index}.UUID())
+	}
+	list, isSet := os.LookupEnv(visibleVariable)
+	if !isSet {
+		list = strings.Join(uuids, ",")
+	}
+	handles := []uint64{firstAgent}
+	for _, index := range visibleGPUs(list, uuids) {
+		handles = append(handles, firstAgent+1+uint64(index))
+	}
+	if len(handles) == 1 && list != "" {
+		guest.Warn("%s=%s leaves no GPU: there are %d, which --devices sets", visibleVariable, list, len(uuids))
+	}
+	return handles
 }
 
 func (r *Runtime) agent(handle uint64) *agent {
@@ -66,16 +93,8 @@ func (r *Runtime) gpu(handle uint64) *agent {
 	return r.agent(handle)
 }
 
-func (r *Runtime) agentHandles() []uint64 {
-	handles := make([]uint64, len(r.agents))
-	for i, a := range r.agents {
-		handles[i] = a.handle
-	}
-	return handles
-}
-
 func (r *Runtime) iterateAgents(callback, data uint64) status {
-	return r.each(callback, data, r.agentHandles())
+	return r.each(callback, data, r.visible)
 }
 
 func (r *Runtime) agentInfo(handle uint64, which uint32, out attribute) status {
@@ -97,17 +116,20 @@ func (r *Runtime) agentInfo(handle uint64, which uint32, out attribute) status {
 		0xA00E: [2]uint64{},        // HDP_FLUSH: there is nothing to flush
 		0xA013: true,               // SVM_DIRECT_HOST_ACCESS
 		0xA113: uint64(firstAgent), // NEAREST_CPU
-		0xA114: [8]byte{},          // MEMORY_PROPERTIES
 		0xA115: [8]byte{},          // AQL_EXTENSIONS
+		0xA119: false,              // PM4_EMULATION
+		0xA11A: uint64(0),          // LUID, which only Windows has
 	}
 	for _, zero := range []uint32{0xA005, 0xA012, 0xA107, 0xA108, 0xA109, 0xA10B, 0xA110} {
 		info[zero] = uint32(0) // ids and versions of hardware that is not there
 	}
 	gpu := gpuAttributes(r.sys.Devices[max(node, 1)-1])
+	gpu[0xA117] = a.scratchLimit.Load() // SCRATCH_LIMIT_CURRENT
+	gpu[0xA118] = r.clockCounters()     // CLOCK_COUNTERS
 	if a.device != nil {
 		maps.Copy(info, gpu)
 		addImageLimits(info, r.sys.Target)
-		return info.get(which, out)
+		return r.answer("hsa_agent_get_info", info, which, out)
 	}
 	for key, value := range gpu {
 		info[key] = zeroLike(value)
@@ -121,15 +143,12 @@ func (r *Runtime) agentInfo(handle uint64, which uint32, out attribute) status {
 		0xA009: padded("CPU", 64),        // PRODUCT_NAME
 		0xA011: []byte("CPU-XX\x00"),     // UUID
 	})
-	return info.get(which, out)
+	return r.answer("hsa_agent_get_info", info, which, out)
 }
 
 // gpuAttributes is what differs between a GPU and the CPU, for which most of it is zero.
 func gpuAttributes(d *device.Device) attributes {
-	const (
-		group       = device.MaxGroupSize
-		wallClockHz = 100_000_000
-	)
+	const group, isAPU = device.MaxGroupSize, 1 << 1
 	gpu, target := driver.Card{GPU: d.System.GPU, Index: d.Index}, d.System.Target
 	return attributes{
 		0:      padded(target.Name, 64),                                   // NAME
@@ -147,7 +166,7 @@ func gpuAttributes(d *device.Device) attributes {
 		14:     uint32(maxQueueSize),                                      // QUEUE_MAX_SIZE
 		17:     uint32(1),                                                 // DEVICE: GPU
 		18:     [4]uint32{uint32(gpu.L1), uint32(gpu.L2), uint32(gpu.L3)}, // CACHE_SIZE
-		19:     uint64(theISA),                                            // ISA
+		19:     uint64(firstISA),                                          // ISA
 		24:     true,                                                      // FAST_F16_OPERATION
 		0xA001: uint32(gpu.CacheLine),                                     // CACHELINE_SIZE
 		0xA002: uint32(gpu.ComputeUnits),                                  // COMPUTE_UNIT_COUNT
@@ -170,7 +189,27 @@ func gpuAttributes(d *device.Device) attributes {
 		0xA016: uint64(wallClockHz),                                       // TIMESTAMP_FREQUENCY
 		0xA10A: uint32(len(agent{}.engines)),                              // NUM_SDMA_ENG
 		0xA111: uint32(gpu.Dies),                                          // NUM_XCC
+		0xA114: [8]byte{byte(isAPU * oneIf(gpu.UnifiedMemory))},           // MEMORY_PROPERTIES
+		0xA116: mostScratch(d.System),                                     // SCRATCH_LIMIT_MAX
 	}
+}
+
+// clockCounters returns an hsa_amd_clock_counters_t. Every agent counts the system's ticks.
+func (r *Runtime) clockCounters() [4]uint64 {
+	now := r.clock.ticks(r.clock.hostNow())
+	return [4]uint64{now, now, now, ticksPerSecond}
+}
+
+func (r *Runtime) setScratchLimit(handle, limit uint64) status {
+	a := r.gpu(handle)
+	switch {
+	case a == nil:
+		return errInvalidAgent
+	case limit > mostScratch(r.sys):
+		return errInvalidArgument
+	}
+	a.scratchLimit.Store(limit)
+	return success
 }
 
 func zeroLike(value any) any { return reflect.Zero(reflect.TypeOf(value)).Interface() }
@@ -196,13 +235,7 @@ func (r *Runtime) setCoherency(handle uint64, kind uint32) status {
 	return success
 }
 
-func (r *Runtime) cacheSizes() []int {
-	gpu := r.sys.GPU
-	if gpu.L3 == 0 {
-		return []int{gpu.L1, gpu.L2}
-	}
-	return []int{gpu.L1, gpu.L2, gpu.L3}
-}
+func (r *Runtime) cacheSizes() []int { return driver.Card{GPU: r.sys.GPU}.Caches() }
 
 // iterateOnGPU is each for things that every GPU has, and the CPU does not.
 func (r *Runtime) iterateOnGPU(handle, callback, data uint64, items ...uint64) status {
@@ -227,75 +260,4 @@ func (r *Runtime) cacheInfo(handle uint64, which uint32, out attribute) status {
 	}
 	name := fmt.Appendf(nil, "%s L%d\x00", r.sys.Target, i+1)
 	return attributes{0: uint32(len(name) - 1), 1: name, 2: uint8(i + 1), 3: uint32(sizes[i])}.get(which, out)
-}
-
-// targetID spells out the features of a GPU, as libraries that compare names need.
-func targetID(target *isa.Target, xnack bool) loader.TargetID {
-	id := loader.TargetID{Processor: target.Name}
-	if target.SRAMECC {
-		id.SRAMECC = loader.On
-	}
-	if target.Xnack {
-		id.Xnack = loader.Off
-		if xnack {
-			id.Xnack = loader.On
-		}
-	}
-	return id
-}
-
-func (r *Runtime) targetID() loader.TargetID { return targetID(r.sys.Target, r.sys.Options.Xnack) }
-
-func (r *Runtime) iterateISAs(handle, callback, data uint64) status {
-	return r.iterateOnGPU(handle, callback, data, theISA)
-}
-
-func (r *Runtime) isaFromName(name cString, out ptr[uint64]) status {
-	if id, err := loader.ParseTargetID(name.String()); err != nil || !id.RunsOn(r.targetID()) {
-		return errInvalidISAName
-	}
-	return out.set(theISA)
-}
-
-func (r *Runtime) isaInfoIndexed(handle uint64, which, _ uint32, out attribute) status {
-	return r.isaInfo(handle, which, out)
-}
-
-func (r *Runtime) isaInfo(handle uint64, which uint32, out attribute) status {
-	if handle != theISA {
-		return errInvalidISA
-	}
-	name, gpu := isaPrefix+r.targetID().String()+"\x00", gpuAttributes(r.sys.Devices[0])
-	return attributes{
-		0:  uint32(len(name)),           // NAME_LENGTH, which counts the terminator as ROCm's does
-		1:  []byte(name),                // NAME
-		2:  uint32(1),                   // CALL_CONVENTION_COUNT
-		3:  gpu[6],                      // CALL_CONVENTION_INFO_WAVEFRONT_SIZE
-		4:  gpu[0xA00A],                 // CALL_CONVENTION_INFO_WAVEFRONTS_PER_COMPUTE_UNIT
-		5:  [2]bool{false, true},        // MACHINE_MODELS
-		6:  [2]bool{true, false},        // PROFILES
-		7:  [3]bool{false, false, true}, // DEFAULT_FLOAT_ROUNDING_MODES
-		8:  [3]bool{false, false, true}, // BASE_PROFILE_DEFAULT_FLOAT_ROUNDING_MODES
-		9:  true,                        // FAST_F16_OPERATION
-		12: gpu[7],                      // WORKGROUP_MAX_DIM
-		13: gpu[8],                      // WORKGROUP_MAX_SIZE
-		14: gpu[9],                      // GRID_MAX_DIM
-		16: uint64(math.MaxUint64),      // GRID_MAX_SIZE
-		17: gpu[11],                     // FBARRIER_MAX_SIZE
-	}.get(which, out)
-}
-
-func (r *Runtime) iterateWavefronts(handle, callback, data uint64) status {
-	if handle != theISA {
-		return errInvalidISA
-	}
-	return r.each(callback, data, []uint64{firstWavefront, firstWavefront + 1}[:len(r.sys.Target.WaveSizes())])
-}
-
-func (r *Runtime) wavefrontInfo(handle uint64, which uint32, out attribute) status {
-	sizes := r.sys.Target.WaveSizes()
-	if handle-firstWavefront >= uint64(len(sizes)) {
-		return errInvalidWavefront
-	}
-	return attributes{0: uint32(sizes[handle-firstWavefront])}.get(which, out)
 }

@@ -28,10 +28,10 @@ type transfer struct {
 
 // route chooses the way and the engine from where the memory is, or else from the agents named.
 func (r *Runtime) route(t *transfer, dst, src uint64, to, from *agent) {
-	if b, _ := r.blockAt(dst); b != nil {
+	if b := r.blockAt(dst); b != nil {
 		to = b.pool.owner
 	}
-	if b, _ := r.blockAt(src); b != nil {
+	if b := r.blockAt(src); b != nil {
 		from = b.pool.owner
 	}
 	t.route, t.engine = timing.HostLink, &to.engines[0]
@@ -48,7 +48,7 @@ func (r *Runtime) route(t *transfer, dst, src uint64, to, from *agent) {
 // perform runs t, no earlier than a simulated time, and returns when it began and ended.
 func (r *Runtime) perform(t *transfer, ready float64) (start, end float64) {
 	start = r.clock.now(ready)
-	t.move()
+	r.sys.Space.Write(t.move)
 	if t.engine == nil || !r.clock.simulated {
 		return start, r.clock.now(ready)
 	}
@@ -177,7 +177,7 @@ func (r *Runtime) copyRectangle(
 }
 
 func (r *Runtime) fill(addr ptr[uint32], value uint32, count uint64) status {
-	b, _ := r.blockAt(uint64(addr))
+	b := r.blockAt(uint64(addr))
 	if b == nil || addr%4 != 0 || count > (b.End-uint64(addr))/4 {
 		return errInvalidArgument
 	}

@@ -96,6 +96,30 @@ func (r *Runtime) readFilePart(file int32, offset, size uint64, out ptr[uint64])
 	return out.set(r.readers.add(&reader{origin{size: size, file: file, uri: uri}, data}))
 }
 
+// deserialize makes a code object of the first version of the API, which is a reader by another name.
+func (r *Runtime) deserialize(address ptr[byte], size uint64, _ cString, out ptr[uint64]) status {
+	if s := r.readMemory(address, size, out); s != success {
+		return s
+	}
+	source := r.readers.get(*out.at())
+	source.data = bytes.Clone(source.data)
+	return success
+}
+
+func (r *Runtime) codeObjectDestroy(handle uint64) status {
+	if r.readers.remove(handle) == nil {
+		return errInvalidCodeObject
+	}
+	return success
+}
+
+func (r *Runtime) loadCodeObject(handle, agent, object uint64, options cString) status {
+	if r.readers.get(object) == nil {
+		return errInvalidCodeObject
+	}
+	return r.load(handle, agent, object, options, 0)
+}
+
 func (r *Runtime) readerDestroy(handle uint64) status {
 	if r.readers.remove(handle) == nil {
 		return errInvalidReader

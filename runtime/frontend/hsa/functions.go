@@ -8,25 +8,19 @@ import "strings"
 
 // unsupported is the rest of ROCr's symbols. The library has them, so that any program links.
 const unsupported = `
-	agent_get_exception_policies amd_agent_preload amd_agent_set_async_scratch_limit amd_ais_file_read amd_ais_file_write
-	amd_counted_queue_acquire amd_counted_queue_release amd_deregister_deallocation_callback amd_enable_logging
-	amd_interop_map_buffer amd_interop_map_buffer_with_size amd_interop_unmap_buffer amd_ipc_memory_attach
-	amd_ipc_memory_create amd_ipc_memory_detach amd_ipc_signal_attach amd_ipc_signal_create amd_memory_async_batch_copy
-	amd_memory_get_preferred_copy_engine amd_memory_migrate amd_memory_pool_can_migrate amd_portable_close_dmabuf
-	amd_portable_export_dmabuf amd_portable_export_dmabuf_v2 amd_register_deallocation_callback amd_sdma_queue_create
-	amd_sdma_queue_destroy amd_sdma_queue_get_info amd_sdma_queue_ring_doorbell amd_signal_get_event_id amd_signal_wait_all
-	amd_spm_acquire amd_spm_release amd_spm_set_dest_buffer amd_svm_discard_batch_async amd_vmem_address_free
-	amd_vmem_address_reserve amd_vmem_address_reserve_align amd_vmem_export_fabric_handle amd_vmem_export_shareable_handle
-	amd_vmem_get_access amd_vmem_get_alloc_properties_from_handle amd_vmem_handle_create amd_vmem_handle_release
-	amd_vmem_import_fabric_handle amd_vmem_import_shareable_handle amd_vmem_map amd_vmem_retain_alloc_handle
-	amd_vmem_set_access amd_vmem_unmap code_object_deserialize code_object_destroy code_object_get_info
-	code_object_get_symbol code_object_get_symbol_from_name code_object_iterate_symbols code_object_serialize
-	code_symbol_get_info executable_iterate_program_symbols executable_load_code_object executable_load_program_code_object
-	ext_program_add_module ext_program_create ext_program_destroy ext_program_finalize ext_program_get_info
-	ext_program_iterate_modules isa_compatible isa_get_exception_policies isa_get_round_method signal_group_create
-	signal_group_destroy signal_group_wait_any_relaxed signal_group_wait_any_scacquire soft_queue_create ven_amd_pcs_create
-	ven_amd_pcs_create_from_id ven_amd_pcs_destroy ven_amd_pcs_flush ven_amd_pcs_iterate_configuration ven_amd_pcs_start
-	ven_amd_pcs_stop
+	agent_get_exception_policies amd_agent_preload amd_ais_file_read amd_ais_file_write amd_counted_queue_acquire
+	amd_counted_queue_release amd_deregister_deallocation_callback amd_enable_logging amd_interop_map_buffer
+	amd_interop_map_buffer_with_size amd_interop_unmap_buffer amd_memory_async_batch_copy amd_memory_migrate
+	amd_memory_pool_can_migrate amd_portable_close_dmabuf amd_portable_export_dmabuf amd_portable_export_dmabuf_v2
+	amd_register_deallocation_callback amd_sdma_queue_create amd_sdma_queue_destroy amd_sdma_queue_get_info
+	amd_sdma_queue_ring_doorbell amd_signal_get_event_id amd_signal_wait_all amd_spm_acquire amd_spm_release
+	amd_spm_set_dest_buffer amd_svm_discard_batch_async amd_vmem_export_fabric_handle amd_vmem_import_fabric_handle
+	code_object_get_info code_object_get_symbol code_object_get_symbol_from_name code_object_iterate_symbols
+	code_object_serialize code_symbol_get_info executable_load_program_code_object ext_program_add_module ext_program_create
+	ext_program_destroy ext_program_finalize ext_program_get_info ext_program_iterate_modules isa_get_exception_policies
+	isa_get_round_method signal_group_create signal_group_destroy signal_group_wait_any_relaxed
+	signal_group_wait_any_scacquire soft_queue_create ven_amd_pcs_create ven_amd_pcs_create_from_id ven_amd_pcs_destroy
+	ven_amd_pcs_flush ven_amd_pcs_iterate_configuration ven_amd_pcs_start ven_amd_pcs_stop
 
 	amd_image_create amd_image_create_v2 amd_image_get_info_max_dim ext_image_clear ext_image_copy ext_image_create
 	ext_image_create_v2 ext_image_create_with_layout ext_image_data_get_info ext_image_data_get_info_v2
@@ -64,6 +58,7 @@ func (r *Runtime) bindAll() {
 		"cache_get_info":         r.cacheInfo,
 		"agent_iterate_isas":     r.iterateISAs,
 		"isa_from_name":          r.isaFromName,
+		"isa_compatible":         r.isaCompatible,
 		"isa_get_info":           r.isaInfoIndexed,
 		"isa_get_info_alt":       r.isaInfo,
 		"isa_iterate_wavefronts": r.iterateWavefronts,
@@ -71,7 +66,9 @@ func (r *Runtime) bindAll() {
 		"amd_coherency_get_type": r.coherency,
 		"amd_coherency_set_type": r.setCoherency,
 
-		"agent_iterate_regions":          r.iteratePools,
+		"amd_agent_set_async_scratch_limit": r.setScratchLimit,
+
+		"agent_iterate_regions":          r.iterateRegions,
 		"region_get_info":                r.regionInfo,
 		"amd_agent_iterate_memory_pools": r.iteratePools,
 		"amd_memory_pool_get_info":       r.poolInfo,
@@ -94,12 +91,34 @@ func (r *Runtime) bindAll() {
 		"amd_svm_attributes_get":        r.sharedAttributes,
 		"amd_svm_prefetch_async":        r.prefetch,
 
+		"amd_vmem_address_reserve":                  r.reserve,
+		"amd_vmem_address_reserve_align":            r.reserveAligned,
+		"amd_vmem_address_free":                     r.unreserve,
+		"amd_vmem_handle_create":                    r.createPhysical,
+		"amd_vmem_handle_release":                   r.releasePhysical,
+		"amd_vmem_retain_alloc_handle":              r.retainPhysical,
+		"amd_vmem_get_alloc_properties_from_handle": r.physicalInfo,
+		"amd_vmem_export_shareable_handle":          r.exportPhysical,
+		"amd_vmem_import_shareable_handle":          r.importPhysical,
+		"amd_vmem_map":                              r.mapPhysical,
+		"amd_vmem_unmap":                            r.unmapPhysical,
+		"amd_vmem_set_access":                       r.setAccess,
+		"amd_vmem_get_access":                       r.access,
+
+		"amd_ipc_memory_create": r.exportMemory,
+		"amd_ipc_memory_attach": r.attachMemory,
+		"amd_ipc_memory_detach": r.detachMemory,
+		"amd_ipc_signal_create": r.exportSignal,
+		"amd_ipc_signal_attach": r.attachSignal,
+
 		"memory_copy":                     r.copyNow,
 		"amd_memory_fill":                 r.fill,
 		"amd_memory_async_copy":           r.copyAsync,
 		"amd_memory_async_copy_on_engine": r.copyAsync, // the direction decides the engine
 		"amd_memory_async_copy_rect":      r.copyRectangle,
 		"amd_memory_copy_engine_status":   r.copyEngines,
+
+		"amd_memory_get_preferred_copy_engine": r.copyEngines,
 
 		"signal_create":                     r.signalCreate,
 		"signal_destroy":                    r.signalDestroy,
@@ -126,10 +145,13 @@ func (r *Runtime) bindAll() {
 		"code_object_reader_create_from_memory":   r.readMemory,
 		"code_object_reader_create_from_file":     r.readFile,
 		"code_object_reader_destroy":              r.readerDestroy,
+		"code_object_deserialize":                 r.deserialize,
+		"code_object_destroy":                     r.codeObjectDestroy,
 		"executable_create":                       r.executableCreateOld,
 		"executable_create_alt":                   r.executableCreate,
 		"executable_destroy":                      r.executableDestroy,
 		"executable_load_agent_code_object":       r.load,
+		"executable_load_code_object":             r.loadCodeObject,
 		"executable_freeze":                       r.freeze,
 		"executable_get_info":                     r.executableInfo,
 		"executable_validate":                     r.validate,
@@ -141,6 +163,7 @@ func (r *Runtime) bindAll() {
 		"executable_get_symbol_by_name":           r.symbolByName,
 		"executable_iterate_symbols":              r.iterateSymbols,
 		"executable_iterate_agent_symbols":        r.iterateAgentSymbols,
+		"executable_iterate_program_symbols":      r.iterateProgramSymbols,
 		"executable_symbol_get_info":              r.symbolInfo,
 
 		"ven_amd_loader_query_host_address":                                   r.hostAddress,

@@ -60,6 +60,7 @@ func TestHIPFeatures(t *testing.T) {
 			t.Run("events", func(t *testing.T) { testEvents(t, program) })
 			t.Run("kernels that wait", func(t *testing.T) { testWaiting(t, program) })
 			t.Run("captures", func(t *testing.T) { testCaptures(t, program) })
+			t.Run("sharing", func(t *testing.T) { testSharing(t, program) })
 			t.Run("exits", func(t *testing.T) { testExits(t, program) })
 			t.Run("endings", func(t *testing.T) { testEndings(t, program) })
 			t.Run("another GPU", func(t *testing.T) {
@@ -139,6 +140,7 @@ func testEndings(t *testing.T, program string) {
 
 	assert.Len(t, succeed(t, "", program, "fork").own(), 2)
 	succeed(t, "", program, "printf", "fork") // HIP has started a thread to serve it
+	assert.Contains(t, succeed(t, "", program, "late_fork").stderr, "forked after the GPU's first use")
 }
 
 func TestExamples(t *testing.T) {
@@ -194,7 +196,6 @@ gfx90a
   amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-
 fault at 0x7000
 `, o.stdout)
-	assert.Equal(t, 1, strings.Count(o.stderr, "hsa_amd_ipc_memory_create is not supported"))
 }
 
 func TestTheLibraryHasEverySymbolOfROCm(t *testing.T) {

@@ -3,19 +3,28 @@
 package hsa
 
 import (
-	"errors"
 	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
-	"github.com/wavejit/wavejit/runtime/internal/core/memory"
 )
 
-// block is an allocation from a pool, or a range of the program's memory that is pinned to one.
+// blockKind says where a block came from. The values are those of hsa_amd_pointer_type_t.
+type blockKind uint32
+
+const (
+	allocated blockKind = 1
+	locked    blockKind = 2
+	attached  blockKind = 4 // from another process
+	mapped    blockKind = 6 // with the virtual memory API
+)
+
+// block is memory of a pool, or a range of the program's memory that is pinned to one.
 type block struct {
 	interp.Range
+	kind     blockKind
 	pool     *pool
 	userData atomic.Uint64
 
@@ -43,20 +52,33 @@ func (r *Runtime) allocate(handle, size uint64, _ uint32, out ptr[uint64]) statu
 	case p.flags == 0 || size > p.size && p.owner.device != nil:
 		return errInvalidAllocation
 	}
-	b := &block{pool: p}
-	addr, err := r.sys.AllocBuffer(size, &device.Buffer{Device: p.owner.device, Padded: p.owner.device != nil, Tag: b})
-	if errors.Is(err, memory.ErrHostMemory) {
-		r.sayOnceOf(memory.ErrHostMemory, err.Error())
-	}
+	b, err := r.newBlock(p, size, allocated)
 	if err != nil {
-		return errOutOfResources
+		return r.outOfResources(err)
 	}
+	return out.set(b.Start)
+}
+
+func (r *Runtime) newBlock(p *pool, size uint64, kind blockKind) (*block, error) {
+	b := &block{kind: kind, pool: p}
+	addr, err := r.sys.AllocBuffer(size, &device.Buffer{Device: p.owner.device, Padded: p.owner.device != nil, Tag: b})
 	b.Range = interp.Range{Start: addr, End: addr + size}
-	return out.set(addr)
+	return b, err
 }
 
 func (r *Runtime) free(addr uint64) status {
-	if addr != 0 && r.sys.Free(addr) != nil {
+	if addr == 0 {
+		return success
+	}
+	return r.freeBlock(addr, allocated)
+}
+
+func (r *Runtime) freeBlock(addr uint64, kind blockKind) status {
+	if b := r.blockAt(addr); b == nil || b.kind != kind || b.Start != addr {
+		return errInvalidArgument
+	}
+	r.endExport(addr)
+	if r.sys.Free(addr) != nil {
 		return errInvalidArgument
 	}
 	return success
@@ -117,7 +139,7 @@ func (r *Runtime) pin(addr, size uint64, p *pool, cell ptr[uint64]) status {
 	}
 	r.pins.mu.Lock()
 	defer r.pins.mu.Unlock()
-	b := &block{Range: interp.Range{Start: addr, End: addr + size}, pool: p, cell: cell}
+	b := &block{Range: interp.Range{Start: addr, End: addr + size}, kind: locked, pool: p, cell: cell}
 	if r.pins.blocks.add(b); cell != 0 {
 		r.pins.byCell[cell] = b
 	}
@@ -169,18 +191,21 @@ func (r *Runtime) deregister(addr uint64) status {
 	return success
 }
 
-// blockAt returns the block that holds addr, if any, and whether it is a pinned one.
-func (r *Runtime) blockAt(addr uint64) (b *block, pinned bool) {
-	if _, buffer := r.sys.BufferAt(addr); buffer != nil {
-		b, _ = buffer.Tag.(*block)
-		return b, false
+// blockAt returns the block that holds addr, if any.
+func (r *Runtime) blockAt(addr uint64) *block {
+	if a, buffer := r.sys.BufferAt(addr); buffer != nil {
+		if from, ok := buffer.Tag.(mappedFrom); ok {
+			return &block{Range: interp.Range{Start: a.Addr, End: a.Addr + a.Size}, kind: mapped, pool: from.pool}
+		}
+		b, _ := buffer.Tag.(*block)
+		return b
 	}
 	r.pins.mu.Lock()
 	defer r.pins.mu.Unlock()
 	if found := r.pins.blocks.overlapping(interp.Range{Start: addr, End: addr + 1}); found != nil {
-		return found[0], true
+		return found[0]
 	}
-	return nil, false
+	return nil
 }
 
 // pointerInfo has the layout of hsa_amd_pointer_info_t.
@@ -191,25 +216,22 @@ type pointerInfo struct {
 }
 
 func (r *Runtime) pointerInfo(addr uint64, out ptr[uint32], malloc uint64, count ptr[uint32], agents ptr[uint64]) status {
-	const allocated, locked = 1, 2
 	if addr == 0 || out == 0 {
 		return errInvalidArgument
 	}
 	// Older programs have a shorter struct.
 	info := pointerInfo{size: min(*out.at(), uint32(unsafe.Sizeof(pointerInfo{})))}
-	b, pinned := r.blockAt(addr)
+	b := r.blockAt(addr)
 	if a, _ := r.sys.Space.Lookup(addr); b == nil {
 		if m, isCode := a.Owner.(*device.Module); isCode {
-			b = &block{Range: interp.Range{Start: a.Addr, End: a.Addr + a.Size}, pool: r.agents[1+m.Device.Index].pools[0]}
+			b = &block{Range: interp.Range{Start: a.Addr, End: a.Addr + a.Size}, kind: allocated, pool: r.agents[1+m.Device.Index].pools[0]}
 		}
 	}
 	var accessible []uint64
 	if b != nil {
-		info.kind, info.agentBase, info.hostBase, info.bytes = allocated, b.Start, b.Start, b.End-b.Start
+		info.kind, info.agentBase, info.hostBase, info.bytes = uint32(b.kind), b.Start, b.Start, b.End-b.Start
 		info.userData, info.owner, info.flags = b.userData.Load(), b.pool.owner.handle, b.pool.flags
-		if accessible = r.agentHandles(); pinned {
-			info.kind = locked
-		}
+		accessible = r.visible
 	}
 	copy(ptr[byte](out).slice(uint64(info.size)), unsafe.Slice((*byte)(unsafe.Pointer(&info)), info.size))
 
@@ -226,8 +248,8 @@ func (r *Runtime) pointerInfo(addr uint64, out ptr[uint32], malloc uint64, count
 }
 
 func (r *Runtime) setUserData(addr, data uint64) status {
-	b, _ := r.blockAt(addr)
-	if b == nil {
+	b := r.blockAt(addr)
+	if b == nil || b.kind == mapped {
 		return errInvalidArgument
 	}
 	b.userData.Store(data)

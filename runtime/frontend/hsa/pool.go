@@ -4,7 +4,7 @@ package hsa
 
 import (
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
-	"github.com/wavejit/wavejit/runtime/internal/core/memory"
+	"github.com/wavejit/wavejit/runtime/internal/driver"
 )
 
 // The flags of a pool of global memory. They matter only to the program: all memory is coherent.
@@ -46,21 +46,32 @@ func (r *Runtime) pool(handle uint64) *pool {
 	return r.agents[i/poolsPerAgent].pools[i%poolsPerAgent]
 }
 
+func (a *agent) poolHandles() (handles []uint64) {
+	for _, p := range a.pools {
+		handles = append(handles, p.handle)
+	}
+	return handles
+}
+
 func (r *Runtime) iteratePools(handle, callback, data uint64) status {
 	a := r.agent(handle)
 	if a == nil {
 		return errInvalidAgent
 	}
-	var pools []uint64
-	for _, p := range a.pools {
-		pools = append(pools, p.handle)
+	return r.each(callback, data, a.poolHandles())
+}
+
+// iterateRegions gives a GPU the host's regions too, among which is the one for kernel arguments.
+func (r *Runtime) iterateRegions(handle, callback, data uint64) status {
+	if gpu := r.gpu(handle); gpu != nil {
+		return r.each(callback, data, append(gpu.poolHandles(), r.agents[0].poolHandles()...))
 	}
-	return r.each(callback, data, pools)
+	return r.iteratePools(handle, callback, data)
 }
 
 // attributes is the answers that pools and regions share.
 func (p *pool) attributes() attributes {
-	segment, granule := uint32(0), uint64(memory.PageSize)
+	segment, granule := uint32(0), granule
 	if p.flags == 0 {
 		segment, granule = 3, 0
 	}
@@ -84,7 +95,10 @@ func (r *Runtime) poolInfo(handle uint64, which uint32, out attribute) status {
 	info[16] = p.size                                    // ALLOC_MAX_SIZE
 	info[17] = uint32(min(p.owner.handle-firstAgent, 1)) // LOCATION: CPU or GPU
 	info[18] = info[6]                                   // RUNTIME_ALLOC_REC_GRANULE
-	return info.get(which, out)
+	if p.owner.device != nil && p.flags != 0 {
+		info[18] = uint64(2 << 20) // as on hardware, and a pool of smaller pieces would soon run out of files
+	}
+	return r.answer("hsa_amd_memory_pool_get_info", info, which, out)
 }
 
 func (r *Runtime) regionInfo(handle uint64, which uint32, out attribute) status {
@@ -93,9 +107,13 @@ func (r *Runtime) regionInfo(handle uint64, which uint32, out attribute) status 
 		return errInvalidRegion
 	}
 	info := p.attributes()
-	info[4] = p.size                     // ALLOC_MAX_SIZE
-	info[0xA000] = p.owner.device == nil // HOST_ACCESSIBLE
-	return info.get(which, out)
+	info[4] = p.size                                  // ALLOC_MAX_SIZE
+	info[0xA000] = p.owner.device == nil              // HOST_ACCESSIBLE
+	info[0xA002], info[0xA003] = uint32(0), uint32(0) // BUS_WIDTH, MAX_CLOCK_FREQUENCY
+	if card := (driver.Card{GPU: r.sys.GPU}); p.owner.device != nil && p.flags != 0 {
+		info[0xA002], info[0xA003] = uint32(card.BusBits), uint32(card.MemoryMHz())
+	}
+	return r.answer("hsa_region_get_info", info, which, out)
 }
 
 // linkInfo has the layout of hsa_amd_memory_pool_link_info_t.
@@ -110,7 +128,7 @@ func (r *Runtime) agentPoolInfo(agentHandle, poolHandle uint64, which uint32, ou
 	const pcie, xgmi = 2, 4
 	a, p := r.agent(agentHandle), r.pool(poolHandle)
 	// HIP's printf needs a link that has atomics.
-	link := linkInfo{atomics32: true, atomics64: true, coherent: true, kind: pcie, distance: 20}
+	link := linkInfo{atomics32: true, atomics64: true, coherent: true, kind: pcie, distance: driver.HostLinkWeight}
 	access, hops := onRequest, uint32(1)
 	switch {
 	case a == nil:
@@ -123,7 +141,7 @@ func (r *Runtime) agentPoolInfo(agentHandle, poolHandle uint64, which uint32, ou
 		// Told that the CPU reaches a GPU's memory, HIP would make copies itself, in no simulated time.
 		access, hops = never, 0
 	case p.owner.device != nil:
-		link.kind, link.distance = xgmi, 15
+		link.kind, link.distance = xgmi, driver.PeerLinkWeight
 	}
 	info := attributes{0: access, 1: hops, 2: link}
 	if hops == 0 {

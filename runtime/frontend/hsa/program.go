@@ -36,21 +36,50 @@ type programFile struct {
 // unknownToHIP is the processors of built-in GPUs that each major version of HIP refuses.
 var unknownToHIP = map[string][]string{"5": {"gfx942", "gfx950", "gfx1100", "gfx1201"}, "6": {"gfx950"}}
 
-var thisProgram = sync.OnceValue(func() (p program) {
-	self, _ := os.Executable()                // without /proc, nothing is found
-	maps, _ := os.ReadFile("/proc/self/maps") // likewise
-	paths := []string{self}
+// code is an executable part of a file that the process has mapped.
+type code struct {
+	interp.Range
+	path string
+}
+
+func mappedCode() (all []code) {
+	maps, _ := os.ReadFile("/proc/self/maps") // without /proc, nothing is found
 	for line := range strings.Lines(string(maps)) {
 		_, rest, isFile := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
-		var code interp.Range
-		if _, err := fmt.Sscanf(line, "%x-%x r-xp", &code.Start, &code.End); err != nil || !isFile {
-			continue
+		c := code{path: "/" + rest}
+		if _, err := fmt.Sscanf(line, "%x-%x r-xp", &c.Start, &c.End); err == nil && isFile {
+			all = append(all, c)
 		}
-		if version, isHIP := strings.CutPrefix(filepath.Base(rest), "libamdhip64.so."); isHIP {
+	}
+	return all
+}
+
+// fileAt returns the path of the file whose code is at addr, if there is one.
+func fileAt(addr uint64) string {
+	for _, c := range mappedCode() {
+		if c.Holds(addr, 1) {
+			return c.path
+		}
+	}
+	return ""
+}
+
+// isCLR reports whether a file is AMD's runtime for HIP or OpenCL. Python's wheels change the names' endings.
+func isCLR(path string) bool {
+	name := filepath.Base(path)
+	return strings.HasPrefix(name, "libamdhip64") || strings.HasPrefix(name, "libamdocl")
+}
+
+var thisProgram = sync.OnceValue(func() (p program) {
+	self, _ := os.Executable() // without /proc, nothing is found
+	paths := []string{self}
+	for _, c := range mappedCode() {
+		if name := filepath.Base(c.path); strings.HasPrefix(name, "libamdhip64") {
+			_, version, _ := strings.Cut(name, ".so.")
 			p.hip, _, _ = strings.Cut(version, ".")
-			p.hipCode = code
-		} else if !slices.Contains(paths, "/"+rest) {
-			paths = append(paths, "/"+rest)
+			p.hipCode = c.Range
+		} else if !slices.Contains(paths, c.path) {
+			paths = append(paths, c.path)
 		}
 	}
 	for _, path := range paths {

@@ -6,11 +6,13 @@ package hsa
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/memory"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
 )
 
@@ -38,6 +40,7 @@ type Runtime struct {
 
 	sys     *device.System
 	agents  []*agent // the CPU, then the GPUs
+	visible []uint64 // the handles of those that the program is shown
 	clock   clock
 	strings stringPool
 
@@ -47,6 +50,8 @@ type Runtime struct {
 	queues      sync.Map // by address
 	pins        pins
 	shared      sharedRanges
+	virtual     virtualMemory
+	exports     exports
 	readers     handles[*reader]
 	executables handles[*executable]
 	objects     handles[*loadedObject]
@@ -60,6 +65,7 @@ type Runtime struct {
 func New(host Host) *Runtime {
 	r := &Runtime{host: host, functions: map[string]function{}, givesValue: map[string]bool{}}
 	r.pins.byCell, r.shared.known = map[ptr[uint64]]*block{}, map[interp.Range]bool{}
+	r.virtual.byLabel, r.exports.pages = map[string]*physical{}, map[uint64]*memory.Pages{}
 	r.bindAll()
 	return r
 }
@@ -72,7 +78,7 @@ func (r *Runtime) init() status {
 		if err != nil {
 			return errOutOfResources // as when a machine has no GPU
 		}
-		r.sys, r.agents = sys, newAgents(sys)
+		r.sys, r.agents, r.visible = sys, newAgents(sys), visibleAgents(sys)
 		r.clock.init(sys.Timed())
 		r.handlers.wake = make(waker, 1)
 		go r.runHandlers()
@@ -111,6 +117,14 @@ func (r *Runtime) sayOnceOf(subject any, note string) {
 	if _, said := r.said.LoadOrStore(subject, true); !said {
 		guest.Warn("%s", note)
 	}
+}
+
+// answer is info.get, but names an attribute that it does not know.
+func (r *Runtime) answer(function string, info attributes, which uint32, out attribute) status {
+	if _, known := info[which]; !known {
+		r.sayOnce(fmt.Sprintf("attribute %#x of %s is not supported", which, function))
+	}
+	return info.get(which, out)
 }
 
 // each passes handles to a callback of the program's, until that returns anything but success.

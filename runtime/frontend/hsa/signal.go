@@ -35,6 +35,7 @@ type signal struct {
 	at      moment      // the simulated time of the last change
 	queue   *queue      // of a doorbell
 	exposed atomic.Bool // the program has the value's address, and may change it unannounced
+	ipc     bool        // other processes may change it
 
 	watched  atomic.Bool
 	mu       sync.Mutex
@@ -145,7 +146,11 @@ func (r *Runtime) signalCreate(value int64, consumers uint32, agents uint64, out
 	return out.set(s.handle)
 }
 
-func (r *Runtime) signalCreateAMD(value int64, consumers uint32, agents, _ uint64, out ptr[uint64]) status {
+func (r *Runtime) signalCreateAMD(value int64, consumers uint32, agents, attributes uint64, out ptr[uint64]) status {
+	const forIPC = 2
+	if attributes&forIPC != 0 {
+		return r.createIPCSignal(value, out)
+	}
 	return r.signalCreate(value, consumers, agents, out)
 }
 
@@ -153,8 +158,12 @@ func (r *Runtime) signalDestroy(handle uint64) status {
 	if handle == 0 {
 		return errInvalidArgument
 	}
-	if _, live := r.signals.live.LoadAndDelete(handle); !live {
+	s, live := r.signals.live.LoadAndDelete(handle)
+	if !live {
 		return errInvalidSignal
+	}
+	if s.(*signal).ipc {
+		return r.freeIPCSignal(handle)
 	}
 	r.signals.mu.Lock()
 	defer r.signals.mu.Unlock()

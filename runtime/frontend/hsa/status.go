@@ -24,6 +24,7 @@ const (
 	errInvalidQueue      status = 0x1007
 	errOutOfResources    status = 0x1008
 	errInvalidPacket     status = 0x1009
+	errResourceFree      status = 0x100A
 	errNotInitialized    status = 0x100B
 	errIncompatible      status = 0x100D
 	errInvalidISA        status = 0x100F
@@ -64,7 +65,7 @@ var statusTexts = map[status]string{
 	errInvalidQueue:      "HSA_STATUS_ERROR_INVALID_QUEUE: no such queue",
 	errOutOfResources:    "HSA_STATUS_ERROR_OUT_OF_RESOURCES: memory or another resource ran out",
 	errInvalidPacket:     "HSA_STATUS_ERROR_INVALID_PACKET_FORMAT: an AQL packet is malformed",
-	0x100A:               "HSA_STATUS_ERROR_RESOURCE_FREE: a resource could not be released",
+	errResourceFree:      "HSA_STATUS_ERROR_RESOURCE_FREE: a resource could not be released",
 	errNotInitialized:    "HSA_STATUS_ERROR_NOT_INITIALIZED: hsa_init has not been called",
 	0x100C:               "HSA_STATUS_ERROR_REFCOUNT_OVERFLOW: an object has too many references",
 	errIncompatible:      "HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS: the arguments do not go together",

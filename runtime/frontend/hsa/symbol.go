@@ -81,10 +81,22 @@ func (r *Runtime) iterateAgentSymbols(handle, agent, callback, data uint64) stat
 	if s != success {
 		return s
 	}
-	return r.each(callback, data, slices.DeleteFunc(symbols, func(handle uint64) bool {
+	return r.each(callback, data, r.ofAgent(symbols, agent), handle, agent)
+}
+
+func (r *Runtime) iterateProgramSymbols(handle, callback, data uint64) status {
+	symbols, s := r.listOf(handle, symbolsOf)
+	if s != success {
+		return s
+	}
+	return r.each(callback, data, r.ofAgent(symbols, 0), handle)
+}
+
+func (r *Runtime) ofAgent(symbols []uint64, agent uint64) []uint64 {
+	return slices.DeleteFunc(symbols, func(handle uint64) bool {
 		s := r.symbols.get(handle)
 		return s == nil || s.agent != agent
-	}), handle, agent)
+	})
 }
 
 // symbolInfo builds no table of attributes. HIP 6.4 searches all the symbols for each kernel, which makes

@@ -3,6 +3,7 @@
 package hsa
 
 import (
+	"fmt"
 	"maps"
 	"math"
 
@@ -57,7 +58,7 @@ func (r *Runtime) systemInfo(which uint32, out attribute) status {
 	case buildVersion:
 		return r.strings.put("wavejit", ptr[uint64](out))
 	}
-	return attributes{
+	return r.answer("hsa_system_get_info", attributes{
 		0:     uint16(1),              // VERSION_MAJOR
 		1:     uint16(1),              // VERSION_MINOR
 		3:     uint64(ticksPerSecond), // TIMESTAMP_FREQUENCY
@@ -69,11 +70,11 @@ func (r *Runtime) systemInfo(which uint32, out attribute) status {
 		0x202: r.sys.Options.Xnack,    // SVM_ACCESSIBLE_BY_DEFAULT
 		0x203: false,                  // MWAITX_ENABLED
 		0x204: false,                  // DMABUF_SUPPORTED
-		0x205: false,                  // VIRTUAL_MEM_API_SUPPORTED
+		0x205: true,                   // VIRTUAL_MEM_API_SUPPORTED
 		0x206: r.sys.Options.Xnack,    // XNACK_ENABLED
 		0x207: uint16(1),              // EXT_VERSION_MAJOR
-		0x208: uint16(6),              // EXT_VERSION_MINOR
-	}.get(which, out)
+		0x208: uint16(11),             // EXT_VERSION_MINOR
+	}, which, out)
 }
 
 func (r *Runtime) extensionName(extension uint16, out ptr[uint64]) status {
@@ -138,6 +139,7 @@ func (r *Runtime) majorExtensionTable(extension, major uint16, size uint64, tabl
 	case table == 0 || extensionNames[extension] == "":
 		return errInvalidArgument
 	case extension != extensionLoader || major != 1:
+		r.sayOnce(fmt.Sprintf("version %d of %s is not supported", major, extensionNames[extension]))
 		return errGeneric
 	}
 	copy(table.slice(size/8), r.host.LoaderTable)

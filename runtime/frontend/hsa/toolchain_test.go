@@ -61,7 +61,7 @@ func execute(tb testing.TB, flags string, command ...string) outcome {
 	cmd := exec.CommandContext(ctx, wavejit, "exec", "--json", record)
 	cmd.Env, cmd.Dir, cmd.WaitDelay = os.Environ(), tb.TempDir(), time.Second
 	for flag := range strings.FieldsSeq(flags) {
-		if strings.HasPrefix(flag, "HSA_") {
+		if strings.HasPrefix(flag, "HSA_") || strings.HasPrefix(flag, "ROCR_") {
 			cmd.Env = append(cmd.Env, flag)
 		} else {
 			cmd.Args = append(cmd.Args, flag)

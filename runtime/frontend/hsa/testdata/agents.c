@@ -129,8 +129,6 @@ int main(int argc, char **argv) {
 	hsa_amd_pointer_info_t info = {.size = sizeof info};
 	HSA(hsa_amd_pointer_info(pinned + 5, &info, NULL, NULL, NULL));
 	CHECK(info.type == HSA_EXT_POINTER_TYPE_LOCKED && info.hostBaseAddress == out && info.sizeInBytes == sizeof out);
-	hsa_amd_ipc_memory_t shared;
-	for (int i = 0; i < 2; i++) CHECK(hsa_amd_ipc_memory_create(args, 512, &shared) == HSA_STATUS_ERROR);
 
 	args[0] = (uint32_t *)0x7000;
 	hsa_signal_store_relaxed(done, 1);

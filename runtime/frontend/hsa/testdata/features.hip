@@ -19,6 +19,7 @@ __global__ void scale_add(int *values, int times, int plus) { values[item()] = v
 #include "features/limits.h"
 #include "features/memory.h"
 #include "features/modules.h"
+#include "features/sharing.h"
 #include "features/streams.h"
 #include "features/waiting.h"
 

@@ -54,3 +54,17 @@ FEATURE(fork) {
   CHECK(std::system("exit 0") == 0);
   launch_once();
 }
+
+FEATURE(late_fork) {
+  Array<int> values(64);
+  pid_t child = fork();
+  if (child == 0) {
+    int value, *more;
+    scale_add<<<1, 64>>>(values.data, 0, 4);
+    _exit(hipGetLastError() == hipSuccess || hipDeviceSynchronize() == hipSuccess || hipMalloc(&more, 4) == hipSuccess ||
+          hipMemcpy(&value, values.data, 4, hipMemcpyDeviceToHost) == hipSuccess);
+  }
+  int status;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  launch_once();
+}
