@@ -34,7 +34,8 @@ def activate(gpu: GPU) -> None:
         backends["amd"] = dataclasses.replace(backends["amd"], driver=Driver)
         _bench.replace_tritons()
     Function.gpu = gpu
-    Driver.device = Driver.devices.setdefault((gpu.target, gpu.figures["lds"]), len(Driver.devices))
+    name = f"cpu:{len(Driver.devices)}" if Driver.devices else "cpu"
+    Driver.device = Driver.devices.setdefault((gpu.target, gpu.figures["lds"]), name)
     triton.runtime.driver.set_active(Driver())
 
 
@@ -51,9 +52,10 @@ def _wave_size() -> int:
 class Driver(DriverBase):  # type: ignore[misc]
     """Stands in for Triton's driver of HIP."""
 
-    # Triton keeps compiled kernels and the size of LDS by the number of a device.
-    devices: ClassVar[dict[tuple[str, int], int]] = {}
-    device: ClassVar[int] = 0
+    # Triton keeps compiled kernels and the size of LDS by device. The first has the name that
+    # torch.cpu.current_device() gives, as a GPU has the number that torch.cuda gives.
+    devices: ClassVar[dict[tuple[str, int], str]] = {}
+    device: ClassVar[str] = "cpu"
 
     launcher_cls = Launcher
 
@@ -71,14 +73,14 @@ class Driver(DriverBase):  # type: ignore[misc]
     def get_current_target(self) -> GPUTarget:
         return GPUTarget("hip", Function.gpu.target, _wave_size())
 
-    def get_current_device(self) -> int:
+    def get_current_device(self) -> str:
         return self.device
 
-    def set_current_device(self, device: int) -> None:
-        if device != self.device:
+    def set_current_device(self, device: object) -> None:
+        if device not in (0, self.device):
             raise InvalidError(f"there is no device {device}: call wavejit.triton.use to change the GPU")
 
-    def get_current_stream(self, device: int | None = None) -> int:
+    def get_current_stream(self, device: object = None) -> int:
         return 0
 
     def get_active_torch_device(self) -> Any:
@@ -100,7 +102,7 @@ class Driver(DriverBase):  # type: ignore[misc]
 
 
 class _Utils:
-    def get_device_properties(self, device: int | None = None) -> dict[str, Any]:
+    def get_device_properties(self, device: object = None) -> dict[str, Any]:
         """Answers as HIP does, for which a multiprocessor of RDNA is two compute units."""
         figures, wave = Function.gpu.figures, _wave_size()
         pooled = 2 if wave == 32 else 1
@@ -118,7 +120,7 @@ class _Utils:
             "cooperativeLaunch": 1,
         }
 
-    def load_binary(self, name: str, code: bytes, shared: int, device: int) -> tuple[Any, ...]:
+    def load_binary(self, name: str, code: bytes, shared: int, device: object) -> tuple[Any, ...]:
         """Returns the module, the function, its registers, its spilled dwords and its most threads."""
         function = Function(name, code)
         kernel = function.kernel
@@ -153,7 +155,7 @@ class _DeviceInterface:
         pass
 
     @staticmethod
-    def current_device() -> int:
+    def current_device() -> str:
         return Driver.device
 
     @staticmethod
