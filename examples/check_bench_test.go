@@ -1,6 +1,8 @@
 package examples
 
 import (
+	"maps"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -16,15 +18,16 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkCheck gives the CPU time of each example with checking, against its time without.
+// BenchmarkCheck gives the CPU time of each workload of the suite with checking, against its time without.
 func BenchmarkCheck(b *testing.B) {
-	for _, name := range Names() {
+	suite, code := wholeSuite(), mutantBuild.compile(b, suiteSource(b))
+	for _, name := range slices.Sorted(maps.Keys(suite)) {
 		b.Run(name, func(b *testing.B) {
 			var times [2]time.Duration
 			for i := range times {
 				gpu, err := runtime.Open(runtime.Options{Timing: "off", Threads: 1, Check: i == 1})
 				require.NoError(b, err)
-				job, err := Prepare(gpu, name, Medium)
+				job, err := prepare(gpu, code, suite[name], Medium)
 				require.NoError(b, err)
 				for range 1 + b.N { // the first compiles
 					began := cpuTime(b)
@@ -33,6 +36,7 @@ func BenchmarkCheck(b *testing.B) {
 				}
 				require.NoError(b, gpu.Close())
 			}
+			b.ReportMetric(times[1].Seconds(), "checked-s")
 			b.ReportMetric(float64(times[1])/float64(times[0]), "x-unchecked")
 		})
 	}

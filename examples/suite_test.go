@@ -61,14 +61,14 @@ func allBuilds(t *testing.T) []build {
 	return builds
 }
 
-func targetOf(t *testing.T, gpu string) string {
+func targetOf(t testing.TB, gpu string) string {
 	description, err := timing.Load(gpu)
 	require.NoError(t, err)
 	return description.Target
 }
 
 // compile builds source with AMD's device libraries.
-func (b build) compile(t *testing.T, source string, options ...string) []byte {
+func (b build) compile(t testing.TB, source string, options ...string) []byte {
 	target := targetOf(t, b.gpu)
 	libraries := filepath.Dir(testenv.File(t, "/usr/lib/*/amdgcn/bitcode/ocml.bc"))
 	if b.clang == "clang-22" {
@@ -82,7 +82,7 @@ func (b build) compile(t *testing.T, source string, options ...string) []byte {
 }
 
 // suiteSource joins all the kernels, which saves starting the compiler for each.
-func suiteSource(t *testing.T) string {
+func suiteSource(t testing.TB) string {
 	var source strings.Builder
 	for _, pattern := range []string{"kernels/*.cl", "testdata/*.cl"} {
 		paths, err := filepath.Glob(pattern)

@@ -22,7 +22,7 @@ func sparse(j *Job, n, longest int) (starts, columns []int32) {
 }
 
 func bfs(j *Job) {
-	const n = 3000
+	n := pick(j, 3000, 600_000, 3_000_000)
 	starts, targets := sparse(j, n, 12)
 	depths := slices.Repeat([]int32{-1}, n)
 	depths[0] = 0
@@ -47,7 +47,7 @@ func bfs(j *Job) {
 }
 
 func bitonic(j *Job) {
-	const n = 1024
+	n := pick(j, 1024, 1<<16, 1<<16)
 	keys := generate(n, j.random.Uint32)
 	sorted := inout(j, keys)
 	for size := 2; size <= n; size *= 2 {
@@ -59,7 +59,8 @@ func bitonic(j *Job) {
 }
 
 func blackScholes(j *Job) {
-	const n, rate, volatility = 5000, 0.03, 0.3
+	const rate, volatility = 0.03, 0.3
+	n := pick(j, 5000, 1_000_100, 2_000_100)
 	spots, strikes, years := j.uniform(n, 20, 100), j.uniform(n, 20, 100), j.uniform(n, 0.25, 10)
 	calls, puts := j.result(n), j.result(n)
 	j.launchLine("price", n, calls, puts, input(j, spots), input(j, strikes), input(j, years), rate, volatility, n)
@@ -78,22 +79,23 @@ func blackScholes(j *Job) {
 }
 
 func dgemv(j *Job) {
-	const rows, columns, alpha = 24, 1000, 0.3
+	const alpha = 0.3
+	rows, columns := pick(j, 24, 2500, 2500), pick(j, 1000, 4000, 4000)
 	a, x, y := generate(rows*columns, j.random.Float64), generate(columns, j.random.Float64), generate(rows, j.random.Float64)
 	sums := inout(j, y)
 	j.launchLine("dgemv", rows*256, sums, input(j, a), input(j, x), columns, alpha)
 	expect[float64](j, sums, func(i int) (float64, float64) {
 		want := y[i] + alpha*dot(a[i*columns:][:columns], x)
-		return want, columns * 0x1p-52 * want
+		return want, float64(columns) * 0x1p-52 * want
 	})
 }
 
 func histogram(j *Job) {
-	const words = 20_000
+	words := pick(j, 20_000, 4_000_100, 4_000_100)
 	data := generate(4*words, func() byte { return min(byte(j.random.Uint32()), byte(j.random.Uint32())) })
 	want := make([]uint32, 256)
 	bins := inout(j, want)
-	j.launchLine("histogram", 16*256, bins, input(j, data), words)
+	j.launchLine("histogram", pick(j, 16, 1000, 1000)*256, bins, input(j, data), words)
 	for _, value := range data {
 		want[value]++
 	}
@@ -101,7 +103,7 @@ func histogram(j *Job) {
 }
 
 func spmv(j *Job) {
-	const n = 1001
+	n := pick(j, 1001, 250_010, 250_010)
 	starts, columns := sparse(j, n, 60)
 	values, x := j.uniform(len(columns), -1, 1), j.uniform(n, -1, 1)
 	y := j.result(n)
@@ -116,7 +118,8 @@ func spmv(j *Job) {
 }
 
 func stencil(j *Job) {
-	const width, height, rate = 150, 90, 0.125
+	const rate = 0.125
+	width, height := pick(j, 150, 2000, 2000), pick(j, 90, 1502, 1502)
 	grid, next := j.uniform(width*height, -1, 1), j.result(width*height)
 	j.launch("diffuse", []int{width, height}, []int{64, 4}, next, input(j, grid), width, height, rate)
 	expect[float32](j, next, func(i int) (float64, float64) {
@@ -129,7 +132,7 @@ func stencil(j *Job) {
 }
 
 func transpose(j *Job) {
-	const width, height = 200, 150
+	width, height := pick(j, 200, 4000, 4000), pick(j, 150, 3000, 3000)
 	matrix, turned := j.uniform(width*height, -1, 1), j.result(width*height)
 	j.launch("transpose", []int{width, (height + 3) / 4}, []int{32, 8}, turned, input(j, matrix), width, height)
 	expect[float32](j, turned, func(i int) (float64, float64) { return float64(matrix[i%height*width+i/height]), 0 })
