@@ -17,11 +17,13 @@ import (
 	"github.com/wavejit/wavejit/runtime"
 )
 
-// markedLines lists the lines of a source that end in the name of a kind of finding.
-func markedLines(source string, wave32 bool) (marked []string) {
-	mark := regexp.MustCompile(`// (race|unset memory|out of bounds|missing wait|LDS out of range)( in wave32)?$`)
+// markedLines lists the lines of a source that end in the name of a kind of finding, and perhaps in the
+// GPUs that have it.
+func markedLines(source, gpu string) (marked []string) {
+	mark := regexp.MustCompile(`// (race|unset memory|out of bounds|missing wait|LDS out of range)( in wave32| on RDNA| on RDNA 4)?$`)
+	prefixes := map[string]string{" in wave32": "rx", " on RDNA": "rx", " on RDNA 4": "rx9"}
 	for i, line := range strings.Split(source, "\n") {
-		if m := mark.FindStringSubmatch(line); m != nil && (wave32 || m[2] == "") {
+		if m := mark.FindStringSubmatch(line); m != nil && strings.HasPrefix(gpu, prefixes[m[2]]) {
 			marked = append(marked, fmt.Sprintf("%3d: %s", i+1, m[1]))
 		}
 	}
@@ -75,11 +77,14 @@ func TestCheckTellsRacesFromSynchronisation(t *testing.T) {
 		for _, flags := range [][]string{{"--timing=off"}, {"--engine=interp", "--threads=1"}, {"--timing=detailed", "--check=waits"}} {
 			r := invoke(t.Context(), append([]string{"run", path, "--gpu", gpu, "--check", "--json=out.json"}, flags...)...)
 			require.Equal(t, statusWrong, r.status, r.stderr)
-			require.Equal(t, markedLines(source, strings.HasPrefix(gpu, "rx")), reportedLines(t, "out.json"), "%s %s\n%s", gpu, flags, r.stderr)
+			require.Equal(t, markedLines(source, gpu), reportedLines(t, "out.json"), "%s %s\n%s", gpu, flags, r.stderr)
 			assert.Contains(t, r.stderr, "with no acquire fence of device scope before the load")
 			assert.Contains(t, r.stderr, "with no release fence of device scope after the store")
+			assert.Contains(t, r.stderr, "with no flag or lock that passes from one to the other")
 			assert.Contains(t, r.stderr, "at offset 400 of the variable table, of 400 bytes")
 		}
+		r := invoke(t.Context(), "run", path, "--gpu", gpu, "--check=memory", "--timing=off")
+		assert.Contains(t, r.stderr, "--check found 1 error, the first of them out of bounds in kernel past_a_variable")
 	}
 }
 
@@ -156,7 +161,7 @@ func TestCheckFollowsHandWrittenCode(t *testing.T) {
 		for _, engine := range []string{"interp", "jit"} {
 			r := invoke(t.Context(), "run", path, "--gpu", test.gpu, "--check=waits", "--json=out.json", "--engine", engine)
 			require.Equal(t, statusWrong, r.status, r.stderr)
-			assert.Equal(t, markedLines(source, false), reportedLines(t, "out.json"), "%s\n%s", name, r.stderr)
+			assert.Equal(t, markedLines(source, test.gpu), reportedLines(t, "out.json"), "%s\n%s", name, r.stderr)
 		}
 	}
 }
@@ -213,21 +218,43 @@ func TestAWrongResultSuggestsChecking(t *testing.T) {
 	assert.NotContains(t, invoke(t.Context(), "run", path, "--check").stderr, "run with --check")
 }
 
-func TestCheckBoundsSubBuffers(t *testing.T) {
-	t.Chdir(t.TempDir())
-	cmd := exec.Command(testenv.Installed(t), "exec", "--check", "--json=out.json", "--", testenv.Tool(t, "/usr/bin/python3"), "-c", `
+// underExec runs a program for PyOpenCL, which must have findings, and returns what was printed.
+func underExec(t *testing.T, flag, program string) string {
+	t.Helper()
+	cmd := exec.Command(testenv.Installed(t), "exec", flag, "--gpu=mi210", "--", testenv.Tool(t, "/usr/bin/python3"), "-c", `
 import pyopencl as cl
 context = cl.Context(cl.get_platforms()[0].get_devices())
 queue = cl.CommandQueue(context)
-source = "kernel void k(global int *a, global int *b) { a[get_global_id(0)] = 1; }"
-kernel = cl.Program(context, source).build(cache_dir=False).k
 whole = cl.Buffer(context, cl.mem_flags.READ_WRITE, 16384)
-first, second = whole.get_sub_region(4096, 400), whole.get_sub_region(8192, 400)
-for items, other in (100, second), (101, second), (101, whole):
-    kernel(queue, (items,), None, first, other)
-queue.finish()`)
+`+program+"\nqueue.finish()")
+	cmd.Dir = t.TempDir()
 	output, _ := cmd.CombinedOutput()
 	require.Equal(t, statusWrong, cmd.ProcessState.ExitCode(), "%s", output)
-	assert.Contains(t, string(output), "4-byte store at offset 400 of the sub-buffer in argument 0, of 400 bytes")
-	assert.Contains(t, string(output), "first in dispatch 1, workgroup (0,0,0), wave 1, lane 36; 1 time in 1 dispatch")
+	return string(output)
+}
+
+func TestCheckBoundsSubBuffers(t *testing.T) {
+	for _, flag := range []string{"--check", "--check=memory"} {
+		output := underExec(t, flag, `
+source = """kernel void k(global int *a, global int *b) { a[get_global_id(0)] = 1; }
+            kernel void uniform(global const int *a, global int *b) { b[0] = a[100]; }"""
+program = cl.Program(context, source).build(cache_dir=False)
+first, second = whole.get_sub_region(4096, 400), whole.get_sub_region(8192, 400)
+for items, other in (100, second), (101, second), (101, whole):
+    program.k(queue, (items,), None, first, other)
+program.uniform(queue, (1,), None, first, second)`)
+		assert.Contains(t, output, "4-byte store at offset 400 of the sub-buffer in argument 0, of 400 bytes")
+		assert.Contains(t, output, "first in dispatch 1, workgroup (0,0,0), wave 1, lane 36; 1 time in 1 dispatch")
+		assert.Contains(t, output, "4-byte load at offset 400 of the sub-buffer in argument 0, of 400 bytes")
+	}
+}
+
+func TestCheckTellsAtomicStoresByTheSourceOfAnOpenCLProgram(t *testing.T) {
+	output := underExec(t, "--check", `
+source = """kernel void relaxed(global int *a) { __atomic_store_n(a, get_group_id(0), __ATOMIC_RELAXED); }
+            kernel void plain(global int *a) { *a = get_group_id(0); }"""
+for kernel in cl.Program(context, source).build(cache_dir=False).all_kernels():
+    kernel(queue, (256,), (64,), whole)`)
+	assert.Contains(t, output, "race in kernel plain")
+	assert.NotContains(t, output, "race in kernel relaxed")
 }

@@ -259,3 +259,218 @@ KERNEL(past_a_variable) {
   if (ITEM <= 100)
     table[ITEM] = 1; // out of bounds
 }
+
+KERNEL(relaxed_stores) {
+  STORE(FLAG(0), ITEM, RELAXED, DEVICE);
+  __opencl_atomic_store(FLAG(1), ITEM, memory_order_relaxed, memory_scope_device);
+  ADD(FLAG(1), 1, RELAXED, DEVICE);
+  data[ITEM] = LOAD(FLAG(0), RELAXED, DEVICE);
+}
+
+KERNEL(relaxed_in_lds) {
+  local atomic_int best;
+  __opencl_atomic_store(&best, LOCAL, memory_order_relaxed, memory_scope_work_group);
+  ADD(&best, 1, RELAXED, WORK_GROUP);
+  data[ITEM] = __opencl_atomic_load(&best, memory_order_relaxed, memory_scope_work_group);
+}
+
+KERNEL(relaxed_within_a_group) {
+  STORE(FLAG(GROUP), LOCAL, RELAXED, WORK_GROUP);
+  FENCE(ACQ_REL, "wavefront");
+  data[ITEM] = LOAD(FLAG(GROUP + LOCAL / 128), RELAXED, WORK_GROUP);
+}
+
+KERNEL(atomic_store_and_plain_load) {
+  if (ITEM == 0)
+    STORE(FLAG(0), 1, RELAXED, DEVICE); // race
+  int x = flags[LOCAL % 2]; // race
+  data[ITEM] = x;
+}
+
+// Each pair differs only in which side the host is likely to run first.
+KERNEL(first_wave_fills_before_a_ticket) {
+  local int tile[32], count;
+  count = 0;
+  BARRIER;
+  if (LOCAL < 32)
+    tile[LOCAL] = ITEM; // race
+  int ticket = ADD((local atomic_int *)&count, 1, ACQ_REL, WORK_GROUP);
+  int x = tile[LOCAL % 32]; // race
+  data[GROUP * 128 + ticket] = x;
+}
+
+KERNEL(last_wave_fills_before_a_ticket) {
+  local int tile[32], count;
+  count = 0;
+  BARRIER;
+  if (LOCAL >= 96)
+    tile[LOCAL % 32] = ITEM; // race
+  int ticket = ADD((local atomic_int *)&count, 1, ACQ_REL, WORK_GROUP);
+  int x = tile[LOCAL % 32]; // race
+  data[GROUP * 128 + ticket] = x;
+}
+
+KERNEL(first_group_fills_before_a_ticket) {
+  if (ITEM == 0)
+    flags[64] = 1; // race
+  int ticket = ADD(FLAG(0), 1, ACQ_REL, DEVICE);
+  int x = flags[64 + LOCAL % 2]; // race
+  data[ticket] = x;
+}
+
+KERNEL(last_group_fills_before_a_ticket) {
+  if (ITEM == 1023)
+    flags[64] = 1; // race
+  int ticket = ADD(FLAG(0), 1, ACQ_REL, DEVICE);
+  int x = flags[64 + LOCAL % 2]; // race
+  data[ticket] = x;
+}
+
+KERNEL(last_wave_sums) {
+  local int tile[4], count;
+  count = 0;
+  BARRIER;
+  if (LOCAL % 32 == 0) {
+    tile[LOCAL / 32] = ITEM;
+    if (ADD((local atomic_int *)&count, 1, ACQ_REL, WORK_GROUP) == 3)
+      data[GROUP] = tile[0] + tile[1] + tile[2] + tile[3];
+  }
+}
+
+#define AWAIT(p, n) while (LOAD(p, ACQUIRE, DEVICE) < (n)) __builtin_amdgcn_s_sleep(1)
+
+KERNEL(waits_for_the_wrong_flag) {
+  if (LOCAL == 0 && GROUP < 2) {
+    data[GROUP] = 1; // race
+    STORE(FLAG(GROUP), 1, RELEASE, DEVICE);
+  } else if (LOCAL < 2 && GROUP == 2) {
+    AWAIT(FLAG(0), 1);
+    int x = data[LOCAL]; // race
+    data[ITEM] = x;
+  }
+}
+
+KERNEL(flags_in_a_chain) {
+  if (LOCAL < 8) {
+    if (GROUP > 0)
+      AWAIT(FLAG(GROUP - 1), 1);
+    data[GROUP * 8 + LOCAL] = LOCAL < GROUP ? data[LOCAL * 8] + 1 : 1;
+    STORE(FLAG(GROUP), 1, RELEASE, DEVICE);
+  }
+}
+
+KERNEL(two_locks_for_one_counter) {
+  if (LOCAL == 0) {
+    while (SWAP(FLAG(GROUP % 2), 1, ACQUIRE, DEVICE))
+      __builtin_amdgcn_s_sleep(1);
+    data[LOCAL] += 1; // race
+    STORE(FLAG(GROUP % 2), 0, RELEASE, DEVICE);
+  }
+}
+
+KERNEL(release_of_another_flag) {
+  if (ITEM < 32) {
+    data[LOCAL] = LOCAL; // race
+    FENCE(RELEASE, "wavefront");
+    STORE(FLAG(0), 1, RELAXED, DEVICE);
+    STORE(FLAG(64), 1, RELEASE, DEVICE);
+  } else if (GROUP == 1) {
+    AWAIT(FLAG(0), 1);
+    int x = data[LOCAL]; // race
+    data[ITEM] = x;
+  }
+}
+
+KERNEL(acquire_of_another_flag) {
+  if (ITEM < 32) {
+    data[LOCAL] = LOCAL; // race
+    STORE(FLAG(0), 1, RELEASE, DEVICE);
+  } else if (GROUP == 1 && !LOAD(FLAG(64), ACQUIRE, DEVICE)) {
+    while (!LOAD(FLAG(0), RELAXED, DEVICE))
+      __builtin_amdgcn_s_sleep(1);
+    FENCE(ACQUIRE, "wavefront");
+    int x = data[LOCAL]; // race
+    data[ITEM] = x;
+  }
+}
+
+KERNEL(all_but_the_last_group_sum) {
+  if (LOCAL < 8) {
+    data[GROUP * 8 + LOCAL] = 1; // race
+    if (__builtin_amdgcn_readfirstlane(ADD(FLAG(0), 1, ACQ_REL, DEVICE)) != 56) {
+      int x = data[(GROUP ^ 1) * 8 + LOCAL]; // race
+      data[ITEM + 64] = x;
+    }
+  }
+}
+
+KERNEL(last_wave_signals_for_its_group) {
+  local int count;
+  count = 0;
+  BARRIER;
+  if (GROUP == 0 && LOCAL % 32 == 0) {
+    data[LOCAL] = 1;
+    if (ADD((local atomic_int *)&count, 1, ACQ_REL, WORK_GROUP) == 3)
+      STORE(FLAG(0), 1, RELEASE, DEVICE);
+  } else if (GROUP == 1) {
+    AWAIT(FLAG(0), 1);
+    data[ITEM] = data[LOCAL];
+  }
+}
+
+#define MEET(round) BARRIER; if (LOCAL == 0) { ADD(FLAG(0), 1, RELEASE, DEVICE); AWAIT(FLAG(0), 8 * (round)); } BARRIER
+
+KERNEL(grid_meets_twice_a_round) {
+  for (int round = 0; round < 2; round++) {
+    int x = data[(ITEM + 128) % 1024];
+    MEET(2 * round + 1);
+    data[ITEM] = x + 1;
+    MEET(2 * round + 2);
+  }
+}
+
+KERNEL(grid_meets_once_a_round) {
+  MEET(1);
+  int x = data[(ITEM + 128) % 1024]; // race
+  BARRIER;
+  data[ITEM] = x + 1; // race
+  MEET(2);
+}
+
+KERNEL(groups_take_turns) {
+  for (int mine = GROUP; LOCAL == 0 && mine < 24; mine += 8) {
+    AWAIT(FLAG(0), mine);
+    data[LOCAL] += 1;
+    ADD(FLAG(0), 1, RELEASE, DEVICE);
+  }
+}
+
+KERNEL(ticket_lock_in_one_word) {
+  for (int round = 0; LOCAL == 0 && round < 3; round++) {
+    int ticket = ADD(FLAG(0), 0x10000, RELAXED, DEVICE) >> 16;
+    while ((LOAD(FLAG(0), ACQUIRE, DEVICE) & 0xffff) != ticket)
+      __builtin_amdgcn_s_sleep(1);
+    data[LOCAL] += 1;
+    ADD(FLAG(0), 1, RELEASE, DEVICE);
+  }
+}
+
+KERNEL(flag_is_passed_back) {
+  global volatile int *turn = flags;
+  for (int mine = GROUP; LOCAL == 0 && mine < 16; mine += 8) {
+    while (*turn != mine)
+      __builtin_amdgcn_s_sleep(1);
+    *turn = mine + 1;
+  }
+}
+
+KERNEL(sum_by_atomics_of_a_group) { ADD(FLAG(0), 1, RELAXED, WORK_GROUP); } // race on RDNA 4
+
+KERNEL(barrier_for_lds_alone) {
+  data[ITEM] = ITEM; // race on RDNA
+  FENCE(ACQ_REL, "wavefront");
+  __builtin_amdgcn_s_barrier();
+  FENCE(ACQ_REL, "wavefront");
+  int x = data[ITEM ^ 64]; // race on RDNA
+  flags[ITEM] = x;
+}

@@ -72,7 +72,7 @@ func (s stage) run(p *program, devices []*clDevice, optionText *byte, makeBinary
 	}
 	for _, d := range devices {
 		if err == nil && kind == executable {
-			err = p.builds[d].load(d, out.Code)
+			err = p.builds[d].load(d, out.Code, p.source)
 		}
 	}
 	code, log := s.judge(err)
@@ -91,13 +91,14 @@ func (s stage) run(p *program, devices []*clDevice, optionText *byte, makeBinary
 	return code
 }
 
-func (b *build) load(d *clDevice, code []byte) error {
+func (b *build) load(d *clDevice, code, source []byte) error {
 	object, err := parseExecutable(code)
 	if err != nil {
 		return err
 	}
 	loaded, err := d.Load(object)
 	if err == nil {
+		loaded.Text = source
 		b.module = &module{Module: loaded}
 		publish(b.module)
 	}

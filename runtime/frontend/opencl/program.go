@@ -171,7 +171,7 @@ func createProgramWithBinary(c *clContext, count uint32, devices *handle, length
 	for d, b := range binaries {
 		if p.builds[d].binary = b; b.kind == executable {
 			// Programs do make kernels without the build that is due. If this fails, that build says why.
-			_ = p.builds[d].load(d, b.code)
+			_ = p.builds[d].load(d, b.code, nil)
 		}
 	}
 	return publish(p)

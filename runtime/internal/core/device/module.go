@@ -19,6 +19,8 @@ type Module struct {
 	Kernels []*Kernel
 	// Blit marks the kernels as a language runtime's own. Set it before any is dispatched.
 	Blit bool
+	// Text is the source, if it was compiled from no file. Set it as early.
+	Text []byte
 
 	running  sync.RWMutex // each dispatch holds it for reading
 	unloaded bool

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
@@ -26,6 +28,11 @@ type checker struct {
 
 	shadow     *shadow // nil unless races are to be found
 	partitions []device.Partition
+
+	reach
+	splitsCache bool // the waves of a workgroup may have different first-level caches
+	began       time.Time
+	steps       atomic.Int64 // that have been logged
 
 	mu       sync.Mutex
 	threads  []*thread

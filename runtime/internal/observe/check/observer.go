@@ -5,8 +5,11 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
@@ -24,10 +27,16 @@ func (Observer) Begin(w *device.Work) (device.End, error) {
 		return nil, nil
 	}
 	c := &checker{work: w, program: w.Kernel.Program()}
-	if s.Options.Check && !s.Options.CheckMemoryOnly && !w.Kernel.Module.Blit {
-		c.shadow, c.partitions = new(shadow), partitionsOf(w)
+	if s.Options.Check && !w.Kernel.Module.Blit {
+		c.reach = c.kernelReach()
+		c.partitions = c.partitionsInReach()
 	}
-	if s.Options.CheckWaits || c.shadow != nil {
+	if s.Options.Check && !s.Options.CheckMemoryOnly && !w.Kernel.Module.Blit {
+		const workgroupProcessorMode = 1 << 29
+		c.shadow, c.began = new(shadow), time.Now()
+		c.splitsCache = c.program.Target.Generation >= isa.GFX10 && w.Kernel.Info.Descriptor.Rsrc1&workgroupProcessorMode != 0
+	}
+	if s.Options.CheckWaits || c.shadow != nil || len(c.partitions) > 0 {
 		c.Uniform = sched.Uniform(interp.Everything)
 	}
 	w.Job.Readers = append(w.Job.Readers, c)
@@ -41,6 +50,8 @@ func (c *checker) ForThread() func(*interp.Batch) {
 	readers := []func(*interp.Batch){c.readStray}
 	if c.shadow != nil {
 		readers = append(readers, c.newThread().read)
+	} else if len(c.partitions) > 0 {
+		readers = append(readers, c.readPartitions)
 	}
 	if c.work.System().Options.CheckWaits {
 		readers = append(readers, c.newWaitReader())
@@ -58,7 +69,7 @@ func (c *checker) explain(addr uint64) (kind, where string) {
 	if p := c.partitionAt(addr); p != nil {
 		return record.OutOfBounds, describePart(nearestPart(p, addr), addr)
 	}
-	s, k, plan := c.work.System(), c.work.Kernel, c.work.Plan
+	s := c.work.System()
 	a, freed, found := s.Space.Nearest(addr)
 	if _, isBuffer := a.Owner.(*device.Buffer); !found || !isBuffer {
 		for _, r := range s.Space.HostRanges() {
@@ -73,15 +84,21 @@ func (c *checker) explain(addr uint64) (kind, where string) {
 		kind, buffer = record.UseAfterFree, "freed buffer"
 	}
 	where = fmt.Sprintf("at offset %d of a %s of %d bytes", int64(addr-a.Addr), buffer, a.Size)
-	arguments, _ := s.Space.Table.Find(plan.Kernarg)
-	for i, arg := range k.Info.ExplicitArgs() {
-		at := plan.Kernarg + uint64(arg.Offset)
-		if arg.Kind == loader.GlobalBuffer && arguments.Holds(at, 8) && binary.LittleEndian.Uint64(interp.HostBytes(at, 8))-a.Addr < a.Size {
-			if where += fmt.Sprint(", argument ", i); arg.Name != "" {
-				where += " (" + arg.Name + ")"
-			}
-			break
+	if i := c.argumentIn(interp.Range{Start: a.Addr, End: a.Addr + a.Size}); i >= 0 {
+		where += fmt.Sprint(", argument ", i)
+		if name := c.work.Kernel.Info.ExplicitArgs()[i].Name; name != "" {
+			where += " (" + name + ")"
 		}
 	}
 	return kind, where
+}
+
+// argumentIn returns the first argument that points into a range, or -1.
+func (c *checker) argumentIn(r interp.Range) int {
+	kernarg := c.work.Plan.Kernarg
+	arguments, _ := c.work.System().Space.Table.Find(kernarg)
+	return slices.IndexFunc(c.work.Kernel.Info.ExplicitArgs(), func(arg loader.Arg) bool {
+		at := kernarg + uint64(arg.Offset)
+		return arg.Kind == loader.GlobalBuffer && arguments.Holds(at, 8) && r.Holds(binary.LittleEndian.Uint64(interp.HostBytes(at, 8)), 1)
+	})
 }

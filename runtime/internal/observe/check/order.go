@@ -10,8 +10,8 @@ import (
 // Within a workgroup, events come in their true order, and each wave has a vector clock.
 //
 // Between workgroups they do not: a thread may tell of seeing a flag before another tells of setting
-// it. So order is judged from each side alone, once the dispatch has ended. One access comes before
-// another if its wave went on to release it, and the other's had acquired something.
+// it. So order is judged once the dispatch has ended, by the chains of chains.go. Where those are too many,
+// one access comes before another if its wave went on to release it, and the other's had acquired something.
 
 const (
 	maxWaves = 32
@@ -23,12 +23,24 @@ type wave struct {
 	ticks           uint32
 	arrived, passed uint32           // barriers
 	heard           [maxWaves]uint32 // for each wave of the group, the ticks that are known to be past
+	relays          uint32           // a bit for each of those that is not zero
+	index           uint8
 
-	learnt      traits // afterSignal and afterAcquire
+	learnt      traits // afterSignal, afterAcquire and afterRelay
 	heardIn     uint32 // one more than the phase in which it last heard from another workgroup itself
 	unflushed   bool   // it has stored since it last made its stores visible
 	flushedFrom uint32 // the barriers that it had passed when it last did
 	releases
+
+	// What a barrier needs where the group's waves have different caches.
+	flushedAt     [2]uint32 // flushed as of its last two barriers, by their parity
+	invalidatedIn uint32    // the barriers that it had passed when it last emptied its own
+
+	// What keeps repeats out of the group's log.
+	latest             *site  // of its last access
+	flagsFrom, flagsTo int    // the steps of its last access to flags
+	acquiredAt         int    // the log's length after its last acquire
+	flushedRelays      uint32 // relays, as of its last flush
 
 	scratch scratchState
 	unset   *unsetRegisters // nil unless some are
@@ -54,6 +66,9 @@ type group struct {
 
 	groupReleases
 	firstHeard, firstAcquired uint32 // the phases in which any wave did
+
+	steps   []step
+	heardAt int // their number, when any wave last heard
 }
 
 // hasWritebacks reports whether a release takes an instruction of its own. Elsewhere it is a wait.
@@ -66,33 +81,55 @@ func marksAtomicStores(t *isa.Target) bool { return hasWritebacks(t) || t.Genera
 func (t *thread) synchronise(g *group, w *wave, in *interp.Inst) {
 	switch target := t.program.Target; in.Op {
 	case isa.SBarrierSignal, isa.SBarrierSignalIsfirst:
-		w.arrived = w.passed + 1
+		w.arrive()
 	case isa.SBarrier:
+		if w.arrived == w.passed {
+			w.arrive()
+		}
 		w.passed++
-		w.arrived = w.passed
 	case isa.SWaitcnt:
 		stores := in.Wait.VS
 		if target.Generation < isa.GFX10 {
 			stores = in.Wait.VM
 		}
 		if stores == 0 && !hasWritebacks(target) {
-			w.flush()
+			t.flush(g, w)
 		}
 	case isa.CacheWriteback, isa.CacheInvalidate:
-		if !in.Mem.DeviceScope || in.Mem.Space == isa.Constant {
+		if in.Mem.Space == isa.Constant {
 			return
 		}
-		if in.Op == isa.CacheWriteback && hasWritebacks(target) {
-			w.flush()
-		} else if g.standing(w)&afterSignal != 0 {
+		if in.Op == isa.CacheInvalidate {
+			w.invalidatedIn = w.passed
+		}
+		switch {
+		case !in.Mem.DeviceScope:
+		case in.Op == isa.CacheWriteback && hasWritebacks(target):
+			t.flush(g, w)
+		case g.standing(w)&afterSignal != 0:
 			w.learnt, g.firstAcquired = w.learnt|afterAcquire, min(g.firstAcquired, w.arrived)
+			t.logFence(g, w, acquiresStores)
 		}
 	}
 }
 
-func (w *wave) flush() {
+func (w *wave) arrive() {
+	w.arrived = w.passed + 1
+	w.flushedAt[w.arrived%2] = w.flushed
+}
+
+func (t *thread) flush(g *group, w *wave) {
+	t.logFence(g, w, releasesStores)
 	w.ticks++
-	w.unflushed, w.flushed, w.flushedFrom = false, w.ticks, w.passed
+	w.unflushed, w.flushed, w.flushedFrom, w.flushedRelays = false, w.ticks, w.passed, w.relays
+}
+
+// isFenced reports whether the barriers between a store and u had the fences that take it from one
+// wave's cache to another's. A wave that has ended needs none.
+func (g *group) isFenced(store *mark, u *touch) bool {
+	from := &g.waves[store.wave]
+	released := from.arrived < u.passed || store.first < from.flushedAt[u.passed%2]
+	return released && (u.traits&(kindBits|atomicInGroup) != reads || store.phase < g.waves[u.wave].invalidatedIn)
 }
 
 // standing returns what a wave has learnt of other workgroups, by itself or through a barrier.
@@ -113,9 +150,13 @@ func (g *group) hear(w *wave) {
 }
 
 // signal notes that a wave is about to do what another workgroup may be waiting for.
-func (g *group) signal(w *wave, target *isa.Target) {
-	if !hasWritebacks(target) && !w.unflushed { // the compiler drops a wait that has nothing to wait for
-		w.flush()
+func (t *thread) signal(g *group, w *wave) {
+	if !hasWritebacks(t.program.Target) && !w.unflushed { // the compiler drops a wait that has nothing to wait for
+		t.flush(g, w)
+	}
+	for other := range eachBit(uint64(w.relays)) { // it speaks for those that it has heard from
+		r := &g.waves[other].releases
+		r.signalled, r.released = max(r.signalled, w.heard[other]), max(r.released, w.heard[other])
 	}
 	w.signalled, w.released = w.ticks+1, w.flushed
 	g.signalled, g.released = max(g.signalled, w.passed), max(g.released, w.flushedFrom)
@@ -135,7 +176,8 @@ func (g *group) learn(w *wave, u *touch, p *page, at int, mask uint64) {
 		for other := range g.waves {
 			w.heard[other] = max(w.heard[other], from.heard[other])
 		}
-		w.heard[m.wave], w.learnt = m.last+1, w.learnt|from.learnt
+		w.heard[m.wave], w.learnt = m.last+1, w.learnt|from.learnt|afterRelay
+		w.relays = (w.relays | from.relays | 1<<m.wave) &^ (1 << w.index)
 	}
 }
 
@@ -159,7 +201,7 @@ func (e *ending) signalledAfter(m *mark) bool {
 
 // releasedAfter reports whether that signal came after the fence that the access needs, if any.
 func (e *ending) releasedAfter(m *mark) bool {
-	if kind := m.traits.kind(); kind == reads || kind == updates || m.traits&atomicOnDevice != 0 {
+	if !m.needsRelease() {
 		return e.signalledAfter(m)
 	}
 	return m.first < e.own.released || m.phase < e.group.released || m.first < e.own.flushed && m.phase < e.group.signalled

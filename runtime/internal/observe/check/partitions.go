@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
@@ -16,13 +17,33 @@ import (
 // partitionKey is that of the partition of a kernel's global variables, among its notes.
 type partitionKey struct{}
 
-// partitionsOf returns the allocations of which a dispatch may touch only parts.
-func partitionsOf(w *device.Work) []device.Partition {
-	variables, found := w.Kernel.Notes.Load(partitionKey{})
+// partitionsInReach returns the allocations of which the dispatch may touch only parts. Checking bounds
+// alone is cheap without any, so it leaves out variables that the kernel cannot find.
+func (c *checker) partitionsInReach() []device.Partition {
+	w := c.work
+	noted, found := w.Kernel.Notes.Load(partitionKey{})
 	if !found {
-		variables, _ = w.Kernel.Notes.LoadOrStore(partitionKey{}, variablesOf(w.Kernel.Module))
+		noted, _ = w.Kernel.Notes.LoadOrStore(partitionKey{}, variablesOf(w.Kernel.Module))
 	}
-	return slices.Concat(variables.([]device.Partition), w.Partitions)
+	variables := noted.([]device.Partition)
+	if len(variables) == 0 || w.System().Options.CheckMemoryOnly && !c.mayUseVariables && c.argumentIn(variables[0].Range) < 0 {
+		return w.Partitions
+	}
+	return slices.Concat(variables, w.Partitions)
+}
+
+// readPartitions is the reader for when races are not looked for.
+func (c *checker) readPartitions(b *interp.Batch) {
+	for i := range b.Events {
+		e := &b.Events[i]
+		if !e.Last().Accesses() || e.Last().Mem.Space == isa.LDS {
+			continue
+		}
+		if origin, shaped := e.Origin(); !shaped || c.isPartitioned(origin) {
+			a := e.Access()
+			c.checkPartitions(e, a, a.Global&^a.Swizzled)
+		}
+	}
 }
 
 // variablesOf returns the end of a module's image, if it has only writable variables. Constants may have
@@ -38,7 +59,8 @@ func variablesOf(m *device.Module) []device.Partition {
 			p.Parts = nil
 		}
 	}
-	if len(p.Parts) == 0 {
+	// HIP gives every module a byte that only tells it from others.
+	if !slices.ContainsFunc(p.Parts, func(part device.Part) bool { return !strings.Contains(part.Name, "__hip_cuid_") }) {
 		return nil
 	}
 	p.Range = interp.Range{Start: p.Parts[0].Start, End: m.Base + (m.Object.ImageSize+memory.PageSize)&^(memory.PageSize-1)}
@@ -65,9 +87,10 @@ func nearestPart(p *device.Partition, addr uint64) *device.Part {
 // straight into the next.
 func (c *checker) checkPartitions(e *interp.Event, a *interp.Access, lanes uint64) {
 	in := e.Last()
-	if len(c.partitions) == 0 || in.Class() == isa.ClassScalarMemory { // compilers widen those
+	if len(c.partitions) == 0 {
 		return
 	}
+	scalar := in.Class() == isa.ClassScalarMemory
 	var part *device.Part
 	var next uint64 // the address that would continue the last lane's
 	for lane := range eachBit(lanes) {
@@ -84,10 +107,16 @@ func (c *checker) checkPartitions(e *interp.Event, a *interp.Access, lanes uint6
 			continue
 		}
 		if slices.ContainsFunc(p.Parts, func(other device.Part) bool {
+			if scalar { // compilers widen those
+				return addr < other.End && addr+size > other.Start
+			}
 			return other.Holds(addr, size) && (!continues || other.Start < part.End) // sub-buffers may overlap
 		}) {
 			part = nearestPart(p, addr)
 			continue
+		}
+		if scalar {
+			lane = -1
 		}
 		c.mu.Lock()
 		if f := c.count(record.OutOfBounds, e.Wave, in, lane); f != nil {

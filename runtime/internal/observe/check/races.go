@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
 
@@ -12,19 +13,23 @@ import (
 
 // race is two accesses that may have nothing to order them, and how often their like were met.
 type race struct {
-	a, b  mark // a writes
-	addr  uint64
-	lds   bool
-	count uint64
+	a, b     mark // a writes
+	addr     uint64
+	lds      bool
+	unfenced bool // a barrier came between them
+	count    uint64
 }
 
 // raceKey is what the repeats of a race share. Between workgroups that signal, each wave's are apart,
-// as it may yet release them.
+// as it may yet release them, and so are those with each other group, up to mostApart.
 type raceKey struct {
 	a, b          uint32
 	lds, inGroup  bool
 	mayBeReleased waveName
+	mayHaveHeard  uint32
 }
+
+const mostApart = 1 << 14
 
 func compareMarks(a, b *mark) int {
 	return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.wave, b.wave), cmp.Compare(a.pc, b.pc))
@@ -36,7 +41,10 @@ func compareRaces(r, s *race) int {
 
 // isAtomic reports whether an access may meet other atomic ones, of its own workgroup or of any.
 func (m *mark) isAtomic(inGroup bool) bool {
-	return m.traits.kind() == updates || m.traits&atomicOnDevice != 0 || inGroup && m.traits&atomicInGroup != 0
+	if m.traits.kind() == updates {
+		return inGroup || m.traits&atomicInGroup == 0
+	}
+	return m.traits&atomicOnDevice != 0 || inGroup && m.traits&atomicInGroup != 0
 }
 
 // excuses reports whether m is meant to meet the other access unordered.
@@ -58,14 +66,17 @@ func (t *thread) conflict(g *group, earlier *mark, u *touch, number, bytes uint6
 	if t.overlapped = true; t.excuses(earlier, &u.mark, u.lds) || t.excuses(&u.mark, earlier, u.lds) || g.handedOver(earlier, &u.mark) {
 		return
 	}
-	r := race{*earlier, u.mark, number*lineBytes + uint64(bits.TrailingZeros64(bytes)), u.lds, 1}
+	r := race{*earlier, u.mark, number*lineBytes + uint64(bits.TrailingZeros64(bytes)), u.lds, earlier.group == u.group && earlier.phase < u.passed, 1}
 	if r.a.traits.kind() == reads || r.b.traits.kind() != reads && cmp.Or(cmp.Compare(r.a.pc, r.b.pc), compareMarks(&r.b, &r.a)) < 0 {
 		r.a, r.b = r.b, r.a
 	}
-	key := raceKey{r.a.pc, r.b.pc, u.lds, earlier.group == u.group, waveName{group: never}}
+	key := raceKey{r.a.pc, r.b.pc, u.lds, earlier.group == u.group, waveName{group: never}, never}
 	undecided := !key.inGroup && (acquiredBefore(&r.a) || acquiredBefore(&r.b))
 	if undecided {
 		key.mayBeReleased = waveName{earlier.group, earlier.wave}
+		if len(t.races) < mostApart {
+			key.mayHaveHeard = u.group
+		}
 	}
 	switch known := t.races[key]; {
 	case known == nil:
@@ -80,25 +91,27 @@ func (t *thread) conflict(g *group, earlier *mark, u *touch, number, bytes uint6
 
 // raceFindings decides the races that the threads have met.
 func (c *checker) raceFindings() (found []record.Finding) {
-	endings := c.endingsOfRacers()
-	decided := map[raceKey]*race{}
+	var met []*race
 	for _, t := range c.threads {
-		for key, r := range t.races {
-			if missing(r, endings) == "" {
-				continue
-			}
-			key.mayBeReleased = waveName{}
-			if known := decided[key]; known != nil {
-				r.count += known.count
-				if known.count = r.count; compareRaces(known, r) < 0 {
-					continue
-				}
-			}
-			decided[key] = r
-		}
+		met = slices.AppendSeq(met, maps.Values(t.races))
 	}
-	for _, r := range decided {
-		found = append(found, c.describeRace(r, missing(r, endings)))
+	if len(met) == 0 {
+		return nil
+	}
+	slices.SortFunc(met, compareRaces)
+	endings, chains := c.endingsOfRacers(), c.newChains()
+	reported := map[raceKey]int{}
+	for _, r := range met {
+		lack := missing(r, endings, chains)
+		if lack == "" {
+			continue
+		}
+		key := raceKey{a: r.a.pc, b: r.b.pc, lds: r.lds, inGroup: r.a.group == r.b.group}
+		if i, known := reported[key]; known {
+			found[i].Count += r.count
+		} else {
+			reported[key], found = len(found), append(found, c.describeRace(r, lack))
+		}
 	}
 	return found
 }
@@ -121,28 +134,47 @@ func (c *checker) endingsOfRacers() map[waveName]ending {
 }
 
 // missing says what it would take to order two accesses. It is empty if they are ordered.
-func missing(r *race, endings map[waveName]ending) string {
-	if r.a.group == r.b.group {
+func missing(r *race, endings map[waveName]ending, chains *chains) string {
+	switch {
+	case r.unfenced:
+		return "a barrier between them that has no fences for global memory"
+	case r.a.group == r.b.group:
 		return "no barrier between them"
 	}
 	var lacks []string
 	for _, pair := range [...][2]*mark{{&r.a, &r.b}, {&r.b, &r.a}} {
 		first, then := pair[0], pair[1]
 		e := endings[waveName{first.group, first.wave}]
-		released, acquired := e.releasedAfter(first), acquiredBefore(then)
+		isOrderedBy := func(fences stepKind) bool {
+			if then.traits&afterSignal == 0 || fences&acquiresStores != 0 && !acquiredBefore(then) {
+				return false
+			}
+			if !chains.isExhausted() && chains.leads(first, then, r.addr, fences) {
+				return true
+			}
+			return chains.isExhausted() && (fences&releasesStores == 0 && e.signalledAfter(first) || e.releasedAfter(first))
+		}
 		switch {
-		case released && acquired:
+		case isOrderedBy(releasesStores | acquiresStores):
 			return ""
-		case !e.signalledAfter(first) || then.traits&afterSignal == 0:
-		case acquired:
+		case !isOrderedBy(0):
+		case isOrderedBy(acquiresStores):
 			lacks = append(lacks, "no release fence of device scope after the "+first.verb())
-		case released:
+		case isOrderedBy(releasesStores):
 			lacks = append(lacks, "no acquire fence of device scope before the "+then.verb())
 		default:
 			lacks = append(lacks, "no release and acquire fences of device scope between them")
 		}
 	}
-	return cmp.Or(append(lacks, "no atomic or fence to order them")...)
+	switch {
+	case len(lacks) > 0:
+		return lacks[0]
+	case r.a.isAtomic(true) && r.b.isAtomic(true):
+		return "a scope that does not reach beyond the workgroup"
+	case (r.a.traits|r.b.traits)&afterSignal != 0:
+		return "no flag or lock that passes from one to the other"
+	}
+	return "no atomic or fence to order them"
 }
 
 func (m *mark) verb() string {

@@ -19,12 +19,12 @@ const (
 )
 
 const (
-	atomicInGroup  traits = 4 << iota // a load or store that is atomic within its workgroup
+	atomicInGroup  traits = 4 << iota // a load or store that is atomic within its workgroup, or an update that is so only there
 	atomicOnDevice                    // a store that is atomic for all, or an update that waits for a store
 	afterSignal                       // its wave had heard from another workgroup
 	afterAcquire                      // and had then invalidated its caches
+	afterRelay                        // it had heard from another wave of its group
 	second                            // another workgroup had done the same to those bytes
-
 )
 
 func (t traits) kind() traits { return t & kindBits }
@@ -38,6 +38,12 @@ type mark struct {
 	next        uint16
 	wave        uint8
 	traits      traits
+}
+
+// needsRelease reports whether other workgroups see an access only after a fence.
+func (m *mark) needsRelease() bool {
+	kind := m.traits.kind()
+	return kind != reads && kind != updates && m.traits&atomicOnDevice == 0
 }
 
 // continues reports whether m only repeats what earlier did, to other bytes.

@@ -13,9 +13,9 @@ type site struct {
 	scalar bool
 	strays bool // some lane has been out of bounds
 
-	observes       bool // its wave may learn from it what others of the group have done
-	hears, signals bool // in global memory it may get a signal from another workgroup, or be one
-	synchronises   bool // it does both, and touches no memory
+	observes     bool     // its wave may learn from it what others of the group have done
+	step         stepKind // what it may do with a flag in global memory
+	synchronises bool     // it signals and hears, and touches no memory
 
 	seeds *bool // see seedsExchange
 }
@@ -41,38 +41,72 @@ func kindOf(op isa.Op) traits {
 	return reads
 }
 
-func (t *thread) newSite(in *interp.Inst) *site {
-	m, marked := &in.Mem, marksAtomicStores(t.program.Target)
-	s := &site{
-		pc: in.PC, offset: uint32(in.PC - t.program.Code.Start), traits: kindOf(in.Op),
-		scalar: in.Class() == isa.ClassScalarMemory, synchronises: in.Op >= isa.DsGwsInit && in.Op <= isa.DsGwsSemaReleaseAll,
-	}
-	switch s.traits {
-	case reads:
-		s.hears = m.Coherent && m.DeviceScope
-		if s.observes = m.Coherent || !s.scalar && polls(t.program, in); s.observes {
-			s.traits |= atomicInGroup
+// usesGlobalSync reports whether an instruction is one of the GPU's own barriers or semaphores.
+func usesGlobalSync(in *interp.Inst) bool {
+	return in.Op >= isa.DsGwsInit && in.Op <= isa.DsGwsSemaReleaseAll
+}
+
+func (c *checker) newSite(in *interp.Inst) *site {
+	s := &site{pc: in.PC, offset: uint32(in.PC - c.program.Code.Start), traits: kindOf(in.Op), scalar: in.Class() == isa.ClassScalarMemory}
+	switch {
+	case usesGlobalSync(in):
+		if s.synchronises, s.step = true, signals|hears; in.Op == isa.DsGwsBarrier {
+			s.step |= countsThere | waitsThere
 		}
-		if s.hears {
-			s.traits |= atomicOnDevice
-		}
-	case writes:
-		s.signals = !marked || m.DeviceScope
-		if marked && m.Coherent {
-			s.traits |= atomicInGroup
-		}
-		if marked && m.DeviceScope {
-			s.traits |= atomicOnDevice
-		}
+	case s.traits == reads:
+		c.classifyLoad(s, in)
+	case s.traits == writes:
+		c.classifyStore(s, in)
 	default:
-		s.signals, s.observes = true, in.Dst.Kind != isa.None
-		s.hears = s.observes
-		exchanges := in.Op == isa.Atomic && (m.Atomic == isa.AtomicSwap || m.Atomic == isa.AtomicCmpSwap)
-		if s.observes && (exchanges || polls(t.program, in)) {
-			s.traits |= atomicOnDevice
-		}
+		c.classifyUpdate(s, in)
 	}
 	return s
+}
+
+func (c *checker) classifyLoad(s *site, in *interp.Inst) {
+	m := &in.Mem
+	waits := (m.Coherent || !s.scalar) && polls(c.program, in)
+	if !m.Coherent && !waits && (s.scalar || !c.isAtomicInSource(in)) {
+		return
+	}
+	s.traits, s.observes = s.traits|atomicInGroup, dependsOn(c.program, in)
+	if !m.Coherent || !m.DeviceScope {
+		return
+	}
+	if s.traits |= atomicOnDevice; s.observes {
+		s.step = hears
+	}
+	if s.observes && waits {
+		s.step |= waitsThere
+	}
+}
+
+func (c *checker) classifyStore(s *site, in *interp.Inst) {
+	m, marked, atomic := &in.Mem, marksAtomicStores(c.program.Target), c.isAtomicInSource(in)
+	if !marked || m.DeviceScope {
+		s.step = signals
+	}
+	if atomic || marked && m.Coherent {
+		s.traits |= atomicInGroup
+	}
+	if marked && m.DeviceScope || !marked && atomic {
+		s.traits |= atomicOnDevice
+	}
+}
+
+func (c *checker) classifyUpdate(s *site, in *interp.Inst) {
+	m, returns := &in.Mem, in.Dst.Kind != isa.None
+	waits := returns && polls(c.program, in)
+	s.observes = waits || returns && dependsOn(c.program, in)
+	// Only GFX12 encodes an update's scope, and the intrinsics for buffers leave it out.
+	if c.program.Target.Generation >= isa.GFX12 && !m.DeviceScope && (m.Space == isa.Global || m.Space == isa.Flat) {
+		s.traits |= atomicInGroup
+	} else if s.step = signals | countsThere; s.observes {
+		s.step |= hears
+	}
+	if waits || returns && exchanges(in) {
+		s.traits |= atomicOnDevice
+	}
 }
 
 // seedsExchange reports whether the load at an offset in the code only makes the first guess of a

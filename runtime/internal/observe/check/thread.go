@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/isa"
@@ -19,6 +20,8 @@ type thread struct {
 
 	races      map[raceKey]*race
 	endings    []ending
+	logs       []groupLog
+	now        span // of the batch that is being read
 	overlapped bool // two waves have met unordered, though perhaps harmlessly
 
 	sites    map[uint64]*site
@@ -54,6 +57,7 @@ func (c *checker) newThread() *thread {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	t.now = span{thread: int32(len(c.threads)), before: time.Since(c.began)}
 	t.checker, c.threads = c, append(c.threads, t)
 	return t
 }
@@ -61,7 +65,7 @@ func (c *checker) newThread() *thread {
 func (t *thread) retire() {
 	clear(t.races)
 	pool := t.idleThreads()
-	t.checker, t.endings = nil, t.endings[:0]
+	t.checker, t.endings, t.logs = nil, t.endings[:0], nil
 	pool.Put(t)
 }
 
@@ -71,6 +75,9 @@ func (t *thread) read(b *interp.Batch) {
 	}
 	if len(b.Events) == 0 && !b.Ended {
 		return
+	}
+	if t.isLogging() {
+		t.now.after, t.now.before = t.now.before, time.Since(t.began)
 	}
 	g := t.groupOf(b.Group)
 	for i := range b.Events {
@@ -110,8 +117,9 @@ func (t *thread) startGroup(of *interp.Group) (g *group) {
 	g.groupReleases, g.firstHeard, g.firstAcquired = groupReleases{}, never, never
 	g.waves = slices.Grow(g.waves[:0], len(of.Waves))[:len(of.Waves)]
 	for i := range g.waves {
-		g.waves[i] = wave{scratch: scratchState{set: g.waves[i].scratch.set[:0]}}
+		g.waves[i] = wave{index: uint8(i), scratch: scratchState{set: g.waves[i].scratch.set[:0]}}
 	}
+	g.steps, g.heardAt = nil, 0
 	clear(g.echoes)
 	g.lds.start(len(of.LDS))
 	t.groups[of] = g
@@ -120,8 +128,11 @@ func (t *thread) startGroup(of *interp.Group) (g *group) {
 
 func (t *thread) endGroup(g *group) {
 	t.endPhase(g)
+	if len(g.steps) > 0 {
+		t.logs = append(t.logs, groupLog{g.number, g.steps})
+	}
 	for i := range g.waves {
-		if w := &g.waves[i]; w.signalled != 0 || g.signalled != 0 {
+		if w := &g.waves[i]; t.mayHear && (w.signalled != 0 || g.signalled != 0) {
 			t.endings = append(t.endings, ending{waveName{g.number, uint8(i)}, w.releases, g.groupReleases})
 		}
 	}
@@ -141,7 +152,8 @@ func (t *thread) access(g *group, w *wave, e *interp.Event) {
 	in := e.Last()
 	s := t.siteOf(in)
 	if s.synchronises { // with other workgroups, through the GPU's own barrier or semaphores
-		g.signal(w, t.program.Target)
+		t.signal(g, w)
+		t.logGlobalSync(g, w, s)
 		g.hear(w)
 		return
 	}
@@ -156,6 +168,7 @@ func (t *thread) access(g *group, w *wave, e *interp.Event) {
 	if done := shaped && t.accessByShape(g, w, e, s, origin) || !shaped && g.logLookup(w, e, s); !done {
 		t.accessByLanes(g, w, e, s)
 	}
+	w.latest = s
 }
 
 // halves returns what to add to an access's addresses, for each of its one or two halves.
@@ -261,12 +274,13 @@ func (t *thread) apply(g *group, w *wave, e *interp.Event, s *site, side side, f
 		if t.followLDSValues(g, w, e, side, f, base); len(g.waves) == 1 {
 			return
 		}
-	} else if s.signals {
-		g.signal(w, t.program.Target)
+	} else if s.step&signals != 0 {
+		t.signal(g, w)
 	}
 	u := &t.touch
 	u.mark = g.markOf(w, e, s, side.traits)
 	u.observes, u.lds, u.passed, u.base, u.pieces = s.observes && kind != writes, side.lds, w.passed, base, f.pieces
+	u.needsFences = t.splitsCache && !side.lds
 	if kind == writes {
 		t.layOutData(g, e, u, f, side.half)
 	}
@@ -280,7 +294,8 @@ func (t *thread) apply(g *group, w *wave, e *interp.Event, s *site, side side, f
 	u.traits |= g.standing(w)
 	t.touchGlobal(g, u)
 	w.unflushed = w.unflushed || kind == writes
-	if s.hears {
+	t.logFlags(g, w, s, base, f.pieces)
+	if s.step&hears != 0 {
 		g.hear(w)
 	}
 }

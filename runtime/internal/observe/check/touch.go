@@ -9,7 +9,9 @@ type touch struct {
 	mark          // but for its mask
 	observes bool // the wave learns from it what others have done
 	lds      bool
-	passed   uint32 // the barriers that the wave had been through
+	// needsFences says that a barrier alone does not put it after another wave's plain store.
+	needsFences bool
+	passed      uint32 // the barriers that the wave had been through
 
 	base   uint64 // the number of the line from which the pieces count
 	pieces []piece
@@ -19,8 +21,12 @@ type touch struct {
 
 // follows reports whether an earlier access of the same workgroup is sure to come before u. Those
 // between workgroups are left to release and acquire.
-func (u *touch) follows(earlier *mark, w *wave) bool {
-	return earlier.group == u.group && (earlier.wave == u.wave || earlier.phase < u.passed || earlier.first < w.heard[earlier.wave])
+func (u *touch) follows(earlier *mark, g *group) bool {
+	if earlier.group != u.group {
+		return false
+	}
+	return earlier.wave == u.wave || earlier.first < g.waves[u.wave].heard[earlier.wave] ||
+		earlier.phase < u.passed && (!u.needsFences || !earlier.needsRelease() || g.isFenced(earlier, u))
 }
 
 // echo names a line in which a wave has written what other workgroups had, which leaves no mark.
@@ -83,7 +89,7 @@ func (t *thread) visitRead(g *group, u *touch, p *page, number, mask uint64) {
 	if u.traits&atomicOnDevice != 0 {
 		return
 	}
-	at, w := int(number%pageLines), &g.waves[u.wave]
+	at := int(number % pageLines)
 	// A write that races with a read of the wave's own data also races with the writing of that, where
 	// the values decide.
 	if len(g.echoes) > 0 && !u.lds {
@@ -107,12 +113,12 @@ func (t *thread) visitRead(g *group, u *touch, p *page, number, mask uint64) {
 		switch {
 		case common == 0:
 		case m.traits.kind() != reads:
-			if !u.follows(m, w) {
+			if !u.follows(m, g) {
 				t.conflict(g, m, u, number, common)
 			}
 		case m.traits&second != 0 || m.group != u.group:
 			covered.add(m, u, common)
-		case u.follows(m, w):
+		case u.follows(m, g):
 			m.mask &^= common
 		default:
 			byOneWave, byTwoWaves = byOneWave|common, byTwoWaves|byOneWave&common
@@ -133,7 +139,7 @@ func (p *page) unsettle(at int, mask uint64) {
 // visitWrite keeps the write before the latest change of each byte too. So a wave that wrote two values
 // races with one that wrote either, whichever ran first.
 func (t *thread) visitWrite(g *group, u *touch, p *page, number, mask uint64, data *line) {
-	at, w := int(number%pageLines), &g.waves[u.wave]
+	at := int(number % pageLines)
 	var written, changed uint64
 	for i := p.heads[at]; i != 0; i = p.marks[i].next {
 		if m := &p.marks[i]; m.traits.kind() == writes {
@@ -151,7 +157,7 @@ func (t *thread) visitWrite(g *group, u *touch, p *page, number, mask uint64, da
 		if common == 0 {
 			continue
 		}
-		ordered, clashing := u.follows(m, w), common
+		ordered, clashing := u.follows(m, g), common
 		switch kind {
 		case overwritten:
 			m.mask &^= changed
@@ -184,7 +190,7 @@ func (t *thread) visitWrite(g *group, u *touch, p *page, number, mask uint64, da
 }
 
 func (t *thread) visitUpdate(g *group, u *touch, p *page, number, mask uint64) {
-	at, w := int(number%pageLines), &g.waves[u.wave]
+	at := int(number % pageLines)
 	var covered coverage
 	for i := p.heads[at]; i != 0; i = p.marks[i].next {
 		m := &p.marks[i]
@@ -192,13 +198,15 @@ func (t *thread) visitUpdate(g *group, u *touch, p *page, number, mask uint64) {
 		switch {
 		case common == 0:
 		case m.traits.kind() != updates:
-			if !u.follows(m, w) {
+			if !u.follows(m, g) {
 				t.conflict(g, m, u, number, common)
 			}
-		case m.traits&second == 0 && u.follows(m, w):
+		case m.traits&second == 0 && u.follows(m, g):
 			m.mask &^= common
 		default:
-			covered.add(m, u, common)
+			if covered.add(m, u, common); m.group != u.group && (m.traits|u.traits)&atomicInGroup != 0 {
+				t.conflict(g, m, u, number, common)
+			}
 		}
 	}
 	p.leave(at, u, mask, covered)

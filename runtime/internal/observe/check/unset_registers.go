@@ -113,6 +113,10 @@ func savesExec(op isa.Op) bool {
 	return op >= isa.SAndSaveexecB64 && op <= isa.SAndn2WrexecB64 || op >= isa.SAndSaveexecB32 && op <= isa.SAndn2WrexecB32
 }
 
+func changesExec(in *isa.Inst) bool {
+	return in.SetsExec || savesExec(in.Op) || in.Dst.Kind == isa.Scalar && in.Dst.Reg == isa.EXEC
+}
+
 // step follows an instruction. It returns the unset lanes that decide where the wave or its lanes go.
 func (r *unsetRegisters) step(in *isa.Inst, exec uint64) (decides unset) {
 	var result unset
@@ -146,7 +150,7 @@ func (r *unsetRegisters) step(in *isa.Inst, exec uint64) (decides unset) {
 	case class >= isa.ClassVectorALU && class <= isa.ClassF64:
 		result = r.result(in).in(exec)
 	}
-	if in.SetsExec || savesExec(in.Op) || in.Dst.Kind == isa.Scalar && in.Dst.Reg == isa.EXEC {
+	if changesExec(in) {
 		decides, result = result.in(exec), unset{}
 	}
 	r.write(&in.Dst, result, exec)
