@@ -162,6 +162,12 @@ func (h *Shadow) wait(t *Touch, line uint32, level, cache int, late *float64) fl
 	return cycles
 }
 
+// Prompt returns the outcomes if no line had been late.
+func (o Outcomes) Prompt() Outcomes {
+	o[LateGL1], o[LateL2], o[LateL3] = 0, 0, 0
+	return o
+}
+
 // Warm makes the requests of an earlier dispatch, at the cycle now. They take no time.
 func (s *System) Warm(now int64, requests func(request func(die int, r *Request))) {
 	latency, service, stats := s.latency, s.service, s.Stats

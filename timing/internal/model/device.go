@@ -30,9 +30,8 @@ type Device struct {
 	repeats repeats
 	kernels uint64
 
-	latest  *Kernel
-	fetched int        // bytes of code, summed over dispatches
-	filled  [2]float64 // lines that have come into a die's L2, and into L3
+	cached []*Kernel  // those whose code is in the instruction caches, the latest first
+	filled [2]float64 // lines that have come into a die's L2, and into L3
 }
 
 // NewDevice returns a device with cold caches.
@@ -48,11 +47,10 @@ type Kernel struct {
 	serial   uint64
 	profiles []*profile
 
-	ran       bool
-	varies    bool // equal arguments have given unequal counts
-	waits     bool // it has been seen to depend on timing in a way that its traits did not show
-	fetchedAt int  // the device's counts after its last dispatch
-	filledAt  [2]float64
+	ran      bool
+	varies   bool       // equal arguments have given unequal counts
+	waits    bool       // it has been seen to depend on timing in a way that its traits did not show
+	filledAt [2]float64 // the device's counts at its last dispatch
 }
 
 // NewKernel returns the state to keep for all dispatches of p. flow.Read explains the other arguments.
@@ -137,17 +135,17 @@ const (
 
 // findCode notes that k runs, and returns where its code was.
 func (d *Device) findCode(k *Kernel) (place codePlace) {
-	since := d.fetched - k.fetchedAt
-	if d.latest == k {
-		since = 0
-	} else if d.latest != nil {
-		d.fetched += d.latest.code.Bytes()
-		d.latest.fetchedAt = d.fetched
-	}
+	bytes := 0
+	d.cached = slices.DeleteFunc(d.cached, func(other *Kernel) bool {
+		bytes += max(other.code.Bytes(), int(d.gpu.L1.Line))
+		return bytes > int(d.gpu.ICache.Size)
+	})
+	at := slices.Index(d.cached, k)
 	switch line := float64(d.gpu.L1.Line); {
 	case !k.ran:
 		place = inDRAM
-	case since+k.code.Bytes() <= int(d.gpu.ICache.Size):
+	case at >= 0:
+		d.cached = slices.Delete(d.cached, at, at+1)
 	case (d.filled[0]-k.filledAt[0])*line < float64(d.gpu.L2.Size):
 		place = inL2
 	case (d.filled[1]-k.filledAt[1])*line < float64(d.gpu.L3.Size):
@@ -155,7 +153,7 @@ func (d *Device) findCode(k *Kernel) (place codePlace) {
 	default:
 		place = inDRAM
 	}
-	k.ran, k.filledAt, d.latest = true, d.filled, k
+	k.ran, k.filledAt, d.cached = true, d.filled, slices.Insert(d.cached, 0, k)
 	return place
 }
 

@@ -67,8 +67,12 @@ func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow
 	instructions, t := float64(s.Instructions()), s.newTrial(m)
 	budget := min(max(leastBudget, firstShare*instructions), mostFirst)
 	previous, ofCaches := math.NaN(), s.tryCaches(m)
+	var saved, ofDrift, unexplained float64
 	for ; ; t.step++ {
 		forecast, err := t.forecast(ctx, budget)
+		if err == nil && t.step == 1 {
+			saved, ofDrift, err = t.drift(ctx, budget, forecast.cycles)
+		}
 		if err != nil {
 			return e, false, err
 		}
@@ -79,18 +83,24 @@ func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow
 		}
 		waiting := float64(run.WaveCycles[sim.MemoryWait]+run.WaveCycles[sim.MemoryBusy]) / float64(max(waveCycles, 1))
 		common := math.Hypot(cycles*(leastDoubt+(sharedDoubt+m.unwatched())*waiting), tripDoubt*s.device.prices.Miss())
-		common = math.Hypot(common, max(ofCaches(cycles), forecast.luck, s.bouncing(m)-cycles/2))
+		common = math.Hypot(common, max(ofCaches(cycles), forecast.luck, ofDrift*cycles, s.bouncing(m)-cycles/2))
 		own := math.Hypot(forecast.doubt, cycles-previous)
 		doubt := math.Hypot(common, own)
-		e = Estimate{Cycles: cycles, Low: cycles, High: cycles, Run: run, Simulated: t.simulated}.widen(doubt)
+		likely := cycles * (1 - saved)
+		e = Estimate{Cycles: likely, Low: likely, High: likely, Run: run, Simulated: t.simulated}.widen(doubt)
 
+		const lessened = 0.8
+		stuck := forecast.doubt > lessened*unexplained // larger miniatures leave as much open
+		unexplained = forecast.doubt
 		budget, previous = max(budget, float64(forecast.instructions))*growth, cycles
-		switch tolerance := s.tolerance(cycles); {
+		switch tolerance := s.tolerance(likely); {
 		case m.Complete && common > tolerance:
 			return e, false, nil
 		case t.step == 0:
 		case doubt <= tolerance:
 			return e, true, nil
+		case stuck && forecast.doubt > 2*tolerance:
+			return e, false, nil
 		case m.Complete && 2*budget > instructions, common > tolerance && own < common, budget > min(mostBudget, instructions):
 			return e, false, nil
 		}
