@@ -149,19 +149,21 @@ func TestTheSameLaunchOnOtherDataIsTimedAgain(t *testing.T) {
 
 func TestOnlyTheDataThatSteersAKernelMakesItTimedAgain(t *testing.T) {
 	const groups = 3000
-	r := open(t, runtime.Options{})
-	bins, keys := r.alloc(groups*kib), r.alloc(groups*kib)
-	for i := range groups * 256 {
-		binary.LittleEndian.PutUint32(keys.Bytes()[4*i:], uint32(i))
-	}
-	var spread runtime.Dispatch
-	for range 4 {
-		spread = r.run("count_keys", groups, 256, bins, keys)
-	}
-	assert.Zero(t, spread.DetailedInstructions, "though the bins have changed")
+	for _, kernel := range []string{"count_keys", "count_keys_by_call"} {
+		r := open(t, runtime.Options{})
+		bins, keys := r.alloc(groups*kib), r.alloc(groups*kib)
+		for i := range groups * 256 {
+			binary.LittleEndian.PutUint32(keys.Bytes()[4*i:], uint32(i))
+		}
+		var spread runtime.Dispatch
+		for range 4 {
+			spread = r.run(kernel, groups, 256, bins, keys)
+		}
+		assert.Zero(t, spread.DetailedInstructions, "%s, though the bins have changed", kernel)
 
-	clear(keys.Bytes()[groups*kib*9/10:])
-	assert.Greater(t, r.run("count_keys", groups, 256, bins, keys).Cycles, 2*spread.Cycles)
+		clear(keys.Bytes()[groups*kib*9/10:])
+		assert.Greater(t, r.run(kernel, groups, 256, bins, keys).Cycles, 2*spread.Cycles, kernel)
+	}
 }
 
 func TestTilesThatStayOnOneDieAreFaster(t *testing.T) {

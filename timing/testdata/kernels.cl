@@ -175,6 +175,9 @@ kernel void conflicts(global float *out, global const float *vector, constant fl
 
 kernel void count_keys(global uint *bins, global const uint *keys) { __sync_fetch_and_add(&bins[keys[get_global_id(0)]], 1); }
 
+__attribute__((noinline)) void count_key(global uint *bins, global const uint *key) { __sync_fetch_and_add(&bins[*key], 1); }
+kernel void count_keys_by_call(global uint *bins, global const uint *keys) { count_key(bins, &keys[get_global_id(0)]); }
+
 // Eight of 2,048 workgroups share each tile: neighbours, or with swizzled set those of one die in eight.
 kernel void tiles(global float *out, global const float4 *in, int swizzled) {
   int group = get_group_id(0);

@@ -24,28 +24,36 @@ type Traits struct {
 	// arrive has more to do.
 	Elects bool
 
-	// Calls says that it runs code which has not been read.
+	// Calls says that it jumps through registers. The other traits then hold for the jumps that were known. A
+	// dispatch that they say repeats an earlier one takes no others, since what steers those is the same.
 	Calls bool
 
 	steering source
 	loads    map[uint64]source // what each access would load, by PC; not those of arguments
-	blocks   map[uint64]*block
+}
+
+// Jumps has, by the PC of a call or a jump through a register, where it has been seen to lead.
+type Jumps map[uint64][]uint64
+
+// graph is the code that a kernel can reach.
+type graph struct {
+	program *interp.Program
+	jumps   Jumps
+	blocks  map[uint64]*block
+	calls   bool
 }
 
 // Heeds reports whether the dword at that offset of the arguments may steer the kernel.
 func (t *Traits) Heeds(offset int) bool { return t.steering&argument(offset) != 0 }
 
 // Repeats reports whether the arguments, and what is loaded by the accesses that Steer, decide the tapes.
-func (t *Traits) Repeats() bool { return !t.Calls && t.steering&race == 0 }
+func (t *Traits) Repeats() bool { return t.steering&race == 0 }
 
 // Steers reports whether data that an access loads may steer the kernel. If it did, so would all of its sources.
 func (t *Traits) Steers(in *interp.Inst) bool {
 	value, isData := t.loads[in.PC]
 	return isData && value&^t.steering == 0
 }
-
-// HasRead reports whether a block that begins at pc has been read.
-func (t *Traits) HasRead(pc uint64) bool { return t.blocks[pc] != nil }
 
 // Races reports whether the result of in depends on when it runs.
 func Races(in *interp.Inst) bool {
@@ -69,38 +77,36 @@ func (b *block) last() *interp.Inst { return &b.insts[len(b.insts)-1] }
 
 // Read follows the kernel that starts at entry. Its scalar registers from firstPreloaded on, if that is
 // not negative, may start with arguments.
-func Read(p *interp.Program, entry uint64, firstPreloaded int) *Traits {
-	t := &Traits{blocks: map[uint64]*block{}}
-	first := t.explore(p, entry)
+func Read(p *interp.Program, entry uint64, firstPreloaded int, jumps Jumps) *Traits {
+	g := graph{program: p, jumps: jumps, blocks: map[uint64]*block{}}
+	first := g.explore(entry)
+	t := &Traits{Calls: g.calls}
 	if first == nil {
 		return t
 	}
-	order := slices.SortedFunc(maps.Values(t.blocks), func(a, b *block) int { return cmp.Compare(a.insts[0].PC, b.insts[0].PC) })
+	order := slices.SortedFunc(maps.Values(g.blocks), func(a, b *block) int { return cmp.Compare(a.insts[0].PC, b.insts[0].PC) })
 	first.entry, first.changed = newRegisters(order), true
 	for r := firstPreloaded; r >= 0 && r < isa.VCC; r++ {
 		first.entry[r] = anyArgument
 	}
 	t.solve(order)
-	t.FollowsData = t.Calls || t.steering&data != 0
+	t.FollowsData = t.steering&data != 0
 	if t.steering&race != 0 {
 		t.findWaits(first, order)
-	}
-	for _, b := range order {
-		*b = block{}
 	}
 	return t
 }
 
-func (t *Traits) explore(p *interp.Program, pc uint64) *block {
-	if b := t.blocks[pc]; b != nil {
+func (g *graph) explore(pc uint64) *block {
+	if b := g.blocks[pc]; b != nil {
 		return b
 	}
-	decoded, err := p.Block(pc)
+	decoded, err := g.program.Block(pc)
 	if err != nil {
 		return nil // a wave that goes there faults
 	}
 	b := &block{insts: decoded.Insts}
-	t.blocks[pc] = b
+	g.blocks[pc] = b
 	in := b.last()
 	after := in.PC + uint64(in.Size)
 	var targets []uint64
@@ -114,13 +120,13 @@ func (t *Traits) explore(p *interp.Program, pc uint64) *block {
 	case isa.FlowJump:
 		targets = []uint64{after + uint64(in.Imm)}
 	case isa.FlowCall, isa.FlowIndirectCall:
-		t.Calls, targets = true, []uint64{after}
+		g.calls, targets = true, append([]uint64{after}, g.jumps[in.PC]...)
 	case isa.FlowIndirect:
-		t.Calls = true
+		g.calls, targets = true, g.jumps[in.PC]
 	case isa.FlowEnd:
 	}
 	for _, target := range targets {
-		if next := t.explore(p, target); next != nil {
+		if next := g.explore(target); next != nil {
 			b.next, next.from = append(b.next, next), append(next.from, b)
 		}
 	}

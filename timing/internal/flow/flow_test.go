@@ -38,7 +38,7 @@ func read(t *testing.T, target string, lanes int, body string) *flow.Traits {
 	}
 	machine, err := isa.LookupTarget(target)
 	require.NoError(t, err)
-	return flow.Read(interp.NewProgram(machine, lanes, interp.Range{Start: start, End: start + uint64(len(code))}), entry, -1)
+	return flow.Read(interp.NewProgram(machine, lanes, interp.Range{Start: start, End: start + uint64(len(code))}), entry, -1, nil)
 }
 
 func TestTraitsSayWhatSteersAKernel(t *testing.T) {

@@ -109,6 +109,7 @@ func (w *walker) walk(b *block) {
 		case in.Op.Flow() != isa.FlowNone:
 			b.branch = w.transfer(&in.Inst)
 			w.steering |= b.branch
+			w.write(&in.Dst, computed, false) // where a call returns to
 		case in.Op == isa.VDual:
 			x, y := in.Dual()
 			second := w.operands(&y)

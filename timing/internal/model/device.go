@@ -9,7 +9,6 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/timing/internal/cost"
-	"github.com/wavejit/wavejit/timing/internal/flow"
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/sim"
 	"github.com/wavejit/wavejit/timing/internal/spec"
@@ -42,14 +41,14 @@ func NewDevice(gpu *spec.GPU, target float64) *Device {
 // Kernel is what a Device has learnt of one program.
 type Kernel struct {
 	code     *tape.Code
-	traits   func() *flow.Traits
+	reading  reading
 	entry    uint64
 	serial   uint64
 	profiles []*profile
 
 	ran      bool
 	varies   bool       // equal arguments have given unequal counts
-	waits    bool       // it has been seen to depend on timing in a way that its traits did not show
+	waits    bool       // it elects a workgroup, whose work has been seen to matter
 	filledAt [2]float64 // the device's counts at its last dispatch
 }
 
@@ -60,7 +59,7 @@ func (d *Device) NewKernel(p *interp.Program, entry uint64, firstPreloaded int) 
 	d.kernels++
 	return &Kernel{
 		code: tape.NewCode(cost.Table{GPU: d.gpu, Program: p}), entry: entry, serial: d.kernels,
-		traits: sync.OnceValue(func() *flow.Traits { return flow.Read(p, entry, firstPreloaded) }),
+		reading: reading{firstPreloaded: firstPreloaded},
 	}
 }
 
@@ -175,14 +174,6 @@ func (d *Device) MustPace(work *Dispatch) bool {
 	default: // a grid this small may be meant to stay resident, and to wait in code that has not been read
 		return traits.Calls && !k.ran && work.groups() <= processors
 	}
-}
-
-// racesUnread reports whether k has run an instruction that may wait, in code that its traits do not cover.
-func (k *Kernel) racesUnread() bool {
-	traits := k.traits()
-	return traits.Calls && slices.ContainsFunc(k.code.Blocks(), func(b *tape.Block) bool {
-		return flow.Races(b.Ops[0].Inst) && !traits.HasRead(b.PC)
-	})
 }
 
 // Detailed is a dispatch under detailed timing. It holds its device from Begin to End.

@@ -49,6 +49,8 @@ func (s *shelf) put(f *footprint, room int) {
 	}
 }
 
+func (k *Kernel) mayRepeat() bool { return k.traits().Repeats() && !k.varies }
+
 // hashKey covers all that the tapes depend on.
 func (s *Sample) hashKey() uint64 {
 	work, traits := &s.work, s.work.Kernel.traits()
@@ -70,13 +72,12 @@ func (s *Sample) hashKey() uint64 {
 			key = mix(key, uint64(binary.LittleEndian.Uint32(word[:])))
 		}
 	}
-	return key | 1
+	return key
 }
 
 // recall reports whether enough is known of the dispatch to do without a survey.
 func (s *Sample) recall() bool {
-	s.key = s.hashKey()
-	earlier := s.device.repeats.byKey[s.key]
+	earlier := s.device.repeats.byKey[s.hashKey()]
 	if earlier == nil || !s.stillHas(&earlier.inputs) {
 		return false
 	}
@@ -101,7 +102,7 @@ func (s *Sample) remember(f *footprint) {
 	const mostVisits = 1 << 23
 	all := &s.device.repeats
 	var steering inputs
-	repeatable := s.key != 0
+	repeatable := s.work.Kernel.mayRepeat()
 	if repeatable && s.repeat == nil {
 		steering, repeatable = s.findInputs(f.recording)
 	}
@@ -118,7 +119,7 @@ func (s *Sample) remember(f *footprint) {
 		all.byKey, all.visits = map[uint64]*repeat{}, f.weight()
 	}
 	s.repeat = &repeat{f, steering, s.Instructions(), map[uint64]uint64{}, map[uint64]Estimate{}}
-	all.byKey[s.key] = s.repeat
+	all.byKey[s.hashKey()] = s.repeat
 }
 
 // noteRepeat comes before the dispatch is added to the history.

@@ -30,7 +30,6 @@ type Sample struct {
 	code       codePlace
 	codeBuffer *memory.Buffer
 	arguments  []argument
-	key        uint64 // of a repeat, if the kernel can have any
 
 	// A dispatch is either surveyed, or known to repeat one that was.
 	survey    *survey.Survey
@@ -44,13 +43,13 @@ type Sample struct {
 
 // Sample begins to follow a dispatch. Unless it is timed, it only warms the caches for later ones.
 func (d *Device) Sample(work *Dispatch, timed bool) *Sample {
-	k, traits := work.Kernel, work.Kernel.traits()
+	k := work.Kernel
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.enter(work)
 	s := &Sample{device: d, work: *work, timed: timed, code: d.findCode(k)}
 	s.codeBuffer, s.arguments = d.place(work)
-	if (!traits.FollowsData || traits.Repeats()) && !k.varies && s.recall() {
+	if k.mayRepeat() && s.recall() {
 		return s
 	}
 	extents := make([]interp.Range, len(s.arguments))
@@ -160,8 +159,8 @@ func (s *Sample) allowForOrder(e Estimate) Estimate {
 	k, r := s.work.Kernel, s.recording
 	switch {
 	case s.survey == nil:
-	case k.racesUnread(): // any part of it may have been spinning
-		e.Low, e.High, k.waits = 0, 2*e.High, true
+	case k.traits().Waits: // in a function that it has only now called. Any part of it may have been spinning
+		e.Low, e.High = 0, 2*e.High
 	case k.traits().Elects: // the elected workgroup would have come after all the others
 		longest := r.Signatures[r.Longest[r.classes[len(r.classes)-1]]].Length()
 		extra := float64(longest) - r.total.length/float64(len(r.Signatures))

@@ -70,11 +70,13 @@ type Code struct {
 	ids    map[uint64]int32 // by PC, since blocks overlap
 	sites  []*Op
 	bytes  int
+	jumps  []Jump
+	jumped map[Jump]bool
 }
 
 // NewCode returns a Code that prices blocks as they are reached.
 func NewCode(table cost.Table) *Code {
-	return &Code{Table: table, blocks: map[uint64]*Block{}, ids: map[uint64]int32{}}
+	return &Code{Table: table, blocks: map[uint64]*Block{}, ids: map[uint64]int32{}, jumped: map[Jump]bool{}}
 }
 
 // Ops returns the ops seen so far, by ID.
@@ -116,12 +118,36 @@ func (c *Code) follow(from *Block, pc uint64) *Block {
 		}
 	}
 	b := c.lookUp(pc)
+	if from != &c.start {
+		c.noteJump(from.Ops[len(from.Ops)-1].Inst, pc)
+	}
 	if pc == from.End {
 		from.next[0].Store(b)
 	} else {
 		from.next[1].Store(b)
 	}
 	return b
+}
+
+func (c *Code) noteJump(in *interp.Inst, target uint64) {
+	if flow := in.Op.Flow(); flow != isa.FlowCall && flow != isa.FlowIndirectCall && flow != isa.FlowIndirect {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if jump := (Jump{in.PC, target}); !c.jumped[jump] {
+		c.jumped[jump], c.jumps = true, append(c.jumps, jump)
+	}
+}
+
+// Jump is a call, or a jump through a register.
+type Jump struct{ From, To uint64 }
+
+// Jumps returns those seen so far.
+func (c *Code) Jumps() []Jump {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.jumps
 }
 
 func (c *Code) lookUp(pc uint64) *Block {
