@@ -24,23 +24,34 @@ type Traits struct {
 	// arrive has more to do.
 	Elects bool
 
-	// Calls says that it jumps through registers. The other traits then hold for the jumps that were known. A
-	// dispatch that they say repeats an earlier one takes no others, since what steers those is the same.
+	// Calls says that it jumps through registers, and so may run code that has not been read.
 	Calls bool
 
 	steering source
 	loads    map[uint64]source // what each access would load, by PC; not those of arguments
 }
 
-// Jumps has, by the PC of a call or a jump through a register, where it has been seen to lead.
-type Jumps map[uint64][]uint64
+// Kernel is the code to read. Traits hold for the paths that it allows. A dispatch that they say repeats one on
+// such a path takes no other, since all that steers it is the same.
+type Kernel struct {
+	Program *interp.Program
+	Entry   uint64
+
+	// FirstPreloaded, unless it is negative, is the first scalar register that may start with an argument.
+	FirstPreloaded int
+
+	// Jumps has, by the PC of a call or a jump through a register, where it has been seen to lead.
+	Jumps map[uint64][]uint64
+
+	// Ran, if it is set, confines the paths to the instructions that have run.
+	Ran func(pc uint64) bool
+}
 
 // graph is the code that a kernel can reach.
 type graph struct {
-	program *interp.Program
-	jumps   Jumps
-	blocks  map[uint64]*block
-	calls   bool
+	Kernel
+	blocks map[uint64]*block
+	calls  bool
 }
 
 // Heeds reports whether the dword at that offset of the arguments may steer the kernel.
@@ -75,18 +86,17 @@ type block struct {
 
 func (b *block) last() *interp.Inst { return &b.insts[len(b.insts)-1] }
 
-// Read follows the kernel that starts at entry. Its scalar registers from firstPreloaded on, if that is
-// not negative, may start with arguments.
-func Read(p *interp.Program, entry uint64, firstPreloaded int, jumps Jumps) *Traits {
-	g := graph{program: p, jumps: jumps, blocks: map[uint64]*block{}}
-	first := g.explore(entry)
+// Read follows a kernel from its entry.
+func Read(k Kernel) *Traits {
+	g := graph{Kernel: k, blocks: map[uint64]*block{}}
+	first := g.explore(k.Entry)
 	t := &Traits{Calls: g.calls}
 	if first == nil {
 		return t
 	}
 	order := slices.SortedFunc(maps.Values(g.blocks), func(a, b *block) int { return cmp.Compare(a.insts[0].PC, b.insts[0].PC) })
 	first.entry, first.changed = newRegisters(order), true
-	for r := firstPreloaded; r >= 0 && r < isa.VCC; r++ {
+	for r := k.FirstPreloaded; r >= 0 && r < isa.VCC; r++ {
 		first.entry[r] = anyArgument
 	}
 	t.solve(order)
@@ -101,7 +111,7 @@ func (g *graph) explore(pc uint64) *block {
 	if b := g.blocks[pc]; b != nil {
 		return b
 	}
-	decoded, err := g.program.Block(pc)
+	decoded, err := g.Program.Block(pc)
 	if err != nil {
 		return nil // a wave that goes there faults
 	}
@@ -120,12 +130,17 @@ func (g *graph) explore(pc uint64) *block {
 	case isa.FlowJump:
 		targets = []uint64{after + uint64(in.Imm)}
 	case isa.FlowCall, isa.FlowIndirectCall:
-		g.calls, targets = true, append([]uint64{after}, g.jumps[in.PC]...)
+		g.calls, targets = true, append([]uint64{after}, g.Jumps[in.PC]...)
 	case isa.FlowIndirect:
-		g.calls, targets = true, g.jumps[in.PC]
+		g.calls, targets = true, g.Jumps[in.PC]
 	case isa.FlowEnd:
 	}
 	for _, target := range targets {
+		// The way round masked code stands for the lanes that are off, even if no wave has taken it.
+		skips := in.Op == isa.SCbranchExecz && target != after || in.Op == isa.SCbranchExecnz && target == after
+		if g.Ran != nil && !g.Ran(target) && g.Ran(pc) && !skips {
+			continue
+		}
 		if next := g.explore(target); next != nil {
 			b.next, next.from = append(b.next, next), append(next.from, b)
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/wavejit/wavejit/timing/internal/flow"
 )
 
-// read returns the traits of a kernel with that body, whose arguments are at 0, 8, 16 and 20.
-func read(t *testing.T, target string, lanes int, body string) *flow.Traits {
+// compile returns a kernel with that body, whose arguments are at 0, 8, 16 and 20.
+func compile(t *testing.T, target string, lanes int, body string) flow.Kernel {
 	t.Helper()
 	source := `kernel void k(global uint *out, global const uint *in, uint n, uint m) {
 		uint i = __builtin_amdgcn_workitem_id_x();` + body + "}"
@@ -38,7 +38,8 @@ func read(t *testing.T, target string, lanes int, body string) *flow.Traits {
 	}
 	machine, err := isa.LookupTarget(target)
 	require.NoError(t, err)
-	return flow.Read(interp.NewProgram(machine, lanes, interp.Range{Start: start, End: start + uint64(len(code))}), entry, -1, nil)
+	program := interp.NewProgram(machine, lanes, interp.Range{Start: start, End: start + uint64(len(code))})
+	return flow.Kernel{Program: program, Entry: entry, FirstPreloaded: -1}
 }
 
 func TestTraitsSayWhatSteersAKernel(t *testing.T) {
@@ -57,14 +58,25 @@ func TestTraitsSayWhatSteersAKernel(t *testing.T) {
 		"local uint l[256]; l[i] = in[i]; out[i] = l[n];": {repeats: true},
 	} {
 		for target, lanes := range map[string]int{"gfx942": 64, "gfx1100": 32} {
-			got := read(t, target, lanes, body)
+			got := flow.Read(compile(t, target, lanes, body))
 			assert.Equal(t, want, traits{got.FollowsData, got.Repeats(), got.Waits, got.Elects}, "%s on %s", body, target)
 		}
 	}
 }
 
 func TestAnArgumentThatIsOnlyStoredDoesNotSteer(t *testing.T) {
-	traits := read(t, "gfx942", 64, "out[i * n] = m;")
+	traits := flow.Read(compile(t, "gfx942", 64, "out[i * n] = m;"))
 	assert.True(t, traits.Heeds(16))
 	assert.False(t, traits.Heeds(20))
+}
+
+func TestCodeThatHasNotRunDoesNotSteer(t *testing.T) {
+	k := compile(t, "gfx942", 64, "if (n != 7) return; out[in[i]] = m;")
+	require.True(t, flow.Read(k).FollowsData)
+	first, err := k.Program.Block(k.Entry)
+	require.NoError(t, err)
+	k.Ran = func(pc uint64) bool { return pc <= first.Insts[len(first.Insts)-1].PC }
+	traits := flow.Read(k)
+	assert.False(t, traits.FollowsData)
+	assert.True(t, traits.Heeds(16), "what keeps it from running")
 }

@@ -41,7 +41,7 @@ func NewDevice(gpu *spec.GPU, target float64) *Device {
 // Kernel is what a Device has learnt of one program.
 type Kernel struct {
 	code     *tape.Code
-	reading  reading
+	reading  readings
 	entry    uint64
 	serial   uint64
 	profiles []*profile
@@ -52,14 +52,14 @@ type Kernel struct {
 	filledAt [2]float64 // the device's counts at its last dispatch
 }
 
-// NewKernel returns the state to keep for all dispatches of p. flow.Read explains the other arguments.
+// NewKernel returns the state to keep for all dispatches of p. flow.Kernel explains the other arguments.
 func (d *Device) NewKernel(p *interp.Program, entry uint64, firstPreloaded int) *Kernel {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.kernels++
 	return &Kernel{
 		code: tape.NewCode(cost.Table{GPU: d.gpu, Program: p}), entry: entry, serial: d.kernels,
-		reading: reading{firstPreloaded: firstPreloaded},
+		reading: readings{firstPreloaded: firstPreloaded},
 	}
 }
 

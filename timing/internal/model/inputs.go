@@ -28,7 +28,7 @@ func (a span) overlaps(b span) bool {
 // findInputs follows a survey. It fails if the dispatch may have changed its inputs, or if reading them would cost
 // about as much as another survey.
 func (s *Sample) findInputs(r *recording) (found inputs, ok bool) {
-	traits := s.work.Kernel.traits()
+	traits := s.work.Kernel.traitsSoFar()
 	if !traits.FollowsData {
 		return inputs{}, true
 	}

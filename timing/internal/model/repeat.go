@@ -49,11 +49,11 @@ func (s *shelf) put(f *footprint, room int) {
 	}
 }
 
-func (k *Kernel) mayRepeat() bool { return k.traits().Repeats() && !k.varies }
+func (k *Kernel) mayRepeat() bool { return k.traitsSoFar().Repeats() && !k.varies }
 
 // hashKey covers all that the tapes depend on.
 func (s *Sample) hashKey() uint64 {
-	work, traits := &s.work, s.work.Kernel.traits()
+	work, traits := &s.work, s.work.Kernel.traitsSoFar()
 	key := mix(mix(mix(work.Kernel.serial, work.First), work.End), uint64(work.Needs.LDSBytes))
 	for dim := range work.Grid {
 		key = mix(key, uint64(work.Grid[dim])<<32|uint64(work.Group[dim]))
@@ -69,7 +69,7 @@ func (s *Sample) hashKey() uint64 {
 		} else if traits.Heeds(offset) {
 			var word [4]byte
 			copy(word[:], work.Args[offset:])
-			key = mix(key, uint64(binary.LittleEndian.Uint32(word[:])))
+			key = mix(key, uint64(offset)<<32|uint64(binary.LittleEndian.Uint32(word[:])))
 		}
 	}
 	return key

@@ -140,6 +140,14 @@ func (c *Code) noteJump(in *interp.Inst, target uint64) {
 	}
 }
 
+// Ran reports whether the instruction at pc has been seen.
+func (c *Code) Ran(pc uint64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, seen := c.ids[pc]
+	return seen
+}
+
 // Jump is a call, or a jump through a register.
 type Jump struct{ From, To uint64 }
 
