@@ -161,11 +161,12 @@ TRITON_VERSION := 3.9.0
 TRITON := $(TOOLS)/triton-$(TRITON_VERSION)
 ORDER ?= 2048
 LAYOUT ?= NN
-.PHONY: bench-libraries
-bench-libraries: all sid models $(TRITON)/installed
+.PHONY: gemm bench-libraries
+gemm: sid
 	mkdir -p "$(BUILD)/bench"
 	.ci/in-sid g++ -O2 perf/libraries/gemm.cpp -o "$(BUILD)/bench/gemm-openblas" -lopenblas
 	.ci/in-sid g++ -O2 perf/libraries/gemm.cpp -o "$(BUILD)/bench/gemm-rocblas" -DROCBLAS -D__HIP_PLATFORM_AMD__ -lrocblas -lamdhip64
+bench-libraries: all gemm models $(TRITON)/installed
 	@"$(TRITON)/bin/python" perf/libraries/compare.py --build "$(BUILD)" --model "$(MODELS)/smollm2-q4_0.gguf" \
 		--flags="$(FLAGS)" --threads $(THREADS) --size $(ORDER) --layout $(LAYOUT) --repeat $(REPEAT) $(LIBRARIES)
 $(TRITON)/installed:
@@ -178,9 +179,14 @@ include python/python.mk
 
 # Holds sampled timing to detailed timing on generated programs, from fresh seeds unless SEED is given.
 PROGRAMS ?= 200
-.PHONY: sampling-error
+.PHONY: sampling-error sampling-error-libraries
 sampling-error: wavejit
-	perf/accuracy.py generated --wavejit "$(BUILD)/bin/wavejit" --gpu 'mi300a rx6900xt mi210' --count $(PROGRAMS) $(if $(SEED),--seed $(SEED))
+	perf/accuracy.py generated --wavejit "$(BUILD)/bin/wavejit" --gpu 'mi300a rx6900xt mi210' --count $(PROGRAMS) \
+		$(if $(filter file,$(origin SEED)),,--seed $(SEED))
+
+sampling-error-libraries: all gemm models
+	perf/accuracy.py sampling --libraries --wavejit "$(BUILD)/bin/wavejit" --gpu mi210 \
+		--gemm "$(BUILD)/bench/gemm-rocblas" --model "$(MODELS)/smollm2-q4_0.gguf"
 
 clean:
 	rm -rf build

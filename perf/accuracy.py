@@ -49,18 +49,35 @@ class Suite:
     args: argparse.Namespace
     gpu: str
 
+    def command(self, wavejit: list[object], name: str, repeat: int) -> list[object]:
+        suite = [sys.executable, "-B", self.args.suite / "run.py", "--platform", "wavejit", "--scale", self.args.scale]
+        return [*wavejit, "--", *suite, "--repeat", repeat, name]
+
     def record(self, name: str, timing: str, *flags: str, repeat: int = 1) -> Record:
         path = self.args.out / self.gpu / " ".join([timing, *flags]) / f"{name}.json"
         if timing != "detailed" or not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             unfinished = path.with_suffix(".part")
             wavejit = [self.args.wavejit, "exec", "--gpu", self.gpu, "--timing", timing, *flags, "--json", unfinished]
-            suite = [sys.executable, "-B", self.args.suite / "run.py", "--platform", "wavejit", "--scale", self.args.scale]
-            run([*wavejit, "--", *suite, "--repeat", repeat, name])
+            run(self.command(wavejit, name, repeat))
             unfinished.replace(path)
             print(path, file=sys.stderr)
         record: Record = json.loads(path.read_text())
         return record
+
+
+LIBRARY_WORK = ["s-NN-1024-1024-1024", "d-TN-1024-768-1024", "f16-NT-1536-1024-2048", "bf16-NN-2048-2048-512", "i8-TN-1280-1280-1280",
+                "llama-p32-n0", "llama-p0-n2"]
+
+
+class Libraries(Suite):
+    """rocBLAS and llama.cpp, in the tree of Debian sid. A name gives the arguments of gemm.cpp, or llama-bench's -p and -n."""
+
+    def command(self, wavejit: list[object], name: str, repeat: int) -> list[object]:
+        start = [Path(__file__).parent.parent / ".ci" / "in-sid", *wavejit, "--"]
+        if tokens := re.fullmatch(r"llama-p(\d+)-n(\d+)", name):
+            return [*start, "llama-bench", "-m", self.args.model, "-r", repeat, "--no-warmup", "-p", tokens[1], "-n", tokens[2]]
+        return [*start, self.args.gemm, *name.split("-"), 1 + repeat]
 
 
 def total(record: Record, field: str) -> float:
@@ -235,6 +252,9 @@ def main() -> None:
     add("--out", type=Path, default=Path("build/accuracy"), metavar="DIR", help="where records are kept")
     add("--gpu", type=str.split, default=["mi300a"], metavar="'NAME...'")
     add("--suite", type=Path, metavar="DIR", help="a run.py, and NAME.cl for each workload")
+    add("--libraries", action="store_true", help="take rocBLAS's GEMMs and llama.cpp in place of the suite")
+    add("--gemm", type=Path, default=Path("build/bench/gemm-rocblas"), metavar="FILE", help="libraries: the built gemm.cpp")
+    add("--model", type=Path, metavar="GGUF", help="libraries: the model for llama.cpp")
     add("--scale", choices=("small", "full"), default="full")
     add("--repeat", type=int, default=1, metavar="N", help="overhead: runs after the warm-up (default 1)")
     add("--seed", type=int, metavar="N", help="generated: the first seed (default a fresh one)")
@@ -255,6 +275,13 @@ def main() -> None:
             parser.error("hardware needs a folder for --programs and a file for --times")
         args.programs = args.programs.resolve()
         hardware(args)
+        return
+    if args.libraries:
+        args.names = args.names or LIBRARY_WORK
+        if not args.model and any(name.startswith("llama") for name in args.names):
+            parser.error("llama.cpp needs a --model")
+        for gpu in args.gpu:
+            STUDIES[args.study](Libraries(args, gpu))
         return
     if not (args.suite and (args.suite / "run.py").is_file()):
         parser.error(f"{args.study} needs a --suite with a run.py")
