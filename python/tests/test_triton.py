@@ -121,6 +121,20 @@ def test_a_stray_store_names_its_line(check):
     add()()
 
 
+@triton.jit
+def rotate(x):
+    value = tl.load(x + (tl.program_id(0) + 1) % 4)
+    tl.store(x + tl.program_id(0), value)
+
+
+def test_a_race_names_both_lines_and_may_be_suppressed():
+    wavejit.triton.use("mi300x", check=True)
+    with pytest.raises(wavejit.CheckError, match=r"(?s)race: .*tl\.store\(x.*other access.*value = tl\.load"):
+        rotate[(4,)](torch.arange(4.0), num_warps=1)
+    wavejit.triton.use("mi300x", check=True, suppress=["race: rotate"])
+    rotate[(4,)](torch.arange(4.0), num_warps=1)
+
+
 def test_a_view_reaches_all_of_its_storage():
     whole = torch.zeros(200)
     bad_mask[(1,)](whole[4:105], 101)

@@ -77,11 +77,15 @@ def _check_error_of(reply: dict[str, Any]) -> CheckError:
     findings = reply["record"]["findings"]
     by_line: dict[tuple[str, ...], dict[str, Any]] = {}
     for found in findings:
-        by_line.setdefault((found["kind"], *found.get("source", [found["pc"]])), found)
+        places = [*found.get("source", [found["pc"]]), *found.get("other", {}).get("source", [])]
+        by_line.setdefault((found["kind"], *places), found)
     lines = [reply["error"] + ":"]
     for found in list(by_line.values())[:_SHOWN_FINDINGS]:
-        lines.append(f"{found['kind']}: {found['detail']}, first in workgroup {tuple(found['workgroup'])}")
+        lines.append(f"{found['kind']}: {found['detail']}, first in workgroup {tuple(found['workgroup'])}, wave {found['wave']}")
         lines += _quote(found.get("source", []))
+        if other := found.get("other"):
+            role = "The other access" if found["kind"] == "race" else "The load"
+            lines += [f"{role} is by workgroup {tuple(other['workgroup'])}, wave {other['wave']}", *_quote(other.get("source", []))]
     error = CheckError("\n".join(lines))
     error.kind = findings[0]["kind"]
     if "source" in findings[0]:

@@ -437,6 +437,31 @@ KERNEL(grid_meets_once_a_round) {
   MEET(2);
 }
 
+KERNEL(one_fence_before_counting) {
+  local int last;
+  if (LOCAL == 0) {
+    data[GROUP] = GROUP;
+    FENCE(SEQ_CST, "agent");
+    last = ADD(FLAG(0), 1, RELAXED, DEVICE) == 7;
+  }
+  BARRIER;
+  if (last && LOCAL >= 120)
+    data[LOCAL] = data[LOCAL - 120];
+}
+
+KERNEL(counting_with_a_release_alone) {
+  local int last;
+  if (LOCAL == 0) {
+    data[GROUP] = GROUP; // race
+    last = ADD(FLAG(0), 1, RELEASE, DEVICE) == 7;
+  }
+  BARRIER;
+  if (last && LOCAL >= 120) {
+    int x = data[LOCAL - 120]; // race
+    data[LOCAL] = x;
+  }
+}
+
 KERNEL(groups_take_turns) {
   for (int mine = GROUP; LOCAL == 0 && mine < 24; mine += 8) {
     AWAIT(FLAG(0), mine);
@@ -465,6 +490,14 @@ KERNEL(flag_is_passed_back) {
 }
 
 KERNEL(sum_by_atomics_of_a_group) { ADD(FLAG(0), 1, RELAXED, WORK_GROUP); } // race on RDNA 4
+
+KERNEL(one_fence_before_a_barrier) {
+  data[ITEM] = ITEM;
+  FENCE(SEQ_CST, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  FENCE(ACQ_REL, "wavefront");
+  flags[ITEM] = data[ITEM ^ 64];
+}
 
 KERNEL(barrier_for_lds_alone) {
   data[ITEM] = ITEM; // race on RDNA

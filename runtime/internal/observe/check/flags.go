@@ -22,7 +22,7 @@ type stepKind uint8
 const (
 	signals     stepKind = 1 << iota // writes a flag
 	hears                            // tests one
-	countsThere                      // signals by an update
+	countsThere                      // signals by an update that is no exchange
 	waitsThere                       // hears by a load that it repeats until the flag changes
 	arrives                          // counts at a flag that serves as a barrier
 	releasesStores

@@ -32,9 +32,13 @@ type wave struct {
 	flushedFrom uint32 // the barriers that it had passed when it last did
 	releases
 
+	emptied   bool   // it has had an acquire fence of device scope since it last counted at a flag
+	countedIn uint32 // one more than the phase in which it last counted just after that
+
 	// What a barrier needs where the group's waves have different caches.
 	flushedAt     [2]uint32 // flushed as of its last two barriers, by their parity
-	invalidatedIn uint32    // the barriers that it had passed when it last emptied its own
+	invalidatedIn uint32    // the barriers that it had passed when its own was last empty
+	isEmpty       bool      // it has loaded nothing since
 
 	// What keeps repeats out of the group's log.
 	latest             *site  // of its last access
@@ -86,7 +90,9 @@ func (t *thread) synchronise(g *group, w *wave, in *interp.Inst) {
 		if w.arrived == w.passed {
 			w.arrive()
 		}
-		w.passed++
+		if w.passed++; w.isEmpty {
+			w.invalidatedIn = w.passed
+		}
 	case isa.SWaitcnt:
 		stores := in.Wait.VS
 		if target.Generation < isa.GFX10 {
@@ -100,17 +106,23 @@ func (t *thread) synchronise(g *group, w *wave, in *interp.Inst) {
 			return
 		}
 		if in.Op == isa.CacheInvalidate {
-			w.invalidatedIn = w.passed
+			w.invalidatedIn, w.isEmpty = w.passed, true
 		}
 		switch {
 		case !in.Mem.DeviceScope:
 		case in.Op == isa.CacheWriteback && hasWritebacks(target):
 			t.flush(g, w)
-		case g.standing(w)&afterSignal != 0:
-			w.learnt, g.firstAcquired = w.learnt|afterAcquire, min(g.firstAcquired, w.arrived)
-			t.logFence(g, w, acquiresStores)
+		default:
+			if w.emptied = true; g.standing(w)&afterSignal != 0 {
+				t.acquire(g, w)
+			}
 		}
 	}
+}
+
+func (t *thread) acquire(g *group, w *wave) {
+	w.learnt, g.firstAcquired = w.learnt|afterAcquire, min(g.firstAcquired, w.arrived)
+	t.logFence(g, w, acquiresStores)
 }
 
 func (w *wave) arrive() {
@@ -143,10 +155,21 @@ func (g *group) standing(w *wave) traits {
 	return w.learnt
 }
 
-// hear notes that a wave has loaded what may be another workgroup's signal.
-func (g *group) hear(w *wave) {
+// hear follows an access that may count at a flag, or load another workgroup's signal.
+//
+// Where every group has one fence before it counts, as in AMD's grid barrier and in a sum that the last group
+// finishes, no cache keeps what was loaded earlier. That fence then acquires what the wave goes on to hear.
+func (t *thread) hear(g *group, w *wave, s *site) {
+	if s.step&countsThere != 0 && w.emptied {
+		w.emptied, w.countedIn = false, w.arrived+1
+	}
+	if s.step&hears == 0 {
+		return
+	}
 	w.learnt, g.firstHeard = w.learnt|afterSignal, min(g.firstHeard, w.arrived)
-	w.heardIn = w.arrived + 1
+	if w.heardIn = w.arrived + 1; w.countedIn == w.heardIn {
+		t.acquire(g, w)
+	}
 }
 
 // signal notes that a wave is about to do what another workgroup may be waiting for.

@@ -6,8 +6,10 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
 )
 
@@ -113,7 +115,7 @@ func (c *checker) raceFindings() (found []record.Finding) {
 			reported[key], found = len(found), append(found, c.describeRace(r, lack))
 		}
 	}
-	return found
+	return slices.DeleteFunc(found, func(f record.Finding) bool { return c.isInDeviceLibrary(f.PC) && c.isInDeviceLibrary(f.Other.PC) })
 }
 
 func (c *checker) endingsOfRacers() map[waveName]ending {
@@ -196,6 +198,14 @@ func (c *checker) describeRace(r *race, lack string) record.Finding {
 	f.Group, f.Wave, f.Lane = plan.GroupID(uint64(r.a.group)), int(r.a.wave), -1
 	f.Other = c.otherAccess(c.instAt(r.b.pc), plan.GroupID(uint64(r.b.group)), int(r.b.wave))
 	return f
+}
+
+// isInDeviceLibrary reports whether an offset in the code is in a function of AMD's runtime for kernels.
+// Its malloc hands out fresh memory, which no cache has, without an acquire fence.
+func (c *checker) isInDeviceLibrary(offset uint64) bool {
+	return slices.ContainsFunc(c.work.Kernel.Module.Object.Symbols, func(s loader.Symbol) bool {
+		return offset-s.Offset < s.Size && strings.HasPrefix(s.Name, "__ockl_")
+	})
 }
 
 // instAt returns the instruction that ran at an offset in the code.

@@ -101,8 +101,11 @@ func (c *checker) classifyUpdate(s *site, in *interp.Inst) {
 	// Only GFX12 encodes an update's scope, and the intrinsics for buffers leave it out.
 	if c.program.Target.Generation >= isa.GFX12 && !m.DeviceScope && (m.Space == isa.Global || m.Space == isa.Flat) {
 		s.traits |= atomicInGroup
-	} else if s.step = signals | countsThere; s.observes {
+	} else if s.step = signals; s.observes {
 		s.step |= hears
+	}
+	if s.step != 0 && !exchanges(in) {
+		s.step |= countsThere
 	}
 	if waits || returns && exchanges(in) {
 		s.traits |= atomicOnDevice

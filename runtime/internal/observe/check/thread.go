@@ -154,7 +154,7 @@ func (t *thread) access(g *group, w *wave, e *interp.Event) {
 	if s.synchronises { // with other workgroups, through the GPU's own barrier or semaphores
 		t.signal(g, w)
 		t.logGlobalSync(g, w, s)
-		g.hear(w)
+		t.hear(g, w, s)
 		return
 	}
 	if e.Exec == 0 && !s.scalar {
@@ -293,11 +293,9 @@ func (t *thread) apply(g *group, w *wave, e *interp.Event, s *site, side side, f
 	}
 	u.traits |= g.standing(w)
 	t.touchGlobal(g, u)
-	w.unflushed = w.unflushed || kind == writes
+	w.unflushed, w.isEmpty = w.unflushed || kind == writes, w.isEmpty && (kind != reads || s.scalar)
 	t.logFlags(g, w, s, base, f.pieces)
-	if s.step&hears != 0 {
-		g.hear(w)
-	}
+	t.hear(g, w, s)
 }
 
 // markOf returns that of an access, and moves the wave's clock past it.

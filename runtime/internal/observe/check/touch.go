@@ -90,19 +90,21 @@ func (t *thread) visitRead(g *group, u *touch, p *page, number, mask uint64) {
 		return
 	}
 	at := int(number % pageLines)
-	// A write that races with a read of the wave's own data also races with the writing of that, where
+	// A write that races with a read of the group's own data also races with the writing of that, where
 	// the values decide.
 	if len(g.echoes) > 0 && !u.lds {
 		mask &^= g.echoes[echo{number, u.phase, u.wave}]
 	}
-	var written uint64
+	var written, byItsGroup uint64
 	for i := p.heads[at]; i != 0; i = p.marks[i].next {
 		m := &p.marks[i]
 		if m.traits.kind() != reads {
 			written |= m.mask
 		}
-		if m.traits.kind() == writes && m.group == u.group && m.wave == u.wave && m.phase == u.phase {
-			mask &^= m.mask
+		if m.traits.kind() == writes && u.follows(m, g) {
+			if byItsGroup |= m.mask; m.wave == u.wave && m.phase == u.phase {
+				mask &^= m.mask
+			}
 		}
 	}
 	var covered coverage
@@ -113,7 +115,10 @@ func (t *thread) visitRead(g *group, u *touch, p *page, number, mask uint64) {
 		switch {
 		case common == 0:
 		case m.traits.kind() != reads:
-			if !u.follows(m, g) {
+			if m.group != u.group && m.traits.kind() != updates {
+				common &^= byItsGroup
+			}
+			if common != 0 && !u.follows(m, g) {
 				t.conflict(g, m, u, number, common)
 			}
 		case m.traits&second != 0 || m.group != u.group:
