@@ -27,6 +27,7 @@ type race struct {
 type raceKey struct {
 	a, b          uint32
 	lds, inGroup  bool
+	aCameFirst    bool
 	mayBeReleased waveName
 	mayHaveHeard  uint32
 }
@@ -72,10 +73,10 @@ func (t *thread) conflict(g *group, earlier *mark, u *touch, number, bytes uint6
 	if r.a.traits.kind() == reads || r.b.traits.kind() != reads && cmp.Or(cmp.Compare(r.a.pc, r.b.pc), compareMarks(&r.b, &r.a)) < 0 {
 		r.a, r.b = r.b, r.a
 	}
-	key := raceKey{r.a.pc, r.b.pc, u.lds, earlier.group == u.group, waveName{group: never}, never}
+	key := raceKey{r.a.pc, r.b.pc, u.lds, earlier.group == u.group, false, waveName{group: never}, never}
 	undecided := !key.inGroup && (acquiredBefore(&r.a) || acquiredBefore(&r.b))
 	if undecided {
-		key.mayBeReleased = waveName{earlier.group, earlier.wave}
+		key.aCameFirst, key.mayBeReleased = r.a.group == earlier.group, waveName{earlier.group, earlier.wave}
 		if len(t.races) < mostApart {
 			key.mayHaveHeard = u.group
 		}
