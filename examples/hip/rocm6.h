@@ -3,9 +3,26 @@
 #pragma once
 
 #ifdef __HIP_DEVICE_COMPILE__
-extern "C" __attribute__((device, used, weak)) void __atomic_work_item_fence(unsigned, int, int) {
-  __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
+// The builtin takes only constants. Once this is inlined, one fence is left.
+#define ROCM6_FENCE(scope)                                          \
+  switch (order) {                                                  \
+    case __ATOMIC_RELAXED: return;                                  \
+    case __ATOMIC_ACQUIRE: return __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, scope); \
+    case __ATOMIC_RELEASE: return __builtin_amdgcn_fence(__ATOMIC_RELEASE, scope); \
+    case __ATOMIC_ACQ_REL: return __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, scope); \
+    default: return __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, scope); \
+  }
+
+extern "C" __attribute__((device, used, always_inline)) inline void __atomic_work_item_fence(unsigned, int order, int scope) {
+  switch (scope) {
+    case __OPENCL_MEMORY_SCOPE_WORK_ITEM: return;
+    case __OPENCL_MEMORY_SCOPE_SUB_GROUP: ROCM6_FENCE("wavefront")
+    case __OPENCL_MEMORY_SCOPE_WORK_GROUP: ROCM6_FENCE("workgroup")
+    case __OPENCL_MEMORY_SCOPE_DEVICE: ROCM6_FENCE("agent")
+    default: ROCM6_FENCE("")
+  }
 }
+#undef ROCM6_FENCE
 #endif
 
 // For hip_fp16.h.
