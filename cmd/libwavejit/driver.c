@@ -16,6 +16,7 @@
 static const char *const prefixes[] = {
 	"/dev/kfd", "/dev/dri/", "/sys/module/amdgpu/", "/sys/class/kfd/", "/sys/devices/virtual/kfd/", "/sys/class/drm/",
 	"/sys/bus/pci/drivers/amdgpu/", "/sys/bus/pci/devices/00ad:", "/sys/class/pci_bus/00ad:", "/sys/devices/pci00ad:",
+	"/proc/modules",
 };
 
 static const char *root(void) { return getenv("WAVEJIT_DRIVER"); }

@@ -64,7 +64,7 @@ func visibleAgents(sys *device.System) []uint64 {
 	for _, d := range sys.Devices {
 		uuids = append(uuids, driver.Card{GPU: sys.GPU, Index: d.Index}.UUID())
 	}
-	list, isSet := os.LookupEnv(visibleVariable)
+	list, isSet := os.LookupEnv(driver.VisibleVariable)
 	if !isSet {
 		list = strings.Join(uuids, ",")
 	}
@@ -73,7 +73,7 @@ func visibleAgents(sys *device.System) []uint64 {
 		handles = append(handles, firstAgent+1+uint64(index))
 	}
 	if len(handles) == 1 && list != "" {
-		guest.Warn("%s=%s leaves no GPU: there are %d, which --devices sets", visibleVariable, list, len(uuids))
+		guest.Warn("%s=%s leaves no GPU: there are %d, which --devices sets", driver.VisibleVariable, list, len(uuids))
 	}
 	return handles
 }

@@ -8,9 +8,7 @@ import (
 	"strings"
 )
 
-const visibleVariable = "ROCR_VISIBLE_DEVICES"
-
-// visibleGPUs reads the value of visibleVariable: the indices or UUIDs of GPUs, in the order in which the
+// visibleGPUs reads the value of ROCR_VISIBLE_DEVICES: the indices or UUIDs of GPUs, in the order in which the
 // program is to see them. As in ROCr, the list ends at the first item that names no GPU, or one again.
 func visibleGPUs(list string, uuids []string) (indices []int) {
 	for item := range strings.SplitSeq(list, ",") {

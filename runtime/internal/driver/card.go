@@ -13,6 +13,9 @@ import (
 // Domain is the PCI domain of the GPUs. Hosts do not use it, so the GPUs hide none of their devices.
 const Domain = 0xad
 
+// VisibleVariable lists, in a program's environment, the GPUs that the HSA runtime shows it.
+const VisibleVariable = "ROCR_VISIBLE_DEVICES"
+
 // The weights of links, by which programs rank them.
 const (
 	HostLinkWeight = 20
@@ -40,7 +43,7 @@ func (c Card) ID() uint32 { return 1000 + uint32(c.Node()) }
 // UniqueID is the card's serial number.
 func (c Card) UniqueID() uint64 { return Domain<<56 | uint64(c.Node()) }
 
-// UUID names the card in ROCR_VISIBLE_DEVICES.
+// UUID names the card in VisibleVariable.
 func (c Card) UUID() string { return fmt.Sprintf("GPU-%016x", c.UniqueID()) }
 
 // ShaderEngines counts those of all dies, at 16 compute units or fewer in each.

@@ -21,7 +21,7 @@ func (t *tree) pciDevice(c Card) {
 
 	for name, minor := range map[string]int{fmt.Sprint("card", c.Index): c.Index, fmt.Sprint("renderD", c.renderMinor()): c.renderMinor()} {
 		node := device + "/drm/" + name
-		t.device("dev/dri/" + name)
+		t.device("dev/dri/"+name, drmAnswers(c))
 		t.file(node+"/dev", fmt.Sprint(drmMajor, ":", minor))
 		t.link(node+"/device", device)
 		t.link("sys/class/drm/"+name, node)

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -24,8 +25,8 @@ func Write(root string, gpu *timing.GPU, count int) error {
 		cards[i] = Card{gpu, i}
 	}
 	t := &tree{root: root + ".new"}
-	t.file("sys/module/amdgpu/initstate", "live")
-	t.device("dev/kfd")
+	t.module()
+	t.device("dev/kfd", nil)
 	t.topology(cards, target)
 	for _, c := range cards {
 		t.pciDevice(c)
@@ -35,6 +36,16 @@ func Write(root string, gpu *timing.GPU, count int) error {
 	}
 	_ = os.Rename(root, root+".old") // there is none at first
 	return errors.Join(os.Rename(t.root, root), os.RemoveAll(root+".old"))
+}
+
+// module shows the driver as loaded, among the machine's own modules.
+func (t *tree) module() {
+	t.file("sys/module/amdgpu/initstate", "live")
+	loaded, _ := os.ReadFile("/proc/modules") // a kernel may have none
+	if !bytes.Contains(append([]byte("\n"), loaded...), []byte("\namdgpu ")) {
+		loaded = append(loaded, "amdgpu 0 0 - Live 0x0000000000000000\n"...)
+	}
+	t.binary("proc/modules", loaded)
 }
 
 // tree writes files below a folder, until one fails.
@@ -63,9 +74,9 @@ func (t *tree) binary(path string, data []byte) {
 
 func (t *tree) file(path string, value any) { t.binary(path, fmt.Appendln(nil, value)) }
 
-// device makes a file that opens, but that takes none of the driver's requests.
-func (t *tree) device(path string) {
-	t.create(path, func(full string) error { return os.WriteFile(full, nil, 0o600) })
+// device makes a file that opens for writing too.
+func (t *tree) device(path string, data []byte) {
+	t.create(path, func(full string) error { return os.WriteFile(full, data, 0o600) })
 }
 
 // link makes a relative link, as all of sysfs's are.

@@ -23,12 +23,14 @@ type Finding struct {
 	Err error
 }
 
-// Diagnose looks at what works on this machine, running the compiler to find out.
+type probe struct {
+	name, neededFor string
+	find            func() (string, error)
+}
+
+// Diagnose looks at what works on this machine, running the compiler and the tools to find out.
 func Diagnose(ctx context.Context) []Finding {
-	probes := []struct {
-		name, neededFor string
-		find            func() (string, error)
-	}{
+	probes := []probe{
 		{"JIT back end", "speed", findJIT},
 		{"shared library", "exec", FindLibrary},
 		{"clang", "kernels given as source", func() (string, error) {
@@ -46,7 +48,7 @@ func Diagnose(ctx context.Context) []Finding {
 		}},
 	}
 	var findings []Finding
-	for _, probe := range probes {
+	for _, probe := range append(probes, rocmProbes(ctx)...) {
 		found, err := probe.find()
 		findings = append(findings, Finding{probe.name, probe.neededFor, found, err})
 	}
