@@ -8,7 +8,7 @@ import (
 func (s *Stalls) parts() []*uint64 {
 	return []*uint64{
 		&s.Launch, &s.Issue, &s.VectorBusy, &s.ScalarBusy, &s.MatrixBusy, &s.Dependency, &s.LDS,
-		&s.ScalarMemory, &s.MemoryBusy, &s.Memory, &s.Barrier, &s.Fetch, &s.Idle,
+		&s.ScalarMemory, &s.MemoryBusy, &s.Memory, &s.Barrier, &s.Fetch, &s.Idle, &s.Power,
 	}
 }
 
@@ -22,7 +22,8 @@ func (s *Stalls) total() (cycles float64) {
 func (a *Analysis) counts() []*uint64 {
 	m := &a.Memory
 	counts := append(a.Stalls.parts(), &a.DetailedInstructions, &a.BankConflicts,
-		&m.DRAMReadBytes, &m.DRAMWriteBytes, &m.HostBytes, &m.PeerBytes, &m.TLBMisses, &m.PageWalks)
+		&m.DRAMReadBytes, &m.DRAMWriteBytes, &m.HostBytes, &m.PeerBytes, &m.TLBMisses, &m.PageWalks,
+		&m.RowMisses, &m.Handovers, &m.Prefetches, &m.L1DataBytes, &a.Flops)
 	for _, c := range m.caches() {
 		counts = append(counts, &c.Bytes, &c.Hits, &c.Misses)
 	}
@@ -36,7 +37,7 @@ func (t *Traffic) caches() []*Cache {
 func (a *Analysis) rates() []*float64 {
 	u := &a.Utilization
 	return []*float64{
-		&a.IPC, &a.AchievedWaves,
+		&a.IPC, &a.AchievedWaves, &a.ClockMHz,
 		&u.Vector, &u.Scalar, &u.Matrix, &u.LDS, &u.L1, &u.L2, &u.L3, &u.DRAM, &u.Link, &u.Dispatcher,
 	}
 }
@@ -48,6 +49,7 @@ func (a *Analysis) Append(later *Analysis) {
 	if after > before {
 		a.Bottleneck = later.Bottleneck
 	}
+	a.Joules += later.Joules
 	rates, counts := later.rates(), later.counts()
 	for i, rate := range a.rates() {
 		*rate = (*rate*before + *rates[i]*after) / (before + after) // rounding would freeze a long sum

@@ -21,7 +21,7 @@ func heaviest(candidates ...candidate) candidate {
 
 // bottleneck names what limits a dispatch: its launch, a saturated resource, or else the latency
 // that its waves wait for most, with why there are too few of them to hide it.
-func (m *Model) bottleneck(d *Dispatch, r Result, run *sim.Result) string {
+func (m *Model) bottleneck(d *Dispatch, r Result, run *sim.Result, walking float64) string {
 	a := r.Analysis
 	if 2*a.Stalls.Launch > r.Cycles {
 		return "launch overhead"
@@ -37,6 +37,7 @@ func (m *Model) bottleneck(d *Dispatch, r Result, run *sim.Result) string {
 		candidate{"L1 bandwidth", u.L1}, candidate{"L2 bandwidth", u.L2},
 		candidate{"Infinity Cache bandwidth", u.L3}, candidate{"DRAM bandwidth", u.DRAM},
 		candidate{"link bandwidth", u.Link}, candidate{"the rate at which workgroups are placed", u.Dispatcher},
+		candidate{"page walks", walking},
 	)
 	if resource.weight < saturated {
 		s, memory := &a.Stalls, "memory latency"

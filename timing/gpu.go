@@ -40,6 +40,9 @@ type GPU struct {
 // Names lists the built-in descriptions.
 func Names() []string { return slices.Clone(spec.Names) }
 
+// Validation says with which measurements of hardware a built-in description has been compared.
+func Validation(name string) string { return spec.Validation(name) }
+
 // Load returns the built-in description of that name, or reads one from that TOML file. Each
 // override has the form KEY=VALUE, as in l2.size=8MiB.
 func Load(nameOrFile string, overrides ...string) (*GPU, error) {

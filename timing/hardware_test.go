@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/wavejit/wavejit/runtime"
 )
 
 // The latencies and bandwidths are results of RRZE-HPC/gpu-benches (gpu-latency and gpu-stream).
@@ -28,11 +30,19 @@ func TestLatencyPlateausMatchHardware(t *testing.T) {
 	}
 }
 
+// smallLastCache returns the override that makes a short stream as long, beside the last cache, as a benchmark's 2 GiB.
+func smallLastCache(gpu string) string {
+	if gpu == "mi210" {
+		return "l2.size=256KiB"
+	}
+	return "l3.size=512KiB"
+}
+
 func TestStreamBandwidthsMatchHardware(t *testing.T) {
 	const size, groups = 48 * mib, 48 * mib / 16 / 256
 	for gpu, want := range map[string][2]float64{"mi300a": {2677, 3034}, "mi300x": {4199, 3866}, "mi210": {1370, 1225}, "rx6900xt": {505, 433}} {
 		t.Run(gpu, func(t *testing.T) {
-			r := detailed(t, gpu)
+			r := detailed(t, gpu, smallLastCache(gpu))
 			seconds := func(cycles float64) float64 { return r.Description().Seconds(uint64(cycles)) }
 			read := r.run("sum", groups, 256, r.alloc(4), r.alloc(size))
 			triad := r.run("triad", groups, 256, r.alloc(size), r.alloc(size), r.alloc(size))
@@ -40,7 +50,7 @@ func TestStreamBandwidthsMatchHardware(t *testing.T) {
 			t.Logf("%.0f GB/s; hardware %.0f", got, want)
 			assert.InEpsilonSlice(t, want[:], got[:], 0.1)
 			assert.Equal(t, "DRAM bandwidth", triad.Bottleneck)
-			assert.InEpsilon(t, size, triad.Memory.DRAMWriteBytes, 0.01)
+			assert.InDelta(t, size, triad.Memory.DRAMWriteBytes, float64(r.Description().L2+r.Description().L3), "but for what is still cached")
 		})
 	}
 }
@@ -72,4 +82,20 @@ func TestArithmeticLoopsReachThePublishedPeaks(t *testing.T) {
 			assert.Contains(t, d.Bottleneck, c.bottleneck)
 		})
 	}
+}
+
+// An MI300X ran that roofline benchmark of RRZE-HPC/gpu-benches at 1,320 MHz with packed FP32 at its fastest.
+func TestArithmeticAtThePowerLimitLowersTheClock(t *testing.T) {
+	const share = 38 // of the MI300X's compute units, and so of its power
+	measure := func(limit float64) runtime.Dispatch {
+		r := detailed(t, "mi300x", "compute_units=8", fmt.Sprint("power.idle_w=", 340.0/share), fmt.Sprint("power.limit_w=", limit/share), "power.response_ns=0")
+		return r.run("fma32", 32, 256, r.alloc(mib), 0.5, 100)
+	}
+	free, limited := measure(0), measure(750)
+	assert.Equal(t, []any{2092.0, uint64(0)}, []any{free.ClockMHz, free.Stalls.Power})
+	assert.InEpsilon(t, 1320, limited.ClockMHz, 0.1)
+	assert.InEpsilon(t, 2092/limited.ClockMHz, limited.Seconds/free.Seconds, 0.05)
+	assert.InEpsilon(t, 750.0/share, limited.Joules/limited.Seconds, 0.01)
+	assert.InEpsilon(t, 32*256*100*64*4, limited.Flops, 0.01)
+	assert.InEpsilon(t, 163_400.0/share, limited.Peaks.Vector, 0.01, "AMD's data sheet")
 }

@@ -108,10 +108,10 @@ func TestAShuffleIsTimedWhateverItsLatency(t *testing.T) {
 
 func TestAtomicsOnOneAddressTakeTurns(t *testing.T) {
 	const items = 1 << 16
-	r := detailed(t, "mi300a", "l2.atomic_cycles=2")
+	r := detailed(t, "mi300a", "l2.atomic_cycles=2", "l2.atomic_line_cycles=18")
 	counters := r.alloc(4 * items)
 	apart, together := r.run("count", items/256, 256, counters, 1), r.run("count", items/256, 256, counters, 0)
-	assert.InEpsilon(t, 2*items, busy(together), 0.05)
+	assert.InEpsilon(t, 2*items+18*items/64, busy(together), 0.05)
 	assert.Less(t, 10*busy(apart), busy(together))
 	assert.Equal(t, "contention between atomics", together.Bottleneck)
 }
@@ -142,7 +142,7 @@ func TestResultsAccountForEveryCycleAndInstruction(t *testing.T) {
 	d := r.run("spill", 300, 256, r.alloc(mib), 64)
 	s := d.Stalls
 	assert.Equal(t, d.Cycles, s.Launch+s.Issue+s.VectorBusy+s.ScalarBusy+s.MatrixBusy+s.Dependency+s.LDS+
-		s.ScalarMemory+s.MemoryBusy+s.Memory+s.Barrier+s.Fetch+s.Idle)
+		s.ScalarMemory+s.MemoryBusy+s.Memory+s.Barrier+s.Fetch+s.Idle+s.Power)
 	var count uint64
 	for _, in := range d.Code {
 		count += in.Count
@@ -177,4 +177,38 @@ func TestADeadlockNamesTheWaitingWaves(t *testing.T) {
 	assert.Equal(t, interp.Deadlock, fault.Kind)
 	assert.ErrorContains(t, err, "the 32 waves that can run only loop, and 12 workgroups have no room to start; workgroup (0,0,0) wave 0 waits")
 	r.run("handshake", 8, 256, r.alloc(4), 7)
+}
+
+func TestAResultIsAwaitedInTheNextBlock(t *testing.T) {
+	const rounds, latency = 200, 100
+	r := detailed(t, "rx6900xt", fmt.Sprint("valu.latency=", latency))
+	out := r.alloc(kib)
+	r.run("carried", 1, 32, out, 1)
+	assert.InEpsilon(t, rounds*latency, busy(r.run("carried", 1, 32, out, 2*rounds))-busy(r.run("carried", 1, 32, out, rounds)), 0.02)
+}
+
+func TestOpeningRowsLimitsAScatteredReadButNotAStream(t *testing.T) {
+	const lines, channels, cycleNS = 1 << 15, 32, 45
+	r := detailed(t, "mi210", "dram.banks=1")
+	stream := r.run("strided", lines/256, 256, r.alloc(4*lines), r.alloc(64*lines), 16)
+	scattered := r.run("strided", lines/8/256, 256, r.alloc(4*lines), r.alloc(lines/8*32*kib), 8*kib)
+	assert.InEpsilon(t, lines/8, scattered.Memory.RowMisses, 0.02)
+	assert.InEpsilon(t, lines/8/channels*cycleNS*1.7, busy(scattered), 0.35)
+	assert.Less(t, float64(stream.Memory.RowMisses), 0.75*lines)
+}
+
+func TestDirtyLinesReachDRAMWhenTheyAreEvicted(t *testing.T) {
+	r := detailed(t, "mi210", "l2.size=1MiB")
+	assert.Zero(t, r.run("increment", 512, 256, r.alloc(mib/2)).Memory.DRAMWriteBytes)
+	assert.InEpsilon(t, mib/2, r.run("sum", 512, 256, r.alloc(4), r.alloc(2*mib)).Memory.DRAMWriteBytes, 0.01)
+}
+
+func TestALineThatAnotherDieUpdatedIsHandedOver(t *testing.T) {
+	const size = 4 * mib
+	r := detailed(t, "mi300a", "dies=2")
+	data := r.alloc(size)
+	r.run("increment", size/4/256, 256, data)
+	staying, moving := r.run("increment", size/4/256, 256, data), r.run("increment", size/4/128, 128, data)
+	assert.Zero(t, staying.Memory.Handovers)
+	assert.EqualValues(t, size/128/2, moving.Memory.Handovers)
 }

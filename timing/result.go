@@ -24,6 +24,15 @@ type Analysis struct {
 	Bottleneck string  `json:"bottleneck"`
 	IPC        float64 `json:"ipc"` // wave instructions in a cycle, over the whole GPU
 
+	// Flops counts floating-point operations, and those of matrix products, with every lane of a wave as active.
+	Flops uint64 `json:"flops,omitempty"`
+	Peaks Peaks  `json:"peaks,omitzero"`
+
+	// ClockMHz is the clock that the power limit leaves the shaders. Cycles are always those of the description's.
+	ClockMHz float64 `json:"sustained_mhz,omitempty"`
+	// Joules is an estimate that has not been compared with any measurement of energy.
+	Joules float64 `json:"joules_uncalibrated,omitempty"`
+
 	Occupancy Occupancy `json:"occupancy"`
 	// AchievedWaves is the waves on a SIMD, on average over time and the compute units with work.
 	AchievedWaves float64 `json:"achieved_waves_per_simd"`
@@ -52,8 +61,9 @@ type Stalls struct {
 	MemoryBusy   uint64 `json:"memory_busy"` // the vector memory pipeline is full
 	Memory       uint64 `json:"memory"`      // waiting for vector loads and stores
 	Barrier      uint64 `json:"barrier"`
-	Fetch        uint64 `json:"fetch"` // instruction cache misses and taken branches
-	Idle         uint64 `json:"idle"`  // s_nop and s_sleep
+	Fetch        uint64 `json:"fetch"`           // instruction cache misses and taken branches
+	Idle         uint64 `json:"idle"`            // s_nop and s_sleep
+	Power        uint64 `json:"power,omitempty"` // lost to a lower clock
 }
 
 // Utilization is the part of the execution for which each resource was busy, from 0 to 1. Those of
@@ -80,12 +90,19 @@ type Traffic struct {
 	L2     Cache `json:"l2"`
 	L3     Cache `json:"l3,omitzero"`
 
+	// L1DataBytes is the cycles for which loads and stores kept L1 busy, times its width.
+	L1DataBytes uint64 `json:"l1_data_bytes,omitempty"`
+
 	DRAMReadBytes  uint64 `json:"dram_read_bytes"`
 	DRAMWriteBytes uint64 `json:"dram_write_bytes"`
 	HostBytes      uint64 `json:"host_bytes,omitempty"`
 	PeerBytes      uint64 `json:"peer_bytes,omitempty"`
 	TLBMisses      uint64 `json:"tlb_misses"` // of the first level
 	PageWalks      uint64 `json:"page_walks"`
+
+	RowMisses  uint64 `json:"dram_row_misses,omitempty"`
+	Handovers  uint64 `json:"handovers,omitempty"`  // lines taken from the die that had updated them
+	Prefetches uint64 `json:"prefetches,omitempty"` // lines
 }
 
 // Cache is the requests that reached a cache, each for one line.
@@ -122,6 +139,8 @@ func (m *Model) result(d *Dispatch, e model.Estimate, instructions uint64) Resul
 	part := func(x float64) float64 { return thousandths(min(1, x)) }
 	r.Analysis = &Analysis{
 		DetailedInstructions: e.Simulated,
+		Flops:                uint64(math.Round(run.FlopsEach * float64(instructions))),
+		Peaks:                peaksOf(m.gpu.spec),
 		IPC:                  thousandths(float64(instructions) / float64(r.Cycles)),
 		Occupancy:            m.gpu.Occupancy(d.Resources),
 		AchievedWaves:        thousandths(run.WavesPerSIMD),
@@ -135,7 +154,9 @@ func (m *Model) result(d *Dispatch, e model.Estimate, instructions uint64) Resul
 			Dispatcher: part(run.Busy[sim.Dispatcher]),
 		},
 	}
-	r.Analysis.Bottleneck = m.bottleneck(d, r, run)
+	r.Analysis.Memory.L1DataBytes = uint64(run.Busy[sim.L1Unit] * e.Cycles * float64(run.Processors*m.gpu.spec.CU.Pooled*m.gpu.spec.L1.BytesPerCycle))
+	r.Analysis.Bottleneck = m.bottleneck(d, r, run, usage.Walks)
+	m.throttle(&r, m.loadOf(run, usage, float64(execution), float64(launch)))
 	return r
 }
 
@@ -175,6 +196,7 @@ func (m *Model) traffic(stats *memory.Stats) Traffic {
 		DRAMReadBytes: stats.DRAMReads * line, DRAMWriteBytes: stats.DRAMWrites * line,
 		HostBytes: stats.HostLines * line, PeerBytes: stats.PeerLines * line,
 		TLBMisses: stats.TLB.Accesses - stats.TLB.Hits, PageWalks: stats.Walks,
+		RowMisses: stats.RowMisses, Handovers: stats.Handovers, Prefetches: stats.Prefetches,
 	}
 }
 

@@ -199,14 +199,15 @@ func TestTraceOfARegion(t *testing.T) {
 		succeed(t, "run", path, test.flag, "--trace=trace.csv", "--json=out.json")
 		rows, err := csv.NewReader(strings.NewReader(readText(t, "trace.csv"))).ReadAll()
 		require.NoError(t, err)
-		assert.Equal(t, "process,dispatch,workgroup,wave,pc,exec,instruction,bytes,global,lds,scratch", strings.Join(rows[0], ","))
+		assert.Equal(t, "process,dispatch,workgroup,wave,pc,exec,instruction,bytes,global,lds,scratch,cycle,done,compute_unit,level", strings.Join(rows[0], ","))
 		assert.Len(t, rows[1:], test.waves*int(readRecord(t, "out.json").Total.Instructions)/6)
 		assert.Equal(t, "s_endpgm", rows[len(rows)-1][6])
+		assert.Equal(t, test.flag == "--timing=off", rows[len(rows)-1][11] == "", "its cycle")
 	}
 	succeed(t, "run", path, "--roi=dispatch=1,groups=1", "--trace=trace.csv")
 	text := readText(t, "trace.csv")
-	assert.Regexp(t, `\n0,1,1,0,0x\w+,0x3,"ds_write_b32 [^"]+",4,,0:0x8 1:0xc,\n`, text)
-	assert.Regexp(t, `\n0,1,1,0,0x\w+,0x3,"global_store_dword [^"]+",4,0:0x\w+008 1:0x\w+00c,,\n`, text)
+	assert.Regexp(t, `\n0,1,1,0,0x\w+,0x3,"ds_write_b32 [^"]+",4,,0:0x8 1:0xc,,\d+,\d+,0,lds\n`, text)
+	assert.Regexp(t, `\n0,1,1,0,0x\w+,0x3,"global_store_dword [^"]+",4,0:0x\w+008 1:0x\w+00c,,,\d+,\d+,0,l2\n`, text)
 
 	assert.Contains(t, refuse(t, statusUsage, "run", path, "--roi=dispatch=7", "--trace=trace.csv"), "no instruction")
 	assert.Equal(t, text, readText(t, "trace.csv"))

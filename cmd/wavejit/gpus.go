@@ -35,13 +35,13 @@ func newGPUsCommand() *cobra.Command {
 
 func listGPUs(w io.Writer, overrides []string) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tTARGET\tCUS\tCLOCK\tMEMORY\tPRODUCT")
+	fmt.Fprintln(table, "NAME\tTARGET\tCUS\tCLOCK\tMEMORY\tPRODUCT\tVALIDATED ON")
 	for _, name := range timing.Names() {
 		gpu, err := timing.Load(name, overrides...)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d MHz\t%d GiB\t%s\n", name, gpu.Target, gpu.ComputeUnits, gpu.ClockMHz, gpu.Memory>>30, gpu.Product)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d MHz\t%d GiB\t%s\t%s\n", name, gpu.Target, gpu.ComputeUnits, gpu.ClockMHz, gpu.Memory>>30, gpu.Product, timing.Validation(name))
 	}
 	return table.Flush()
 }

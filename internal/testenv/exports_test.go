@@ -17,7 +17,7 @@ import (
 
 var promise = flag.Bool("promise", false, "add new exported names to testdata/exports.txt")
 
-// exports lists the names of package runtime, and of our types that it exposes, with their types.
+// exports lists the names of packages runtime and policy, and of our types that they expose, with their types.
 type exports struct {
 	lines []string
 	seen  map[*types.TypeName]bool
@@ -94,12 +94,14 @@ func exportedNames(t *testing.T) []string {
 		archives[path] = archive
 	}
 	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(archives[path]) })
-	p, err := packages.Import(module + "runtime")
-	require.NoError(t, err)
 	e := exports{seen: map[*types.TypeName]bool{}}
-	for _, name := range p.Scope().Names() {
-		if object := p.Scope().Lookup(name); object.Exported() {
-			e.add("runtime."+name, types.Unalias(object.Type()))
+	for _, path := range []string{"runtime", "timing/policy"} {
+		p, err := packages.Import(module + path)
+		require.NoError(t, err)
+		for _, name := range p.Scope().Names() {
+			if object := p.Scope().Lookup(name); object.Exported() {
+				e.add(p.Name()+"."+name, types.Unalias(object.Type()))
+			}
 		}
 	}
 	slices.Sort(e.lines)

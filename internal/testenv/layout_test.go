@@ -19,7 +19,7 @@ var mayImport = map[string][]string{
 	"jit":      {"isa", "interp"},
 	"timing":   {"isa", "interp"},
 	"runtime":  {"isa", "loader", "interp", "jit", "timing"},
-	"examples": {"loader", "runtime"},
+	"examples": {"loader", "timing", "runtime"},
 	"perf":     {"isa", "loader", "interp", "jit", "timing", "runtime", "examples"},
 	"cmd":      {"isa", "loader", "interp", "jit", "timing", "runtime", "examples", "perf"},
 	"internal": {}, // plumbing that every folder may import

@@ -16,6 +16,7 @@ const (
 type chart struct {
 	X, Y   axis
 	Series []series
+	Roofs  []roof
 }
 
 type axis struct {
@@ -41,6 +42,32 @@ type series struct {
 type point struct {
 	X, Y  float64
 	Title string
+	Mark  string // a character to write in the dot
+}
+
+// roof is a straight line with a label along it.
+type roof struct {
+	From, To point
+	Label    string
+	At       point // where the label begins, or on a level roof ends
+	Degrees  float64
+}
+
+// addRoof staggers the labels of sloping roofs, which may lie close together.
+func (c *chart) addRoof(label string, from, to point) {
+	const margin, stagger = 8, 105
+	r := roof{From: c.locate(from), To: c.locate(to), Label: label}
+	r.At = r.To
+	if angle := math.Atan2(r.To.Y-r.From.Y, r.To.X-r.From.X); from.Y != to.Y {
+		along := margin + stagger*float64(len(c.Roofs)%2)
+		r.At, r.Degrees = point{X: r.From.X + along*math.Cos(angle), Y: r.From.Y + along*math.Sin(angle)}, angle*180/math.Pi
+	}
+	c.Roofs = append(c.Roofs, r)
+}
+
+func (c *chart) locate(p point) point {
+	p.X, p.Y = across(c.X.place(p.X)), up(c.Y.place(p.Y))
+	return p
 }
 
 func logAxis(label string, low, high float64) axis {
@@ -95,8 +122,7 @@ func newChart(x, y axis) *chart {
 func (c *chart) addSeries(name string, color int, joined bool, points []point) {
 	s := series{Name: name, Color: color}
 	for _, p := range points {
-		p.X, p.Y = across(c.X.place(p.X)), up(c.Y.place(p.Y))
-		if joined {
+		if p = c.locate(p); joined {
 			s.Line += fmt.Sprintf("%.1f,%.1f ", p.X, p.Y)
 		}
 		if p.Title != "" {

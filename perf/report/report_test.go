@@ -38,7 +38,8 @@ func sample(t *testing.T, dispatches int, slowdown uint64) string {
 			d.Analysis = &timing.Analysis{
 				Bottleneck: "DRAM bandwidth", Stalls: timing.Stalls{Memory: 2250, Launch: 750},
 				Utilization: timing.Utilization{Vector: 0.1, DRAM: 0.9},
-				Memory:      timing.Traffic{L2: timing.Cache{Bytes: 4096, HitRate: 0.25}, DRAMReadBytes: 3 << 20},
+				Flops:       6 << 20, Peaks: timing.Peaks{Vector: 45000, L1: 11000, L2: 5000, DRAM: 1600},
+				Memory: timing.Traffic{L2: timing.Cache{Bytes: 4096, HitRate: 0.25}, DRAMReadBytes: 3 << 20},
 				Code: []timing.InstructionTime{
 					{Offset: 0x100, Text: "s_waitcnt vmcnt(0)", Count: 50, StallCycles: 850, File: "/src/fill.hip", Line: 7},
 					{Offset: 0x104, Text: "s_endpgm", Count: 50, StallCycles: 50, File: "/src/fill.hip", Line: 8},
@@ -97,7 +98,8 @@ func TestPageOfALongRun(t *testing.T) {
 	dom := browse(t, html)
 	for _, want := range []string{
 		"fill(float*)", "75.0%", "(149,500,000 to 150,500,000)", "=&lt;script&gt;", "GPU 0, queue 1",
-		"vector memory: 75.0%", "3 MiB", "DRAM 90.0%", "s_waitcnt vmcnt(0)", "94.4%", "fill.hip:7",
+		"vector memory: 75.0%", "3 MiB", "2097 GFLOP/s, 2.00 FLOP for each byte of DRAM, at 66% of its bandwidth", "L2 5000 GB/s",
+		"vector FP32 45000 GFLOP/s", "s_waitcnt vmcnt(0)", "94.4%", "fill.hip:7",
 	} {
 		assert.Contains(t, dom, want)
 	}

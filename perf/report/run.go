@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ type run struct {
 	Findings     []*finding
 	MoreFindings int
 	Timeline     *timeline
-	Roofline     *chart
+	Roofline     *chart // nil if no kernel has floating-point work
 
 	kernels []*kernel // the costliest first
 }
@@ -46,8 +45,9 @@ type kernel struct {
 	Color      int
 	*timing.Analysis
 
-	symbol  string
-	longest uint64 // the cycles of the dispatch whose bottleneck is shown
+	symbol   string
+	analysed float64 // the seconds of the dispatches that have an analysis
+	longest  uint64  // the cycles of the dispatch whose bottleneck is shown
 }
 
 func sumByKernel(record *runtime.Result) (kernels []*kernel, bySymbol map[string]*kernel) {
@@ -74,7 +74,7 @@ func (k *kernel) add(d *runtime.Dispatch) {
 	if d.Analysis == nil {
 		return
 	}
-	if k.Analysis == nil {
+	if k.analysed += d.Seconds; k.Analysis == nil {
 		k.Analysis = new(*d.Analysis)
 		k.Code = slices.Clone(k.Code)
 	} else {
@@ -152,7 +152,7 @@ func (k *kernel) StallShares() []stall {
 		{"matrix unit busy", float64(s.MatrixBusy)},
 		{"scalar unit and memory", float64(s.ScalarBusy + s.ScalarMemory)},
 		{"fetch and idle", float64(s.Fetch + s.Idle)},
-		{"launch", float64(s.Launch)},
+		{"launch and power limit", float64(s.Launch + s.Power)},
 	}
 	var total float64
 	for _, part := range shares {
@@ -167,58 +167,6 @@ func (k *kernel) StallShares() []stall {
 // Caches lists the levels that vector memory goes through.
 func (k *kernel) Caches() []timing.Cache {
 	return []timing.Cache{k.Memory.L1, k.Memory.GL1, k.Memory.L2, k.Memory.L3}
-}
-
-// codeLine is an instruction, with its part of the kernel's stalls.
-type codeLine struct {
-	timing.InstructionTime
-	Source      string // where it differs from the line before
-	Share, Heat float64
-	Gap         bool // lines before it were left out
-}
-
-// Listing returns the code that ran or, if that is long, its hottest lines.
-func (k *kernel) Listing() []codeLine {
-	var total, hottest uint64
-	order := make([]int, len(k.Code))
-	for i, in := range k.Code {
-		order[i], total, hottest = i, total+in.StallCycles, max(hottest, in.StallCycles)
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(k.Code[b].StallCycles, k.Code[a].StallCycles) })
-	order = order[:min(len(order), listedLines)]
-	slices.Sort(order)
-
-	var (
-		lines  []codeLine
-		source string
-	)
-	for n, i := range order {
-		in := k.Code[i]
-		line := codeLine{
-			InstructionTime: in, Gap: n > 0 && order[n-1] != i-1,
-			Share: ratio(float64(in.StallCycles), float64(total)), Heat: ratio(float64(in.StallCycles), float64(hottest)),
-		}
-		if here := fmt.Sprintf("%s:%d", filepath.Base(in.File), in.Line); in.Line > 0 && here != source {
-			line.Source, source = here, here
-		}
-		lines = append(lines, line)
-	}
-	return lines
-}
-
-// roofline scales both axes by the design's own peaks, so one roof serves every design and data type.
-func roofline(kernels []*kernel) *chart {
-	const least, most = 0.01, 100
-	c := newChart(logAxis("arithmetic for each byte of DRAM, over the GPU's balance", least, most),
-		logAxis("part of the arithmetic peak", 0.001, 1))
-	c.addSeries("", colors-1, true, []point{{least, least, ""}, {1, 1, ""}, {most, 1, ""}})
-	for _, k := range kernels[:min(len(kernels), colors-1)] {
-		busy, dram := max(k.Utilization.Vector, k.Utilization.Matrix), k.Utilization.DRAM
-		intensity := busy / math.Max(dram, 1e-9)
-		c.addSeries(k.Name, k.Color, false, []point{{intensity, busy,
-			fmt.Sprintf("%s: arithmetic %.1f%% busy, DRAM %.1f%%", k.Name, 100*busy, 100*dram)}})
-	}
-	return c
 }
 
 // comparison is what changed from one run to another.

@@ -70,7 +70,7 @@ func curves(keys []string, key int, rows [][]string, column int) (sweepChart, bo
 			settings = append(settings, setting)
 		}
 		title := strings.TrimSpace(fmt.Sprintf("%s=%s: %s %s", keys[key], row[key], units.Duration(seconds), setting))
-		lines[setting], slowest = append(lines[setting], point{float64(places[row[key]]), seconds, title}), max(slowest, seconds)
+		lines[setting], slowest = append(lines[setting], point{X: float64(places[row[key]]), Y: seconds, Title: title}), max(slowest, seconds)
 	}
 	if slowest == 0 {
 		return sweepChart{}, false

@@ -200,3 +200,82 @@ kernel void meet(volatile global uint *arrived, int rounds) {
     barrier(CLK_GLOBAL_MEM_FENCE);
   }
 }
+
+// Each wave notes when it ended a long sum. The one that is favoured raises its priority first.
+kernel void race(global ulong *ends, uint favoured, int rounds)
+{
+    if (__builtin_amdgcn_readfirstlane(get_local_id(0)) / 64 == favoured)
+        __builtin_amdgcn_s_setprio(3);
+    float x = get_local_id(0);
+    ROLLED(rounds) UNROLLED(32) x = x * x + 0.25f;
+    if (x != 1.0f)
+        ends[get_local_id(0) / 64] = __builtin_readcyclecounter();
+}
+
+// Each round's only vector instruction needs that of the round before.
+kernel void carried(global float *out, int rounds)
+{
+    float x = get_local_id(0);
+    ROLLED(rounds) x = x * x + 0.25f;
+    out[get_global_id(0)] = x;
+}
+
+// sum, with enough instructions to be sampled.
+kernel void slow_sum(global float *out, global const float4 *in)
+{
+    float4 v = in[get_global_id(0)];
+    UNROLLED(64) v.x = v.x * v.y + v.z;
+    if (v.x + v.w == 12345.0f)
+        *out = 1.0f;
+}
+
+// Each four lanes read one word, stride words after that of the four before.
+kernel void slow_stride(global float *out, global const float *in, int stride)
+{
+    float x = in[get_global_id(0) / 4 * stride];
+    UNROLLED(32) x = x * x + 0.25f;
+    if (x == 12345.0f)
+        *out = 1.0f;
+}
+
+#define LARGE_GROUPS __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+
+// Streams of one double for each work-item. Their LDS limits how many workgroups share a compute unit.
+#define STREAM(name, statement)                                                                    \
+    kernel LARGE_GROUPS void name(global double *a, global const double *restrict b, global const double *restrict c, \
+                     global const double *restrict d, local double *ballast, uint count)            \
+    {                                                                                              \
+        uint i = get_global_id(0);                                                                 \
+        if (i < count) statement;                                                                  \
+        if (count == 1) ballast[i] = 0;                                                            \
+    }
+STREAM(stream_init, a[i] = 0.5)
+STREAM(stream_read, if (b[i] == 7.0) a[i] = 1)
+STREAM(stream_scale, a[i] = 1.5 * b[i])
+STREAM(stream_triad, a[i] = b[i] * c[i] + d[i])
+
+// Every workgroup, of 512 work-items, reads the same vectors again and again.
+kernel LARGE_GROUPS void laps(global float4 *out, global const float4 *in, int vectors, int rounds)
+{
+    float4 total = 0;
+    int at = 0;
+    ROLLED(rounds) UNROLLED(8) {
+        total += in[at + get_local_id(0)];
+        at = at + 512 == vectors ? 0 : at + 512;
+    }
+    out[get_local_id(0)] = total;
+}
+
+#define SPACED(name, Type)                                                     \
+    kernel LARGE_GROUPS void name(global Type *out, global const Type *in, int stride, int zero) \
+    {                                                                          \
+        Type total = 0;                                                        \
+        in += get_local_id(0) % 64 * stride;                                   \
+        ROLLED(40) {                                                           \
+            UNROLLED(8) total += in[4 * u];                                    \
+            in += zero;                                                        \
+        }                                                                      \
+        out[get_local_id(0)] = total;                                          \
+    }
+SPACED(spaced_floats, float)
+SPACED(spaced_doubles, double)

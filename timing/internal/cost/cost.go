@@ -19,7 +19,8 @@ const (
 	Scalar
 	Matrix
 	Branch
-	Idle // s_nop, s_sleep and hints
+	Idle     // s_nop, s_sleep and hints
+	Priority // s_setprio
 	Wait
 	Signal // of a split barrier
 	Barrier
@@ -52,6 +53,14 @@ type Cost struct {
 	Cycles int32 // for which it holds its unit
 	Class  Class
 
+	// Effort is the energy of a cycle of a Vector instruction, in parts of FullEffort.
+	Effort uint8
+	// Shares is the cycles for which a Matrix instruction also holds the vector unit.
+	Shares uint16
+
+	// Flops is the floating-point operations of all its lanes, or the operations of a matrix product.
+	Flops int32
+
 	Accesses       bool // it leaves an interp.Access
 	Writes, Atomic bool
 	Coherent       bool // bypasses the caches above L2
@@ -59,6 +68,9 @@ type Cost struct {
 	Signals Counter
 	Limits  [Counters]uint8 // of a Wait: how many operations may stay outstanding, or isa.NoWait
 }
+
+// FullEffort is that of two multiply-adds in each lane.
+const FullEffort = 4
 
 // Table prices the instructions of one program on one GPU.
 type Table struct {
@@ -72,8 +84,10 @@ func (t Table) Of(in *interp.Inst) Cost {
 	switch c.Class {
 	case Vector:
 		c.Cycles = int32(math.Ceil(float64(t.Program.Lanes) / t.vectorLanes(in)))
+		c.Effort, c.Flops = effort(in), int32(t.Program.Lanes*flopsOfLane(&in.Inst))
 	case Matrix:
-		c.Cycles = t.matrixCycles(in)
+		c.Cycles, c.Flops = t.matrixCycles(in), int32(matrixOperations(in))
+		c.Shares = uint16(min(t.sharedCycles(in, c.Cycles), math.MaxUint16))
 	case Idle:
 		c.Cycles = t.idleCycles(in)
 	case Wait:
@@ -89,6 +103,8 @@ func classify(in *interp.Inst) Class {
 	switch in.Op {
 	case isa.SEndpgm:
 		return End
+	case isa.SSetprio:
+		return Priority
 	case isa.SBarrierSignal, isa.SBarrierSignalIsfirst:
 		return Signal
 	case isa.DsSwizzleB32, isa.DsPermuteB32, isa.DsBpermuteB32:
@@ -153,33 +169,6 @@ func (t Table) vectorLanes(in *interp.Inst) float64 {
 	default:
 		return valu.Lanes
 	}
-}
-
-func (t Table) matrixCycles(in *interp.Inst) int32 {
-	rates, shape := &t.GPU.Matrix, in.Matrix
-	rate := func(input isa.Type) int {
-		switch input {
-		case isa.F64:
-			return rates.F64
-		case isa.F32:
-			return rates.F32
-		case isa.XF32:
-			return max(1, rates.F16/2)
-		case isa.F16:
-			return rates.F16
-		case isa.BF16:
-			return rates.BF16
-		case isa.U4, isa.I4, isa.FP4, isa.FP6, isa.BF6:
-			return rates.Bits4
-		default:
-			return rates.Bits8
-		}
-	}
-	operations := 2 * int(shape.M) * int(shape.N) * int(shape.K) * int(max(shape.Blocks, 1))
-	if in.Op == isa.VSmfmac || in.Op == isa.VSwmmac { // half of A is zeros
-		operations /= 2
-	}
-	return int32(max(1, operations*t.GPU.CU.SIMDs/min(rate(in.Src[0].Type), rate(in.Src[1].Type))))
 }
 
 func (t Table) idleCycles(in *interp.Inst) int32 {

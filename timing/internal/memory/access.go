@@ -1,5 +1,7 @@
 package memory
 
+import "github.com/wavejit/wavejit/timing/policy"
+
 // Kind is what an access does.
 type Kind uint8
 
@@ -10,6 +12,25 @@ const (
 	Write
 	Atomic
 )
+
+// Source is the furthest level that an access waited for.
+type Source uint8
+
+// The sources, from the nearest. A write is served by the cache that accepts it.
+const (
+	NoSource Source = iota
+	FromLDS
+	FromSCache
+	FromL1
+	FromGL1
+	FromL2
+	FromL3
+	FromDRAM
+	FromPeer
+	FromHost
+)
+
+func (s *System) reach(source Source) { s.Furthest = max(s.Furthest, source) }
 
 // Request is one line of an access.
 type Request struct {
@@ -61,8 +82,9 @@ func (p *Port) Vector(now int64, lines []Request, beats int64) (done, busy int64
 		}
 		done = max(done, *slot)
 	}
-	p.free = max(tick, begin+beats<<tickBits)
-	busy = max(beats, (int64(len(lines))*s.service.l1+fills*s.service.l1Fill)>>tickBits)
+	filling := fills * s.service.l1Fill // takes the cycles in which L1 would deliver data
+	p.free = max(tick, begin+beats<<tickBits+filling)
+	busy = (max(beats<<tickBits, int64(len(lines))*s.service.l1) + filling) >> tickBits
 	return max(done, p.Free()-1) + s.latency.l1, busy
 }
 
@@ -109,29 +131,30 @@ func (p *Port) shared(c *cache, level *Level, now int64, r *Request) int64 {
 func (p *Port) miss(now, at int64, r *Request) int64 {
 	s := p.system
 	if r.Buffer.Home != Fresh {
-		at = p.translate(at, r)
+		at = p.translate(now, at, r)
 		if s.Shadow != nil && Watched(r.Line-r.Buffer.FirstLine) {
 			s.Shadow.Pass(p.die.index, *r)
 		}
 	}
 	if p.gl1 == nil {
-		return s.outer(p.die, now, at, r)
+		return p.toL2(now, at, r)
 	}
 	at = max(at, p.gl1.pipe.book(s.earliest(now), s.service.gl1))
 	if r.Kind != Read {
-		return s.outer(p.die, now, at, r) + s.latency.gl1
+		return p.toL2(now, at, r) + s.latency.gl1
 	}
 	s.Stats.GL1.Accesses++
+	s.reach(FromGL1)
 	e, hit := s.lookUp(&p.gl1.cache, levelGL1, at, r)
 	if hit {
 		s.Stats.GL1.Hits++
 	} else {
-		e.setReady(s.outer(p.die, now, at, r))
+		e.setReady(p.toL2(now, at, r))
 	}
 	return e.ready(at) + s.latency.gl1
 }
 
-func (p *Port) translate(at int64, r *Request) int64 {
+func (p *Port) translate(now, at int64, r *Request) int64 {
 	s, page := p.system, r.Line>>p.system.pageShift
 	s.Stats.TLB.Accesses++
 	first, hit := p.tlb.touch(page, at)
@@ -145,125 +168,30 @@ func (p *Port) translate(at int64, r *Request) int64 {
 	}
 	if !hit {
 		s.Stats.Walks++
-		second.setReady(at + s.latency.walk)
+		second.setReady(max(at, p.die.walker.book(s.earliest(now), s.service.walk)) + s.latency.walk)
 	}
 	at = second.ready(at) + s.latency.tlb
 	first.setReady(at)
 	return at
 }
 
-// outer times a request from L2 down. A line's write-back is charged when the line turns dirty,
-// which gives the traffic of charging it at eviction without depending on what ran before.
-func (s *System) outer(d *die, now, at int64, r *Request) int64 {
-	bank := &d.banks[spread(r.Line, uint32(len(d.banks)))]
-	at = max(at, bank.pipe.book(s.earliest(now), s.service.l2))
-	s.Stats.L2.Accesses++
-	if r.Kind == Atomic {
-		at = s.lock(now, at, r)
-	} else if r.Crowd > 0 {
-		at = s.crowd(now, at, r)
+// toL2 is outer for a compute unit's own requests, which the die's prefetcher follows.
+func (p *Port) toL2(now, at int64, r *Request) int64 {
+	s, d := p.system, p.die
+	if d.prefetcher == nil || r.Kind != Read || r.Buffer.Home != Local {
+		return s.outer(d, now, at, r)
 	}
-	if home := r.Buffer.Home; home == Host || home == Peer || r.Kind == Atomic && s.manyDies {
-		return s.below(now, at, r) + s.latency.l2 // L2 is not coherent with these
-	}
-
-	e, hit := s.lookUp(&d.l2, levelL2, at, r)
-	if hit {
-		s.Stats.L2.Hits++
-	}
-	done := e.ready(at)
-	if !hit && r.Kind != Write {
-		fill := *r
-		fill.Kind = Read
-		slot := bank.misses.take()
-		*slot = s.below(now, max(at, *slot), &fill)
-		done = *slot
-		e.setReady(done)
-	}
-	// Dies write their L2 back at the end of each dispatch.
-	if r.Kind >= Write && (e.stamp&dirtyBit == 0 || s.manyDies && e.since(s.start) < 0) {
-		e.stamp |= dirtyBit
-		e.setReady(done)
-		s.Stats.WriteBacks++
-		s.dropElsewhere(d, r.Line)
-		writeBack := *r
-		writeBack.Kind = Write
-		done = max(done, s.below(now, at, &writeBack))
-	}
-	return done + s.latency.l2
-}
-
-func (s *System) dropElsewhere(writer *die, line uint32) {
-	for i := range s.dies {
-		if d := &s.dies[i]; d != writer {
-			d.l2.drop(line)
+	hits := s.Stats.L2.Hits
+	done := s.outer(d, now, at, r)
+	s.prefetches = d.prefetcher.Read(s.prefetches[:0], policy.Read{Line: uint64(r.Line), ComputeUnit: p.index, Hit: s.Stats.L2.Hits > hits})
+	demanded, furthest, lines := s.Stats.L2, s.Furthest, (r.Buffer.End-r.Buffer.Start-1)/uint64(s.gpu.L1.Line)+1
+	for _, line := range s.prefetches {
+		ahead := Request{Buffer: r.Buffer, Line: uint32(line)}
+		if line-uint64(r.Buffer.FirstLine) < lines && d.l2.find(d.l2.setOf(ahead.Line), ahead.Line) < 0 {
+			s.Stats.Prefetches++
+			s.outer(d, now, at, &ahead)
 		}
 	}
-}
-
-// lock makes atomics on one line take turns.
-func (s *System) lock(now, at int64, r *Request) int64 {
-	s.Stats.Atomics++
-	own := r.Rounds * s.service.atomic
-	var start int64
-	if r.Crowd > 0 {
-		start = s.crowd(now, at, r)
-	} else {
-		start = s.lineLocks[spread(r.Line, uint32(len(s.lineLocks)))].book(now, own)
-	}
-	end := max(at, start) + own>>tickBits
-	s.Stats.AtomicWait += end - at
-	return end
-}
-
-// below times a request that L2 passes on. A write is done once it is accepted.
-func (s *System) below(now, at int64, r *Request) int64 {
-	book := func(p *pipe, service int64) { at = max(at, p.book(s.earliest(now), service)) }
-	latency := int64(0)
-	if home := r.Buffer.Home; home == Host || home == Peer {
-		if home == Host {
-			s.Stats.HostLines++
-		} else {
-			s.Stats.PeerLines++
-		}
-		book(&s.linkPipes[home], s.service.link[home])
-		return at + s.latency.link[home] + s.latency.dram
-	}
-
-	channel := spread(r.Line, uint32(len(s.dramPipes)))
-	read, write := r.Kind != Write, r.Kind >= Write
-	var filled *entry
-	if s.gpu.L3.Size > 0 {
-		book(&s.l3Pipes[channel], s.service.l3)
-		s.Stats.L3.Accesses++
-		e, hit := s.lookUp(&s.l3, levelL3, at, r)
-		if hit {
-			s.Stats.L3.Hits++
-		}
-		latency, write = s.latency.l3, write && e.stamp&dirtyBit == 0
-		if write {
-			e.stamp |= dirtyBit
-		}
-		if read = read && !hit; read {
-			filled = e
-		} else if r.Kind != Write {
-			at = e.ready(at)
-		}
-	}
-	if read {
-		s.Stats.DRAMReads++
-		book(&s.dramPipes[channel], s.service.dramRead)
-		latency += s.latency.dram
-	}
-	if write {
-		s.Stats.DRAMWrites++
-		book(&s.dramPipes[channel], s.service.dramWrite)
-	}
-	if filled != nil {
-		filled.setReady(at + s.latency.dram)
-	}
-	if r.Kind == Write {
-		return at
-	}
-	return at + latency
+	s.Stats.L2, s.Furthest = demanded, furthest
+	return done
 }

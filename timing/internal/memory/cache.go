@@ -5,9 +5,12 @@
 package memory
 
 import (
+	"bytes"
+	"fmt"
 	"math"
-	"math/bits"
-	"slices"
+
+	"github.com/wavejit/wavejit/timing/internal/hashing"
+	"github.com/wavejit/wavejit/timing/policy"
 )
 
 // entry is a cache line's tag, and when its data arrived or will arrive.
@@ -21,6 +24,8 @@ const (
 	// longestFill bounds how far ahead a stamp can lie; one further ahead has wrapped round.
 	longestFill = 1 << 22
 )
+
+func (e *entry) dirty() bool { return e.stamp&dirtyBit != 0 }
 
 func (e *entry) setReady(cycle int64) { e.stamp = uint32(cycle)<<1 | e.stamp&dirtyBit }
 
@@ -37,53 +42,79 @@ func (e *entry) ready(now int64) int64 {
 	return now
 }
 
-// cache is set-associative tags. Each set is kept in order of use, the latest first.
+// cache is set-associative tags. Under LRU with few ways, each set is kept in order of use, the latest first.
+// Otherwise lines stay in their ways, and a policy chooses among them.
 type cache struct {
 	entries    []entry
 	sets, ways uint32
-	scatter    bool   // strides of a power of two spread over all sets
-	salt       uint32 // mixed into tags, so that changing it empties the cache
+	salt       uint32 // mixed into the tags of sets in order, so that changing it empties the cache
+	evicted    entry  // what the latest miss replaced
+	indexing
+
+	policy policy.Replacement // nil for sets in order
+	prints []byte             // with a policy, a hash of each way's tag, or zero if it is empty
 }
 
-func newCache(lines, ways int, scatter bool) cache {
-	return cache{entries: make([]entry, lines), sets: uint32(lines / ways), ways: uint32(ways), scatter: scatter}
+// indexing is how a line finds its set.
+type indexing struct {
+	scatter bool  // strides of a power of two spread over all sets
+	shift   uint8 // the cache sees one line in 1<<shift
+
+	// Unless slicing is nil, it chooses among the slices, each of which has its own part of the sets.
+	slicing policy.Mapping
+	slices  uint32
 }
 
-func (c *cache) clear() { c.salt += 0x9E37_79B9 }
-
-// spread maps line to one of n places. Each aligned run of n lines takes every place once, starting
-// from a pseudo-random one.
-func spread(line, n uint32) uint32 {
-	run, place := line>>bits.TrailingZeros32(n), line&(n-1)
-	if n&(n-1) != 0 {
-		run, place = line/n, line%n
+func newCache(lines, ways int, replacement string, index indexing) cache {
+	const mostInOrder = 16
+	c := cache{entries: make([]entry, lines), sets: uint32(lines / ways), ways: uint32(ways), indexing: index}
+	if c.slicing != nil && c.sets%c.slices != 0 {
+		c.slicing = nil
 	}
-	hash := run * 0x9E37_79B9
-	hash = (hash ^ hash>>15) * 0x85EB_CA6B
-	place += uint32(uint64(hash) * uint64(n) >> 32)
-	if place >= n {
-		place -= n
+	if lines > 1 && (replacement != policy.LRU || ways > mostInOrder) {
+		c.policy = policy.Replacements.Find(replacement)(policy.Cache{Sets: int(c.sets), Ways: ways})
+		c.prints = make([]byte, lines)
 	}
-	return place
+	return c
 }
 
-func (c *cache) set(line uint32) []entry {
-	var index uint32
+func (c *cache) clear() {
+	if c.policy == nil {
+		c.salt += 0x9E37_79B9
+	}
+	clear(c.prints)
+}
+
+func (c *cache) setOf(line uint32) uint32 {
+	thinned := line >> c.shift
 	switch {
+	case c.slicing != nil:
+		return hashing.Spread(thinned/c.slices, c.sets/c.slices)*c.slices + uint32(place(c.slicing, line, int(c.slices)))
 	case c.scatter:
-		index = spread(line, c.sets)
+		return hashing.Spread(thinned, c.sets)
 	case c.sets&(c.sets-1) == 0:
-		index = line & (c.sets - 1)
+		return thinned & (c.sets - 1)
 	default:
-		index = line % c.sets
+		return thinned % c.sets
 	}
-	return c.entries[index*c.ways:][:c.ways]
 }
 
-// touch makes line the latest of its set, in place of the oldest if it was absent. A new entry is
-// clean and ready now.
+// place returns the one of n places that a mapping gives a line.
+func place(mapping policy.Mapping, line uint32, n int) int {
+	at := mapping.Place(uint64(line))
+	if uint(at) >= uint(n) {
+		panic(fmt.Sprintf("the mapping %T gave place %d of %d", mapping, at, n))
+	}
+	return at
+}
+
+// touch notes a use of line, and brings it in if it was absent. A new entry is clean and ready now.
 func (c *cache) touch(line uint32, now int64) (e *entry, hit bool) {
-	set, tag := c.set(line), line^c.salt
+	index := c.setOf(line)
+	if c.policy != nil {
+		return c.touchByPolicy(index, line, now)
+	}
+	set, tag := c.entries[index*c.ways:][:c.ways], line^c.salt
 	moved := entry{tag, uint32(now) << 1}
 	for i := range set {
 		set[i], moved = moved, set[i]
@@ -92,24 +123,68 @@ func (c *cache) touch(line uint32, now int64) (e *entry, hit bool) {
 			return &set[0], true
 		}
 	}
+	c.evicted = moved
 	return &set[0], false
 }
 
-// nearlyLost reports whether line is among the oldest eighth of its set.
-func (c *cache) nearlyLost(line uint32) bool {
-	set := c.set(line)
-	return slices.ContainsFunc(set[len(set)-len(set)/8:], func(e entry) bool { return e.tag == line^c.salt })
+func printOf(line uint32) byte { return max(1, byte(line*0x9E37_79B9>>24)) }
+
+func (c *cache) touchByPolicy(index, line uint32, now int64) (e *entry, hit bool) {
+	first := int(index * c.ways)
+	if way := c.find(index, line); way >= 0 {
+		c.policy.Hit(int(index), way)
+		return &c.entries[first+way], true
+	}
+	way := bytes.IndexByte(c.prints[first:][:c.ways], 0)
+	if c.evicted = (entry{}); way < 0 {
+		if way = c.policy.Victim(int(index)); uint(way) >= uint(c.ways) {
+			panic(fmt.Sprintf("the replacement %T gave way %d of %d", c.policy, way, c.ways))
+		}
+		c.evicted = c.entries[first+way]
+	}
+	c.entries[first+way], c.prints[first+way] = entry{line, uint32(now) << 1}, printOf(line)
+	c.policy.Fill(int(index), way, uint64(line))
+	return &c.entries[first+way], false
 }
 
-// drop removes line.
-func (c *cache) drop(line uint32) {
-	set, tag := c.set(line), line^c.salt
-	for i := range set {
-		if set[i].tag == tag {
-			copy(set[i:], set[i+1:])
-			set[len(set)-1] = entry{tag: c.salt}
-			return
+// find returns the way of a set that holds line, or -1.
+func (c *cache) find(index, line uint32) int {
+	set := c.entries[index*c.ways:][:c.ways]
+	if c.policy == nil {
+		for way := range set {
+			if set[way].tag == line^c.salt {
+				return way
+			}
 		}
+		return -1
+	}
+	prints, wanted := c.prints[index*c.ways:][:c.ways], printOf(line)
+	for way := 0; ; way++ {
+		skipped := bytes.IndexByte(prints[way:], wanted)
+		if skipped < 0 {
+			return -1
+		}
+		if way += skipped; set[way].tag == line {
+			return way
+		}
+	}
+}
+
+// nearlyLost reports whether line is among the oldest eighth of a set that is in order.
+func (c *cache) nearlyLost(line uint32) bool {
+	return c.policy == nil && c.find(c.setOf(line), line) >= int(c.ways-c.ways/8)
+}
+
+// drop removes line from its set, unless it has been written since the cycle start.
+func (c *cache) drop(index, line uint32, start int64) {
+	way, set := c.find(index, line), c.entries[index*c.ways:][:c.ways]
+	switch {
+	case way < 0 || set[way].dirty() && set[way].since(start) >= 0:
+	case c.policy != nil:
+		c.prints[int(index*c.ways)+way] = 0
+	default:
+		copy(set[way:], set[way+1:])
+		set[len(set)-1] = entry{tag: c.salt}
 	}
 }
 

@@ -1,5 +1,7 @@
 package memory
 
+import "math"
+
 // A miniature shares resources with compute units that are not simulated, and so cannot tell from its own
 // requests what the caches below L1 hold. A Shadow has measured that.
 
@@ -54,11 +56,27 @@ type standIn struct {
 	missedAt    int64
 }
 
-// Expect tells a miniature how long a late line takes, until it has had a miss of its own.
+// Expect tells a miniature how long a late line takes, until it has had a miss of its own. It also slows each
+// shared level by what the miniature's one pipe cannot show: uneven slices, channels and banks.
 func (s *System) Expect(p *Prices, o *Outcomes) {
 	below := int64(p.belowL2(o))
 	for level, latency := range [levels]int64{s.latency.l2, below, s.latency.dram} {
 		s.standIns[level].missed.setReady(latency)
+	}
+	even := *o
+	even[SharedSlice], even[SharedChannel], even[OpenedRow], even[NewPages] = 0, 0, 0, o[Walked]
+	load, evenLoad := p.Load(o), p.Load(&even)
+	for level, services := range [len(load)][]*int64{
+		loadL2: {&s.service.l2}, loadL3: {&s.service.l3, &s.service.handover},
+		loadDRAM: {&s.service.dramRead, &s.service.dramWrite}, loadWalks: {&s.service.walk},
+	} {
+		for i := 0; i < len(services) && evenLoad[level] > 0; i++ {
+			s.dealt[level] = load[level] / evenLoad[level]
+			*services[i] = int64(float64(*services[i]) * s.dealt[level])
+		}
+	}
+	if misses := &s.dies[0].banks[0].misses; s.dealt[loadL2] > 1 {
+		misses.done = misses.done[:int(math.Ceil(float64(len(misses.done))/s.dealt[loadL2]))]
 	}
 }
 
@@ -76,10 +94,6 @@ func (s *System) lookUp(c *cache, level Outcome, at int64, r *Request) (e *entry
 		e, in.missedAt = &in.missed, at
 	case r.Odds.spend(LateGL1 + level):
 		ready += in.missed.since(in.missedAt)
-	}
-	e.stamp = dirtyBit
-	if r.Kind >= Write && r.Odds.spend(DirtiedL2+level-levelL2) {
-		e.stamp = 0
 	}
 	e.setReady(ready)
 	return e, hit
@@ -100,7 +114,7 @@ func (s *System) earliest(now int64) int64 {
 // crowd holds a contended line for all the requests that r stands for, and returns when r has had its turn.
 func (s *System) crowd(now, at int64, r *Request) int64 {
 	all := ticks(r.Crowd)
-	start := s.lineLocks[spread(r.Line, uint32(len(s.lineLocks)))].book(max(s.start, s.earliest(now)), all)
+	start := s.lockOf(r.Line).book(max(s.start, s.earliest(now)), all)
 	s.drained = max(s.drained, start+all>>tickBits)
 	return max(at, start)
 }

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/wavejit/wavejit/timing/internal/spec"
@@ -17,21 +18,26 @@ const (
 	LateGL1
 	LateL2
 	LateL3
-	DirtiedL2
+	WroteBackL2
 	WroteDRAM
+	HandedOver
 	drawn // those above are for Odds
 
 	Touched
 	LeftL1
-	Translated // it missed the first TLB
-	Walked     // it waited for a walk, its own or another's
-	NewPages
+	Translated    // it missed the first TLB
+	Walked        // it waited for a walk, its own or another's
+	NewPages      // its share of a walk
+	WriteMissedL2 // it was a write that missed L2, and so fetched nothing
 	ReachedL2
 	ReachedL3
 	NearlyLostL2 // it lay with others, and hit among the oldest of its set
 	NearlyLostL3
 	Refetched // it missed a cache that the dispatch had brought it into
 	ReadDRAM
+	OpenedRow
+	SharedSlice   // the part of its die's latest lines that went to its slice
+	SharedChannel // likewise, of the latest to go below L2
 	ToHost
 	ToPeer
 	outcomes
@@ -94,8 +100,9 @@ func (s Stats) Scaled(times float64, o *Outcomes) Stats {
 		return Level{accesses, accesses - round(misses)}
 	}
 	s.L2, s.L3 = missing(s.L2.Accesses, o[MissedL2]), missing(round(o[ReachedL3]), o[MissedL3])
-	s.DRAMReads, s.DRAMWrites, s.WriteBacks = round(o[ReadDRAM]), round(o[WroteDRAM]), round(o[DirtiedL2])
-	s.Walks, s.AtomicWait = round(o[NewPages]/Thinning), int64(float64(s.AtomicWait)*times)
+	s.DRAMReads, s.DRAMWrites, s.WriteBacks = round(o[ReadDRAM]), round(o[WroteDRAM]), round(o[WroteBackL2])
+	s.Handovers, s.RowMisses, s.dealt = round(o[HandedOver]), round(o[OpenedRow]), Load{}
+	s.Walks, s.AtomicWait = round(o[NewPages]), int64(float64(s.AtomicWait)*times)
 	return s
 }
 
@@ -111,8 +118,20 @@ func NewPrices(gpu *spec.GPU) *Prices {
 	return &Prices{gpu, newLatencies(gpu), newServices(gpu, Whole(gpu))}
 }
 
-// Load is the cycles for which some lines keep each shared level busy: GL1, L2, L3, DRAM and the two links.
-type Load [6]float64
+// Load is the cycles for which some lines keep each shared level busy.
+type Load [loads]float64
+
+// The levels of a Load.
+const (
+	loadGL1 = iota
+	loadL2
+	loadL3
+	loadDRAM
+	loadHost
+	loadPeer
+	loadWalks
+	loads
+)
 
 // Load returns that of o.
 func (p *Prices) Load(o *Outcomes) Load {
@@ -120,30 +139,45 @@ func (p *Prices) Load(o *Outcomes) Load {
 	cycles := func(lines float64, service int64, pipes int) float64 {
 		return lines * float64(service) / float64(pipes<<tickBits)
 	}
+	// Lines that keep to some of the places have only their bandwidth.
+	narrowing := func(shared, all float64, places int) float64 { return max(1, shared*float64(places)/max(all, 1e-9)) }
+	channels := gpu.DRAM.Channels
+	camping := narrowing(o[SharedChannel], max(o[ReachedL3], o[ReadDRAM]+o[WroteDRAM]), channels)
 	load := Load{
-		0, cycles(o[ReachedL2], s.l2, gpu.L2.Slices*gpu.ActiveDies()), cycles(o[ReachedL3], s.l3, gpu.DRAM.Channels),
-		cycles(o[ReadDRAM], s.dramRead, gpu.DRAM.Channels) + cycles(o[WroteDRAM], s.dramWrite, gpu.DRAM.Channels),
-		cycles(o[ToHost], s.link[Host], 1), cycles(o[ToPeer], s.link[Peer], 1),
+		loadL2: cycles(o[ReachedL2], s.l2, gpu.L2.Slices*gpu.ActiveDies()) * narrowing(o[SharedSlice], o[ReachedL2], gpu.L2.Slices),
+		loadL3: (cycles(o[ReachedL3], s.l3, channels) + cycles(o[HandedOver], s.handover, channels)) * camping,
+		loadDRAM: camping * max(cycles(o[ReadDRAM], s.dramRead, channels)+cycles(o[WroteDRAM], s.dramWrite, channels),
+			cycles(o[OpenedRow], s.row, channels*gpu.DRAM.Banks)),
+		loadHost: cycles(o[ToHost], s.link[Host], 1), loadPeer: cycles(o[ToPeer], s.link[Peer], 1),
+		loadWalks: cycles(o[NewPages], s.walk, gpu.ActiveDies()),
 	}
 	if gpu.GL1.Size > 0 {
-		load[0] = cycles(o[LeftL1], s.gl1, arrayCaches(gpu))
+		load[loadGL1] = cycles(o[LeftL1], s.gl1, arrayCaches(gpu))
 	}
 	return load
 }
 
 // LoadOf is Load for what a run has counted.
 func (p *Prices) LoadOf(stats *Stats) Load {
-	return p.Load(&Outcomes{
-		LeftL1: float64(stats.GL1.Hits + stats.L2.Accesses), ReachedL2: float64(stats.L2.Accesses),
+	load := p.Load(&Outcomes{
+		LeftL1: float64(stats.GL1.Hits + stats.L2.Accesses), ReachedL2: float64(stats.L2.Accesses + stats.Prefetches),
 		ReachedL3: float64(stats.L3.Accesses), ReadDRAM: float64(stats.DRAMReads), WroteDRAM: float64(stats.DRAMWrites),
+		HandedOver: float64(stats.Handovers), OpenedRow: float64(stats.RowMisses), NewPages: float64(stats.Walks),
 		ToHost: float64(stats.HostLines), ToPeer: float64(stats.PeerLines),
 	})
+	for level, times := range stats.dealt {
+		load[level] *= cmp.Or(times, 1)
+	}
+	return load
 }
 
 // Usage relates the counts of a dispatch to the bandwidth of so many cycles.
 func (p *Prices) Usage(stats *Stats, cycles float64) Usage {
 	load := p.LoadOf(stats)
-	return Usage{L2: load[1] / cycles, L3: load[2] / cycles, DRAM: load[3] / cycles, Link: max(load[4], load[5]) / cycles}
+	return Usage{
+		L2: load[loadL2] / cycles, L3: load[loadL3] / cycles, DRAM: load[loadDRAM] / cycles,
+		Link: max(load[loadHost], load[loadPeer]) / cycles, Walks: load[loadWalks] / cycles,
+	}
 }
 
 // Walk returns the latency of a page walk.
@@ -164,21 +198,21 @@ func (p *Prices) Miss() float64 {
 }
 
 func (p *Prices) belowL2(o *Outcomes) float64 {
-	return float64(p.latency.l3) + float64(p.latency.dram)*min(1, o[ReadDRAM]/max(o[MissedL2]-o[DirtiedL2], 1))
+	return float64(p.latency.l3) + float64(p.latency.dram)*min(1, o[ReadDRAM]/max(o[MissedL2]-o[WriteMissedL2], 1))
 }
 
 // Hold returns the cycles for which a request keeps others from its line, wherever they come from.
 func (p *Prices) Hold(kind Kind, rounds int64) float64 {
 	gpu, s := p.gpu, &p.service
-	held := s.l2 / int64(gpu.ActiveDies())
+	held, locked := s.l2/int64(gpu.ActiveDies()), s.atomicLine+rounds*s.atomic
 	switch {
 	case kind != Atomic:
 	case gpu.ActiveDies() == 1:
-		held = max(held, rounds*s.atomic)
+		held = max(held, locked)
 	case gpu.L3.Size > 0:
-		held = max(s.l3, rounds*s.atomic)
+		held = max(s.l3, locked)
 	default:
-		held = max(s.dramRead+s.dramWrite, rounds*s.atomic)
+		held = max(s.dramRead+s.dramWrite, locked)
 	}
 	return float64(held) / (1 << tickBits)
 }

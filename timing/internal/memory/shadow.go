@@ -1,16 +1,21 @@
 package memory
 
-import "github.com/wavejit/wavejit/timing/internal/spec"
+import (
+	"github.com/wavejit/wavejit/timing/internal/hashing"
+	"github.com/wavejit/wavejit/timing/internal/spec"
+	"github.com/wavejit/wavejit/timing/policy"
+)
 
 // Thinning is how many lines each watched line stands for.
 const Thinning = 16
 
 // Watched reports whether a Shadow sees the line at that index of a buffer. It sees one of each aligned
-// run of Thinning lines, so dense data is counted exactly, and no stride falls in with it.
+// run of Thinning lines, so dense data is counted exactly, and no stride falls in with it. Each of Thinning
+// such runs has it in another place, so that interleaved slices get equal shares.
 func Watched(index uint32) bool {
-	hash := index / Thinning * 0x9E37_79B9
-	hash = (hash ^ hash>>15) * 0x85EB_CA6B
-	return hash>>28 == index%Thinning
+	run := index / Thinning
+	hash := hashing.Mix(run / Thinning)
+	return ((run^hash>>20)*(hash>>24|1)+hash>>28)%Thinning == index%Thinning
 }
 
 // Shadow is the caches of a whole GPU, Thinning times smaller, for the watched lines of every workgroup.
@@ -20,6 +25,35 @@ type Shadow struct {
 	latency latencies // of the real caches
 	stats   Stats
 	fills   [1 << 15]fill // by a hash of the line and its cache
+
+	slices   []tally // by die. Both are nil under a hashed mapping, which is even
+	channels *tally
+}
+
+// tally counts the places of the latest watched lines, which stand for about as many lines as can be in flight.
+type tally struct {
+	latest [256]uint16
+	counts []uint16
+	seen   int
+}
+
+// add returns the part of the latest lines that went to the same place.
+func (t *tally) add(place int) (share float64) {
+	if t.seen > 0 {
+		share = float64(t.counts[place]) / float64(min(t.seen, len(t.latest)))
+	}
+	oldest := &t.latest[t.seen%len(t.latest)]
+	if t.seen++; t.seen > len(t.latest) {
+		t.counts[*oldest]--
+	}
+	*oldest = uint16(place)
+	t.counts[place]++
+	return share
+}
+
+func (t *tally) clear() {
+	t.seen = 0
+	clear(t.counts)
 }
 
 // Touch is a watched line of an access.
@@ -41,17 +75,30 @@ func NewShadow(gpu *spec.GPU) *Shadow {
 	h := &Shadow{system: newSystem(gpu, Whole(gpu), Thinning)}
 	h.latency = h.system.latency
 	h.system.latency, h.system.service, h.system.Stats = latencies{}, services{}, &h.stats
+	for i := 0; i < gpu.ActiveDies() && gpu.L2.Mapping != policy.Hashed; i++ {
+		h.slices = append(h.slices, tally{counts: make([]uint16, gpu.L2.Slices)})
+	}
+	if gpu.DRAM.Mapping != policy.Hashed {
+		h.channels = &tally{counts: make([]uint16, gpu.DRAM.Channels)}
+	}
 	return h
 }
 
 // BeginDispatch must precede the touches of each.
-func (h *Shadow) BeginDispatch() { h.system.BeginDispatch(h.system.start + 1) }
+func (h *Shadow) BeginDispatch() {
+	h.system.BeginDispatch(h.system.start + 1)
+	for i := range h.slices {
+		h.slices[i].clear()
+	}
+	if h.channels != nil {
+		h.channels.clear()
+	}
+}
 
 // Pass lets a request of a die through to L2, and measures nothing.
 func (h *Shadow) Pass(die int, r Request) {
 	s := h.system
 	s.dies[die].tlb.touch(r.Line>>s.pageShift, s.start)
-	r.Line /= Thinning
 	s.outer(&s.dies[die], s.start, s.start, &r)
 }
 
@@ -60,7 +107,6 @@ func (h *Shadow) Pass(die int, r Request) {
 func (h *Shadow) Measure(t *Touch, o *Outcomes) float64 {
 	s, r := h.system, t.Request
 	p, page := &s.Ports[t.Unit], r.Line>>s.pageShift
-	r.Line /= Thinning
 	o[Touched]++
 	if r.Kind == Read {
 		if _, hit := p.l1.touch(r.Line, s.start); hit {
@@ -74,8 +120,12 @@ func (h *Shadow) Measure(t *Touch, o *Outcomes) float64 {
 			h.wait(t, page, levels, p.die.index, &o[Walked])
 		} else {
 			o[Walked]++
-			o[NewPages]++
-			h.noteFill(t, page, levels, p.die.index, float64(h.latency.walk), o)
+			// A walk is seen whichever line of the page is watched, unless gathers keep losing the page.
+			if h.noteFill(t, page, levels, p.die.index, float64(h.latency.walk), o) && t.Gather {
+				o[NewPages]++
+			} else {
+				o[NewPages] += 1.0 / Thinning
+			}
 		}
 	}
 	viaGL1 := r.Kind == Read && p.gl1 != nil
@@ -104,14 +154,23 @@ func (h *Shadow) measureOuter(t *Touch, r *Request, d *die, o *Outcomes) (latenc
 	stats := &h.stats
 	o[ReachedL2]++
 	o[MissedL2] += float64(stats.L2.Accesses - stats.L2.Hits)
-	o[DirtiedL2] += float64(stats.WriteBacks)
+	o[WroteBackL2] += float64(stats.WriteBacks)
+	o[HandedOver] += float64(stats.Handovers)
+	o[OpenedRow] += float64(stats.RowMisses)
 	o[ReachedL3] += float64(stats.L3.Accesses)
 	o[MissedL3] += float64(stats.L3.Accesses - stats.L3.Hits)
 	o[ReadDRAM] += float64(stats.DRAMReads)
 	o[WroteDRAM] += float64(stats.DRAMWrites)
 	o[ToHost] += float64(stats.HostLines)
 	o[ToPeer] += float64(stats.PeerLines)
+	if h.slices != nil {
+		o[SharedSlice] += h.slices[d.index].add(h.system.slicing.Place(uint64(r.Line)))
+	}
+	if below := max(stats.L3.Accesses, stats.DRAMReads+stats.DRAMWrites); h.channels != nil && below > 0 {
+		o[SharedChannel] += float64(below) * h.channels.add(h.system.channelling.Place(uint64(r.Line)))
+	}
 	if r.Kind == Write {
+		o[WriteMissedL2] += float64(stats.L2.Accesses - stats.L2.Hits)
 		return 0
 	}
 	if stats.L2.Hits > 0 {
@@ -137,12 +196,14 @@ func (h *Shadow) fillOf(line uint32, level, cache int) (f *fill, key uint32) {
 	return &h.fills[key*0x85EB_CA6B>>17], key
 }
 
-func (h *Shadow) noteFill(t *Touch, line uint32, level, cache int, latency float64, o *Outcomes) {
+// noteFill reports whether the dispatch has fetched the line before.
+func (h *Shadow) noteFill(t *Touch, line uint32, level, cache int, latency float64, o *Outcomes) (again bool) {
 	f, key := h.fillOf(line, level, cache)
-	if f.key == key {
+	if again = f.key == key; again {
 		o[Refetched]++
 	}
 	*f = fill{key, t.Group, t.Site, t.At, float32(latency)}
+	return again
 }
 
 // wait returns the cycles that a hit has yet to wait for its line, and adds to late what part of the miss that

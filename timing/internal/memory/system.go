@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/wavejit/wavejit/timing/internal/spec"
+	"github.com/wavejit/wavejit/timing/policy"
 )
 
 // Shape is the part of a GPU that a System serves.
@@ -52,14 +53,20 @@ type Stats struct {
 	WriteBacks            uint64 // of L2
 	HostLines, PeerLines  uint64
 	Walks, Atomics        uint64
+	Handovers, Prefetches uint64 // lines
+	RowMisses             uint64
 
 	AtomicWait int64 // cycles that atomics waited for others on their line
+
+	// dealt is the loads that a miniature's own counts do not tell, as multiples of those that they do.
+	dealt Load
 }
 
 // Port is the first-level caches of one compute unit.
 type Port struct {
 	system         *System
 	die            *die
+	index          int
 	l1, tlb        cache
 	icache, scache *cache
 	gl1            *arrayCache
@@ -74,9 +81,11 @@ type arrayCache struct {
 }
 
 type die struct {
-	l2, tlb cache
-	banks   []bank
-	index   int
+	l2, tlb    cache
+	banks      []bank
+	walker     pipe
+	prefetcher policy.Prefetcher // nil for none
+	index      int
 }
 
 type bank struct {
@@ -89,6 +98,9 @@ type System struct {
 	Stats *Stats
 	Ports []Port // by compute unit
 
+	// Furthest rises with each request that leaves L1, until its reader resets it.
+	Furthest Source
+
 	// Shadow, if set, is shown the watched lines that leave L1.
 	Shadow *Shadow
 
@@ -97,13 +109,21 @@ type System struct {
 	l3    cache
 	start int64 // of the dispatch
 
+	slicing, channelling policy.Mapping
+	late                 [levels]bool // the level writes a dirty line when it evicts it
+	owners               []owner      // by a line's low bits; nil if handovers are free
+	prefetches           []uint64
+
 	l3Pipes, dramPipes []pipe
+	dramBanks          []dramBank // nil if rows are free
+	rowSpan            uint32     // the lines of a row, in all channels together
 	linkPipes          [Fresh]pipe
 	lineLocks          []pipe // serialise atomics, by a hash of the line
 
 	miniature bool
 	standIns  [levels]standIn
 	drained   int64
+	dealt     Load
 
 	thinning  int // how many times smaller its caches are than the GPU's
 	manyDies  bool
@@ -121,6 +141,7 @@ type latencies struct {
 // services are the ticks for which a line holds each resource.
 type services struct {
 	l1, l1Fill, gl1, l2, l3, dramRead, dramWrite, atomic int64
+	atomicLine, handover, row, walk                      int64
 	link                                                 [Fresh]int64
 }
 
@@ -145,7 +166,15 @@ func newServices(gpu *spec.GPU, shape Shape) services {
 	perLine := func(bandwidth float64, pipes int) int64 {
 		return ticks(line * float64(pipes) / (gpu.BytesPerCycle(bandwidth) * cmp.Or(shape.Share, 1)))
 	}
+	shared := func(ns float64, pipes int) int64 { // a miniature has one pipe for them all
+		if shape.Share > 0 {
+			ns /= shape.Share * float64(pipes)
+		}
+		return ticks(gpu.Cycles(ns))
+	}
 	return services{
+		atomicLine: ticks(gpu.L2.AtomicLineCycles), row: ticks(gpu.Cycles(gpu.DRAM.RowCycleNS)),
+		handover: shared(gpu.L2.HandoverNS, gpu.DRAM.Channels), walk: shared(gpu.TLB.WalkIntervalNS, gpu.ActiveDies()),
 		l1: ticks(gpu.L1.LineCycles), atomic: ticks(gpu.L2.AtomicCycles),
 		l1Fill:    ticks(max(0, line/float64(gpu.L1.FillBytes)-gpu.L1.LineCycles)),
 		gl1:       ticks(line / (float64(gpu.GL1.BytesPerCycle) * shape.arrays(gpu))),
@@ -173,10 +202,22 @@ func newSystem(gpu *spec.GPU, shape Shape, thinning int) *System {
 	}
 	channels, banks, banksServed := shape.pipes(gpu)
 	s.l3Pipes, s.dramPipes, s.lineLocks = make([]pipe, channels), make([]pipe, channels), make([]pipe, locks)
-	s.l3, s.dies = s.newCache(l3, gpu.L3.Ways, true), make([]die, shape.Dies)
+	slicing, channelling := gpu.L2.Mapping, gpu.DRAM.Mapping
+	s.slicing, s.channelling = policy.Mappings.Find(slicing)(banks), policy.Mappings.Find(channelling)(channels)
+	s.late[levelL3] = gpu.DRAM.WriteAtEviction == 1
+	s.late[levelL2] = s.late[levelL3] && !s.manyDies
+	s.addOwnersAndRows()
+	s.l3, s.dies = s.newCache(l3, gpu.L3.Ways, gpu.L3.Replacement, indexing{scatter: true}), make([]die, shape.Dies)
+	sliced := indexing{scatter: true, slices: uint32(banks)}
+	if slicing != policy.Hashed { // which would only scatter the lines again
+		sliced.slicing = s.slicing
+	}
 	for i := range s.dies {
 		d := &s.dies[i]
-		*d = die{l2: s.newCache(l2, gpu.L2.Ways, true), tlb: newTLB(gpu.TLB.L2Entries), banks: make([]bank, banks), index: i}
+		*d = die{l2: s.newCache(l2, gpu.L2.Ways, gpu.L2.Replacement, sliced), tlb: newTLB(gpu.TLB.L2Entries), banks: make([]bank, banks), index: i}
+		if gpu.L2.Prefetcher != policy.None {
+			d.prefetcher = policy.Prefetchers.Find(gpu.L2.Prefetcher)()
+		}
 		for j := range d.banks {
 			d.banks[j].misses = newSlots(int(math.Ceil(float64(gpu.L2.Misses) * banksServed)))
 		}
@@ -185,12 +226,31 @@ func newSystem(gpu *spec.GPU, shape Shape, thinning int) *System {
 	return s
 }
 
-func (s *System) newCache(size spec.Size, ways int, scatter bool) cache {
-	lines := max(1, int(size/s.gpu.L1.Line)/s.thinning)
-	return newCache(lines, min(ways, lines), scatter)
+// addOwnersAndRows leaves them out of a miniature, which is told their effect.
+func (s *System) addOwnersAndRows() {
+	gpu := s.gpu
+	if s.miniature {
+		return
+	}
+	if s.manyDies && gpu.L2.HandoverNS > 0 { // as many are kept as the caches have lines
+		lines := max(gpu.L3.Size, gpu.L2.Size*spec.Size(gpu.ActiveDies())) / gpu.L1.Line / spec.Size(s.thinning)
+		s.owners = make([]owner, 1<<bits.Len64(uint64(max(lines, 1)-1)))
+	}
+	if gpu.DRAM.RowCycleNS > 0 {
+		s.dramBanks = make([]dramBank, (gpu.DRAM.Channels+s.thinning-1)/s.thinning*gpu.DRAM.Banks)
+		s.rowSpan = uint32(gpu.DRAM.Row/gpu.L1.Line) * uint32(gpu.DRAM.Channels)
+	}
 }
 
-func newTLB(entries int) cache { return newCache(entries, min(entries, tlbWays), true) }
+func (s *System) newCache(size spec.Size, ways int, replacement string, index indexing) cache {
+	lines := max(1, int(size/s.gpu.L1.Line)/s.thinning)
+	index.shift = uint8(bits.TrailingZeros(uint(s.thinning)))
+	return newCache(lines, min(ways, lines), replacement, index)
+}
+
+func newTLB(entries int) cache {
+	return newCache(entries, min(entries, tlbWays), policy.LRU, indexing{scatter: true})
+}
 
 // addPorts puts processor p on die p % Dies, and lets neighbours on a die share what they share.
 func (s *System) addPorts(shape Shape) {
@@ -201,16 +261,16 @@ func (s *System) addPorts(shape Shape) {
 		for processor := d; processor < shape.Processors; processor += shape.Dies {
 			for unit := range pooled {
 				if onDie%gpu.ICache.SharedBy == 0 {
-					port.icache = new(s.newCache(gpu.ICache.Size, gpu.ICache.Ways, false))
+					port.icache = new(s.newCache(gpu.ICache.Size, gpu.ICache.Ways, policy.LRU, indexing{}))
 				}
 				if onDie%gpu.SCache.SharedBy == 0 {
-					port.scache = new(s.newCache(gpu.SCache.Size, gpu.SCache.Ways, false))
+					port.scache = new(s.newCache(gpu.SCache.Size, gpu.SCache.Ways, policy.LRU, indexing{}))
 				}
 				if gpu.GL1.Size > 0 && (onDie == 0 || shape.Share == 0 && onDie%gpu.GL1.SharedBy == 0) {
-					port.gl1 = &arrayCache{cache: s.newCache(gpu.GL1.Size, gpu.GL1.Ways, true), index: processor}
+					port.gl1 = &arrayCache{cache: s.newCache(gpu.GL1.Size, gpu.GL1.Ways, gpu.GL1.Replacement, indexing{scatter: true}), index: processor}
 				}
-				port.l1, port.tlb = s.newCache(gpu.L1.Size, gpu.L1.Ways, false), newTLB(gpu.TLB.L1Entries)
-				port.misses = newSlots(gpu.L1.Misses)
+				port.l1, port.tlb = s.newCache(gpu.L1.Size, gpu.L1.Associativity(), gpu.L1.Replacement, indexing{}), newTLB(gpu.TLB.L1Entries)
+				port.misses, port.index = newSlots(gpu.L1.Misses), processor*pooled+unit
 				s.Ports[processor*pooled+unit] = port
 				onDie++
 			}
@@ -230,7 +290,8 @@ func (s *System) BeginDispatch(now int64) {
 	if s.miniature { // every compute unit starts at once, so there is nothing to catch up on
 		begin := pipe(now << tickBits)
 		s.l3Pipes[0], s.dramPipes[0], s.dies[0].banks[0].pipe = begin, begin, begin
-		s.linkPipes[Host], s.linkPipes[Peer] = begin, begin
+		s.linkPipes[Host], s.linkPipes[Peer], s.dies[0].walker = begin, begin, begin
+		s.Stats.dealt = s.dealt
 	}
 }
 
@@ -244,12 +305,12 @@ func (p *Port) Invalidate() {
 
 // Usage is the part of some cycles for which each shared resource was busy.
 type Usage struct {
-	L2, L3, DRAM, Link float64
+	L2, L3, DRAM, Link, Walks float64
 }
 
 // Flush returns the cycles that several dies add to a dispatch, by writing their L2 back after its
-// last wave. Those lines have already been charged to the level below, so they add no more than the
-// cycles for which it was idle.
+// last wave. Those lines have already been charged to the level below, which held the dispatch up as far as
+// that level was busy.
 func Flush(gpu *spec.GPU, stats *Stats, cycles float64) float64 {
 	if gpu.ActiveDies() == 1 || stats.WriteBacks == 0 {
 		return 0
@@ -266,5 +327,5 @@ func Flush(gpu *spec.GPU, stats *Stats, cycles float64) float64 {
 		bandwidth = gpu.L3.Bandwidth
 		busy = max(busy, moving(stats.L3.Accesses, bandwidth))
 	}
-	return min(dirty/gpu.BytesPerCycle(bandwidth), max(0, cycles-busy))
+	return dirty / gpu.BytesPerCycle(bandwidth) * max(0, 1-busy/cycles)
 }

@@ -167,7 +167,7 @@ func (d *Device) MustPace(work *Dispatch) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch processors := uint64(d.gpu.Processors()); {
-	case d.target < leastDoubt || traits.Waits || k.waits:
+	case d.target < leastDoubt || !d.gpu.Sampleable() || traits.Waits || k.waits:
 		return true
 	case traits.Elects && work.groups() <= processors*uint64(d.gpu.Occupancy(work.Needs).Groups):
 		return true

@@ -54,6 +54,7 @@ func (r *Run) lines(w *wave, op *tape.Op, h tape.Header) []memory.Request {
 		r.requests = append(r.requests, request)
 	}
 	w.data += h.Lines()
+	r.touched = len(r.requests) > 0
 	if r.Guide != nil && len(r.requests) > 0 {
 		r.Guide.Access(w.group.index, float64(w.timed-int64(len(w.ops)))/float64(w.tape.Instructions), op, r.requests)
 	}
@@ -65,6 +66,11 @@ func (r *Run) scratchBase(w *wave) uint64 {
 	simd := w.group.processor.index*len(w.group.processor.simds) + w.simd.index
 	slot := uint64(int(w.slot)*len(r.processors)*len(w.group.processor.simds) + simd)
 	return r.space.ScratchBase(slot, w.tape.Scratch)
+}
+
+// accepts reports whether an instruction that comes at t can be queued now, to the same effect.
+func (u *computeUnit) accepts(now, t int64) bool {
+	return !u.granted && t <= u.Free() && u.Free() <= now+queueCycles
 }
 
 // vectorMemory issues op, or queues w behind the others that wait for the pipeline.
@@ -83,7 +89,7 @@ func (r *Run) vectorMemory(w *wave, op *tape.Op) (issued bool) {
 	done, busy := unit.Vector(r.now, r.lines(w, op, h), h.Beats())
 	r.busy[L1Unit] += busy
 	if h.LDSCycles() > 0 { // a FLAT access, or a load straight to LDS
-		w.expect(cost.LDSOps, r.bookLDS(unit, h)+int64(r.gpu.LDS.Latency), false)
+		w.expect(cost.LDSOps, r.bookLDS(w, r.now, h)+int64(r.gpu.LDS.Latency), false)
 		if h.Lines() == 0 {
 			done = r.now
 		}
@@ -102,12 +108,9 @@ func (r *Run) grant(unit *computeUnit) {
 	r.schedule(w, max(r.now, unit.Free()-queueCycles))
 }
 
-// scalarMemory returns when op issues.
-func (r *Run) scalarMemory(w *wave, op *tape.Op) int64 {
-	unit := &w.simd.free[cost.Scalar]
-	t := r.stall(op, ScalarBusy, r.now, *unit)
-	*unit = t + r.issueCycles
-	r.busy[ScalarUnit] += r.issueCycles
+// scalarMemory returns when, from t on, op issues.
+func (r *Run) scalarMemory(w *wave, op *tape.Op, t int64) int64 {
+	t = r.book(w, op, cost.Scalar, t, r.issueCycles)
 	done := r.now + r.issueCycles
 	if op.Accesses {
 		lines := r.lines(w, op, w.header())
@@ -119,17 +122,17 @@ func (r *Run) scalarMemory(w *wave, op *tape.Op) int64 {
 	return t
 }
 
-// localMemory returns when op issues.
-func (r *Run) localMemory(w *wave, op *tape.Op, h tape.Header, latency int) int64 {
-	unit := w.simd.unit
-	t := r.stall(op, LDSWait, r.now, unit.ldsFree-queueCycles)
+// localMemory returns when, from t on, op issues.
+func (r *Run) localMemory(w *wave, op *tape.Op, t int64, h tape.Header, latency int) int64 {
+	t = r.stall(op, LDSWait, t, w.simd.unit.ldsFree-queueCycles)
 	w.data += h.Lines()
-	w.expect(op.Signals, r.bookLDS(unit, h)+int64(latency), false)
+	w.expect(op.Signals, r.bookLDS(w, t, h)+int64(latency), false)
 	return t
 }
 
-// bookLDS returns when the banks are done with an access. One that uses none still crosses them.
-func (r *Run) bookLDS(unit *computeUnit, h tape.Header) int64 {
+// bookLDS returns when the banks are done with an access that comes at t. One that uses none still crosses them.
+func (r *Run) bookLDS(w *wave, t int64, h tape.Header) int64 {
+	unit := w.simd.unit
 	cycles := h.LDSCycles()
 	if cycles == 0 {
 		cycles = int64(max(1, r.Kernel.WaveSize/r.gpu.LDS.Banks))
@@ -138,5 +141,6 @@ func (r *Run) bookLDS(unit *computeUnit, h tape.Header) int64 {
 	r.busy[LDSUnit] += cycles
 	r.LDSCycles += cycles
 	r.LDSConflicts += h.Conflicts()
-	return unit.ldsFree
+	w.ldsFree = max(unit.ldsFree, max(w.ldsFree, t)+cycles)
+	return w.ldsFree
 }

@@ -44,7 +44,7 @@ func (r *Run) releaseBarrier(g *group) {
 		op := &w.ops[0]
 		t := r.stall(op, BarrierWait, w.since, g.opens)
 		w.passed = false
-		r.advance(w, op)
 		r.schedule(w, r.occupy(Issuing, t, r.issueCycles))
+		r.advance(w)
 	}
 }

@@ -1,20 +1,22 @@
 package sim
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/wavejit/wavejit/timing/internal/tape"
+	"github.com/wavejit/wavejit/timing/policy"
 )
 
-// dispatcher places the workgroups of one die. Workgroup i belongs to die i % dies.
+// dispatcher places the workgroups of one die.
 type dispatcher struct {
 	event     wave
 	die       int
 	nextGroup uint64
-	cursor    int // the processor to try first
-	room      int // for workgroups
-	limit     int // of workgroups on a processor
+	room      int   // for workgroups
+	rooms     []int // the same, by processor of the die
 	free      float64
 	waiting   bool // for room
 }
@@ -28,6 +30,7 @@ type group struct {
 	resident  int   // waves that have not retired
 	barrier   queue // the waves that wait at it
 	arrived   int   // those, and the waves that have signalled it
+	started   int64
 	opens     int64 // when waves could leave it after it last completed
 
 	// Of a live run.
@@ -43,16 +46,28 @@ func (r *Run) beginDispatchers() {
 		r.processors[i].used, r.processors[i].nextSIMD = false, 0
 	}
 	dies, limit := r.shape.Dies, r.gpu.Occupancy(r.Kernel).Groups
+	r.placement = policy.Placements.Find(r.gpu.Command.Placement)(policy.Grid{First: r.First, End: r.End, Dies: dies})
 	for die := range r.dispatchers {
-		d := &r.dispatchers[die]
+		d, processors := &r.dispatchers[die], (len(r.processors)-die+dies-1)/dies
 		*d = dispatcher{
-			die: die, cursor: die, limit: limit, free: float64(r.now),
-			room:      (len(r.processors) - die + dies - 1) / dies * limit,
-			nextGroup: r.First + (uint64(die+dies)-r.First%uint64(dies))%uint64(dies),
+			die: die, free: float64(r.now), nextGroup: r.groupFor(die, r.First),
+			room: processors * limit, rooms: slices.Repeat([]int{limit}, processors),
 		}
 		d.event = wave{state: dispatching, dispatcher: d}
 		r.wake(d)
 	}
+}
+
+// groupFor returns the first workgroup of a die from some number on, or the end.
+func (r *Run) groupFor(die int, from uint64) uint64 {
+	for ; from < r.End; from++ {
+		if its := r.placement.Die(from); its == die {
+			break
+		} else if uint(its) >= uint(r.shape.Dies) {
+			panic(fmt.Sprintf("the placement %T gave die %d of %d", r.placement, its, r.shape.Dies))
+		}
+	}
+	return from
 }
 
 func (r *Run) buildProcessors() {
@@ -108,15 +123,14 @@ func (r *Run) wake(d *dispatcher) {
 	r.schedule(&d.event, max(r.now, int64(math.Ceil(d.free))))
 }
 
-// dispatch places a workgroup on the next processor of the die that has room.
+// dispatch places a workgroup on a processor of the die that has room.
 func (r *Run) dispatch(d *dispatcher) {
-	var p *processor
-	for p == nil || p.groups == d.limit {
-		p = &r.processors[d.cursor]
-		if d.cursor += len(r.dispatchers); d.cursor >= len(r.processors) {
-			d.cursor = d.die
-		}
+	at := r.placement.Processor(d.die, d.nextGroup, d.rooms)
+	if uint(at) >= uint(len(d.rooms)) || d.rooms[at] == 0 {
+		panic(fmt.Sprintf("the placement %T gave processor %d, with rooms of %v", r.placement, at, d.rooms))
 	}
+	p := &r.processors[at*len(r.dispatchers)+d.die]
+	d.rooms[at]--
 	p.groups++
 	p.used = true
 	d.room--
@@ -124,8 +138,8 @@ func (r *Run) dispatch(d *dispatcher) {
 	if n := len(r.spareGroups); n > 0 {
 		g, r.spareGroups = r.spareGroups[n-1], r.spareGroups[:n-1]
 	}
-	g.index, g.processor = d.nextGroup, p
-	d.nextGroup += uint64(len(r.dispatchers))
+	g.index, g.processor, g.started = d.nextGroup, p, r.now
+	d.nextGroup = r.groupFor(d.die, d.nextGroup+1)
 	if r.Recorded == nil {
 		r.current, r.need = g, Need{Kind: Workgroup, Number: g.index}
 		return
@@ -151,7 +165,7 @@ func (r *Run) place(g *group, tapes []tape.Wave) {
 		w := &g.waves[i]
 		w.reset(g, s, slot, &tapes[i])
 		w.index = int32(i)
-		r.schedule(w, r.now)
+		r.schedule(w, r.occupy(Fetching, r.now, int64(r.gpu.Command.StartCycles)))
 	}
 	r.wake(r.dispatcherOf(p))
 }
@@ -180,6 +194,7 @@ func (r *Run) retire(w *wave) {
 	r.spareGroups = append(r.spareGroups, g)
 	g.processor.groups--
 	d := r.dispatcherOf(g.processor)
+	d.rooms[g.processor.index/len(r.dispatchers)]++
 	if d.room++; d.waiting {
 		r.wake(d)
 	}

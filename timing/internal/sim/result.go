@@ -46,9 +46,11 @@ type OpStats struct {
 type Result struct {
 	Cycles       int64 // from the first placement to the last retirement
 	Instructions uint64
+	FlopsEach    float64 // of an instruction, on average
 
 	WaveCycles   [Reasons]int64
 	Busy         [Units]float64 // the part of the cycles, over the processors that had work
+	Effort       float64        // the mean energy of a busy vector unit, as a part of the most
 	Processors   int            // that had work
 	WavesPerSIMD float64        // resident on those, on average
 

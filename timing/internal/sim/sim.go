@@ -10,6 +10,7 @@ import (
 	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/spec"
 	"github.com/wavejit/wavejit/timing/internal/tape"
+	"github.com/wavejit/wavejit/timing/policy"
 )
 
 // Machine is a GPU, or a miniature of one. It outlives dispatches.
@@ -46,6 +47,9 @@ type Job struct {
 	// Buffers has the first places to look for an address of the tapes, which may be of another dispatch.
 	Buffers []*memory.Buffer
 
+	// Listen, if set, is told of every instruction as it issues.
+	Listen func(Issue)
+
 	// Guide is for a miniature.
 	Guide Guide
 }
@@ -67,6 +71,12 @@ type Run struct {
 	Result
 
 	issueCycles, aluLatency int64
+	controlCycles           int64
+	lead                    int64 // how far a wave may issue ahead of the simulated cycle
+	arbitrates              bool
+	candidates              []policy.Wave
+	placement               policy.Placement
+	entered                 []uint64 // how often each block was, by its ID
 	wavesPerGroup           int
 	busy                    [Units]int64
 	processors              []processor
@@ -78,8 +88,10 @@ type Run struct {
 	code     *memory.Buffer
 	requests []memory.Request
 
-	began  int64
-	events int
+	issued  int64 // the cycle of the latest instruction
+	touched bool  // its access had a line
+	began   int64
+	events  int
 	live
 }
 
@@ -97,7 +109,9 @@ func (m *Machine) Begin(job Job) *Run {
 }
 
 // Resume must follow any other run that the Machine has had meanwhile.
-func (r *Run) Resume() { r.Machine.Memory.Stats = &r.Result.Memory }
+func (r *Run) Resume() {
+	r.Machine.Memory.Stats, r.Machine.Memory.Furthest = &r.Result.Memory, memory.NoSource
+}
 
 // Advance simulates until the run needs something, which must be supplied before the next call.
 func (r *Run) Advance() Need {
@@ -113,6 +127,8 @@ func (r *Run) Advance() Need {
 		switch w := r.next(); w.state {
 		case dispatching:
 			r.dispatch(w.dispatcher)
+		case arbitrating:
+			r.arbitrate(w.arbiter)
 		case retiring:
 			r.retire(w)
 		default:
@@ -134,6 +150,9 @@ func (m *Machine) Replay(ctx context.Context, job Job) (result *Result, err erro
 func (r *Run) begin(job Job) {
 	r.Job, r.Result, r.now = job, Result{}, r.Clock
 	r.issueCycles, r.aluLatency = int64(r.gpu.CU.IssueCycles), int64(r.gpu.VALU.Latency)
+	const leadInstructions, leastLead = 16, 32
+	r.controlCycles, r.lead = int64(r.gpu.CU.ControlCycles), max(leadInstructions*r.issueCycles, leastLead)
+	r.arbitrates, r.entered = r.gpu.CU.Scheduler != policy.Arrival, r.entered[:0]
 	r.busy, r.wavesPerGroup, r.began, r.events = [Units]int64{}, job.Kernel.Waves(), r.now, 0
 	r.buffers, r.code, r.blocks = r.buffers[:0], nil, tape.Index{Code: job.Code}
 	r.writer.Use(job.Code)
@@ -158,9 +177,7 @@ func (r *Run) Finish() *Result {
 			r.Processors++
 		}
 	}
-	for _, op := range r.Ops {
-		r.Instructions += op.Count
-	}
+	r.countOps()
 	processorCycles := float64(r.Cycles) * float64(max(1, r.Processors))
 	simds, pooled := float64(r.gpu.ProcessorSIMDs()), float64(r.gpu.CU.Pooled)
 	for unit, count := range [Dispatcher]float64{simds, simds, simds, pooled, pooled} {
@@ -173,6 +190,25 @@ func (r *Run) Finish() *Result {
 	result := r.Result
 	r.Job = Job{}
 	return &result
+}
+
+// countOps turns the counts of blocks into those of their instructions.
+func (r *Run) countOps() {
+	var effort, flops uint64
+	for id, times := range r.entered {
+		if times == 0 {
+			continue
+		}
+		ops := r.blocks.Block(tape.BlockID(id)).Ops
+		for i := range ops {
+			r.Ops[ops[i].ID].Count += times
+			effort += times * uint64(ops[i].Effort) * uint64(ops[i].Cycles)
+			flops += times * uint64(ops[i].Flops)
+		}
+		r.Instructions += times * uint64(len(ops))
+	}
+	r.FlopsEach = float64(flops) / float64(max(1, r.Instructions))
+	r.Effort = float64(effort) / cost.FullEffort / float64(max(1, r.busy[VectorUnit]))
 }
 
 // processor holds workgroups: a compute unit, or on RDNA a pair of them.
@@ -188,6 +224,8 @@ type simd struct {
 	unit  *computeUnit
 	slots uint64 // those in use
 	index int
+
+	arbiters [cost.Matrix + 1]*arbiter // made when first needed
 }
 
 type computeUnit struct {

@@ -13,7 +13,9 @@ type state uint8
 const (
 	issuing state = iota
 	granted       // it has waited its turn for the vector memory pipeline
+	picked        // or for a unit of its SIMD
 	retiring
+	arbitrating // not a wave: an arbiter's event
 	dispatching // not a wave: a dispatcher's event
 )
 
@@ -24,20 +26,21 @@ type wave struct {
 	ops  []tape.Op // the rest of the current block
 	simd *simd
 
-	state   state
-	fetched bool  // the line of ops[0] has been asked for
-	made    uint8 // counts vector results, to index results
-	slot    uint8
-	index   int32
+	state    state
+	fetched  bool // the line of ops[0] has been asked for
+	slot     uint8
+	priority uint8
+	index    int32
 
 	tape        *tape.Wave
 	block, data int    // how much of it has been timed
 	timed       int64  // instructions
+	carried     int64  // when the results of earlier blocks are all there
 	nextPC      uint64 // after the current block, unless it branches
 	group       *group
 	since       int64 // when it began to wait in a queue
 
-	results [tape.Window]int64
+	ldsFree int64 // when the banks are done with its latest access
 
 	// outstanding holds, for each counter, when its operations complete, oldest first. The lowest
 	// bit tells scalar loads from LDS operations.
@@ -45,7 +48,10 @@ type wave struct {
 
 	signalled, passed bool // a split barrier, which has then completed before the wave waited for it
 
+	scoreboard
+
 	dispatcher *dispatcher
+	arbiter    *arbiter
 }
 
 func (w *wave) reset(g *group, s *simd, slot int, t *tape.Wave) {
@@ -56,15 +62,11 @@ func (w *wave) reset(g *group, s *simd, slot int, t *tape.Wave) {
 	}
 }
 
-// longestRun is how many instructions in a row a wave may issue to one unit before others get a turn.
-const longestRun = 16
-
-// step issues from w until it must wait. t runs ahead of the simulated cycle only over
-// instructions that no other wave can affect.
+// step issues from w until it must wait. t runs ahead of the simulated cycle by a few instructions, which book
+// their units as if they came now. So no unit stands idle for them, and each gets all of its work.
 func (r *Run) step(w *wave) {
-	t, streak := r.now, 0
-	var held *int64 // the unit that w has just had
-	for {
+	t, horizon := r.now, r.now+r.lead
+	for t <= horizon {
 		if len(w.ops) == 0 {
 			if t = r.enterBlock(w, t); t < 0 {
 				return
@@ -76,40 +78,55 @@ func (r *Run) step(w *wave) {
 				break
 			}
 			t, w.fetched = r.fetch(w, op), true
+			continue
+		}
+		if op.Needs != 0 || w.carried > t {
+			t = r.stall(op, Dependency, t, w.operandsReady(op, t))
 		}
 		switch op.Class {
 		case cost.Vector, cost.Scalar, cost.Matrix:
-			unit := &w.simd.free[op.Class]
-			if op.Needs != 0 {
-				t = r.stall(op, Dependency, t, w.results[(w.made-op.Needs)%tape.Window])
+			if r.arbitrates && !r.contend(w, op, t) {
+				return
 			}
-			if streak++; t > r.now && (unit != held || t > *unit || streak > longestRun) {
+			if op.Class == cost.Matrix && t > max(r.now, w.simd.free[cost.Matrix]) { // it outlasts its issue
 				r.schedule(w, t)
 				return
 			}
-			t, held = r.compute(w, op, unit, t), unit
+			start := r.book(w, op, op.Class, t, int64(op.Cycles))
+			horizon += start - t
+			t = r.compute(w, op, start)
 		case cost.Wait:
-			t = r.occupy(Issuing, r.await(w, op, op.Limits, t), r.issueCycles)
+			t = r.occupy(Issuing, r.await(w, op, op.Limits, r.control(w, op, t)), r.issueCycles)
 		case cost.Branch:
-			t = r.occupy(Issuing, t, r.issueCycles)
+			t = r.occupy(Issuing, r.control(w, op, t), r.issueCycles)
+		case cost.Priority:
+			const levels = 4
+			w.priority = uint8(op.Inst.Imm) % levels
+			r.arbitrates = r.arbitrates || w.priority > 0
+			fallthrough
 		case cost.Idle:
 			t = r.occupy(Idling, t, int64(op.Cycles))
+		case cost.ScalarMemory:
+			t = r.occupy(Issuing, r.scalarMemory(w, op, t), r.issueCycles)
+		case cost.LDS:
+			t = r.occupy(Issuing, r.localMemory(w, op, t, w.header(), r.gpu.LDS.Latency), r.issueCycles)
+		case cost.CrossLane:
+			t = r.occupy(Issuing, r.localMemory(w, op, t, 0, r.gpu.LDS.CrossLaneLatency), r.issueCycles)
 		default:
-			if t > r.now {
-				r.schedule(w, t)
-				return
-			}
-			if t = r.interact(w, op); t < 0 {
+			if t = r.interact(w, op, t); t < 0 {
 				return
 			}
 		}
-		r.advance(w, op)
+		r.advance(w)
 	}
 	r.schedule(w, t)
 }
 
-func (r *Run) advance(w *wave, op *tape.Op) {
-	r.Ops[op.ID].Count++
+// advance follows the issue of w's next instruction.
+func (r *Run) advance(w *wave) {
+	if r.Listen != nil {
+		r.tell(w)
+	}
 	w.ops, w.fetched = w.ops[1:], false
 }
 
@@ -125,6 +142,7 @@ func (r *Run) stall(op *tape.Op, reason Reason, t, ready int64) int64 {
 
 func (r *Run) occupy(reason Reason, t, cycles int64) int64 {
 	r.WaveCycles[reason] += cycles
+	r.issued = t
 	return t + cycles
 }
 
@@ -141,10 +159,14 @@ func (r *Run) enterBlock(w *wave, t int64) int64 {
 		}
 		return -1
 	}
-	b := r.blocks.Block(w.tape.Blocks[w.block])
+	id := w.tape.Blocks[w.block]
+	b := r.blocks.Block(id)
 	w.block++
-	w.ops, w.timed = b.Ops, w.timed+int64(len(b.Ops))
-	if int(b.LastID) >= len(r.Ops) {
+	w.ops, w.timed, w.carried, w.own = b.Ops, w.timed+int64(len(b.Ops)), w.last, 0
+	if int(id) >= len(r.entered) {
+		r.entered = append(r.entered, make([]uint64, int(id)+1-len(r.entered))...)
+	}
+	if r.entered[id]++; int(b.LastID) >= len(r.Ops) {
 		more := len(r.Code.Ops()) - len(r.Ops)
 		r.Ops = append(r.Ops, make([]OpStats, more)...)
 		r.buffers = append(r.buffers, make([]*memory.Buffer, more)...)
@@ -165,24 +187,42 @@ func (r *Run) fetch(w *wave, op *tape.Op) int64 {
 		r.Guide.Fetch(&request)
 	}
 	ready := w.simd.unit.Fetch(r.now, &request)
+	r.Machine.Memory.Furthest = memory.NoSource
 	r.FetchWait += ready - r.now
 	return r.stall(op, Fetching, r.now, ready)
 }
 
-// compute issues op to a unit of w's SIMD, and returns when w can issue again.
-func (r *Run) compute(w *wave, op *tape.Op, unit *int64, t int64) int64 {
+// book takes a unit of w's SIMD for some cycles, and returns when, from t on, op has it.
+func (r *Run) book(w *wave, op *tape.Op, class cost.Class, t, cycles int64) int64 {
+	unit := &w.simd.free[class]
+	free := max(*unit, r.now)
+	*unit = free + cycles
+	r.busy[class] += cycles
+	return r.stall(op, Reason(class), t, free)
+}
+
+// control returns when a branch or a wait issues.
+func (r *Run) control(w *wave, op *tape.Op, t int64) int64 {
+	if r.controlCycles == 0 {
+		return t
+	}
+	return r.book(w, op, cost.Scalar, t, r.controlCycles)
+}
+
+// compute follows the booking of op's unit, and returns when w can issue again.
+func (r *Run) compute(w *wave, op *tape.Op, t int64) int64 {
 	cycles := int64(op.Cycles)
-	t = r.stall(op, Reason(op.Class), t, *unit)
-	*unit = t + cycles
-	r.busy[op.Class] += cycles
-	if op.Class != cost.Scalar {
-		w.results[w.made%tape.Window] = t + max(cycles, r.aluLatency)
-		w.made++
-	}
+	held := cycles
 	if op.Class == cost.Matrix { // it runs beside the wave's other instructions
-		cycles = 0
+		if held = int64(op.Shares); held > 0 {
+			t = r.book(w, op, cost.Vector, t, held)
+			r.busy[VectorUnit] -= held // it is kept idle
+		}
 	}
-	return r.occupy(Issuing, t, max(cycles, r.issueCycles))
+	if op.Lingers {
+		w.produce(op, t+max(cycles, r.aluLatency))
+	}
+	return r.occupy(Issuing, t, max(held, r.issueCycles))
 }
 
 // await returns when, from t on, no counter is above its limit.
@@ -198,7 +238,10 @@ func (r *Run) await(w *wave, op *tape.Op, limits [cost.Counters]uint8, t int64) 
 			reason = LDSWait + Reason(done&1)
 		}
 		t = r.stall(op, reason, t, done>>1)
-		w.outstanding[counter] = list[:copy(list, list[n:])]
+		w.outstanding[counter] = list[:0]
+		if n < len(list) {
+			w.outstanding[counter] = list[:copy(list, list[n:])]
+		}
 	}
 	return t
 }
@@ -219,14 +262,18 @@ func (w *wave) expect(counter cost.Counter, done int64, scalar bool) {
 	w.outstanding[counter] = append(list, entry)
 }
 
-// interact issues an instruction that involves more than w's SIMD, at the simulated cycle. It
-// returns when w can issue again, or -1 if w has been set aside.
-func (r *Run) interact(w *wave, op *tape.Op) int64 {
-	t := r.now
+// interact issues an instruction that other waves can notice, and so only at the simulated cycle or behind a
+// queue that lasts until t. It returns when w can issue again, or -1 if w has been set aside.
+func (r *Run) interact(w *wave, op *tape.Op, t int64) int64 {
+	if t > r.now && (op.Class != cost.VectorMemory || !w.simd.unit.accepts(r.now, t)) {
+		r.schedule(w, t)
+		return -1
+	}
 	switch op.Class {
 	case cost.End:
 		t = r.await(w, op, [cost.Counters]uint8{}, t)
-		r.advance(w, op)
+		r.issued = t
+		r.advance(w)
 		r.end(w, t)
 		return -1
 	case cost.Signal:
@@ -239,12 +286,6 @@ func (r *Run) interact(w *wave, op *tape.Op) int64 {
 		if !r.vectorMemory(w, op) {
 			return -1
 		}
-	case cost.ScalarMemory:
-		t = r.scalarMemory(w, op)
-	case cost.LDS:
-		t = r.localMemory(w, op, w.header(), r.gpu.LDS.Latency)
-	case cost.CrossLane:
-		t = r.localMemory(w, op, 0, r.gpu.LDS.CrossLaneLatency)
 	case cost.Invalidate:
 		w.simd.unit.Invalidate()
 	default:

@@ -21,6 +21,7 @@ type field struct {
 	value     reflect.Value
 	low, high float64
 	fallback  string // the value if none is given, or empty if one must be
+	policy    string // the kind that it names, if it does
 }
 
 // fields lists the keys of g in the order in which they print.
@@ -34,7 +35,7 @@ func appendFields(list []field, prefix string, table reflect.Value) []field {
 		case value.Kind() == reflect.Struct:
 			list = appendFields(list, key+".", value)
 		default:
-			f := field{key: key, value: value, fallback: member.Tag.Get("default")}
+			f := field{key: key, value: value, fallback: member.Tag.Get("default"), policy: member.Tag.Get("policy")}
 			low, high, _ := strings.Cut(member.Tag.Get("range"), ",")
 			f.low, _ = strconv.ParseFloat(low, 64)
 			f.high, _ = strconv.ParseFloat(high, 64)
@@ -77,6 +78,9 @@ func (f field) set(text string) error {
 	if f.value.Kind() == reflect.String {
 		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
 			return fmt.Errorf("%s: %q is not one line of UTF-8 text", f.key, text)
+		}
+		if f.policy != "" {
+			text = strings.ToLower(strings.TrimSpace(text))
 		}
 		f.value.SetString(text)
 		return nil
@@ -148,7 +152,7 @@ func (g *GPU) TOML() string {
 			}
 		}
 		line := key + " = " + f.literal()
-		if f.value.Kind() != reflect.String {
+		if f.value.Kind() != reflect.String || f.policy != "" {
 			line = fmt.Sprintf("%-28s # %s", line, g.notes[f.key])
 		}
 		out.WriteString(line + "\n")

@@ -199,7 +199,10 @@ func (g *GPU) validate() error {
 	for _, p := range []struct {
 		key   string
 		value Size
-	}{{"l1.line", g.L1.Line}, {"l1.sector", g.L1.Sector}, {"tlb.page", g.TLB.Page}, {"lds.banks", Size(g.LDS.Banks)}} {
+	}{
+		{"l1.line", g.L1.Line}, {"l1.sector", g.L1.Sector}, {"tlb.page", g.TLB.Page}, {"dram.row", g.DRAM.Row},
+		{"l1.word_banks", Size(g.L1.WordBanks)}, {"l1.tag_banks", Size(g.L1.TagBanks)}, {"lds.banks", Size(g.LDS.Banks)},
+	} {
 		if p.value&(p.value-1) != 0 {
 			return fmt.Errorf("%s must be a power of two, not %d", p.key, p.value)
 		}
@@ -210,7 +213,7 @@ func (g *GPU) validate() error {
 		ways int
 	}{
 		{"icache", g.ICache.Size, g.ICache.Ways}, {"scache", g.SCache.Size, g.SCache.Ways},
-		{"l1", g.L1.Size, g.L1.Ways}, {"gl1", g.GL1.Size, g.GL1.Ways},
+		{"l1", g.L1.Size, g.L1.Associativity()}, {"gl1", g.GL1.Size, g.GL1.Ways},
 		{"l2", g.L2.Size, g.L2.Ways}, {"l3", g.L3.Size, g.L3.Ways},
 	} {
 		if c.size%(g.L1.Line*Size(c.ways)) != 0 {
@@ -218,5 +221,5 @@ func (g *GPU) validate() error {
 				c.key, c.size, c.key, c.ways, g.L1.Line)
 		}
 	}
-	return nil
+	return g.checkPolicies()
 }

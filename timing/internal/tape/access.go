@@ -29,7 +29,7 @@ func (c *Writer) appendAccess(data []uint64, op *Op, access *interp.Access, scra
 		if op.Inst.Mem.Space == isa.Image {
 			header = c.texelBeats(access, lanes) << 16
 		} else {
-			header = c.beats(access) << 16
+			header = max(c.beats(access), c.tagCycles(data[at+1:])) << 16
 		}
 		if header |= uint64(lines); lines > 2 && lines*int(c.GPU.L1.Line) > sparseness*bytes {
 			header |= gatherBit
@@ -59,16 +59,19 @@ func globalLanes(access *interp.Access) uint64 {
 func (c *Code) texelBeats(access *interp.Access, lanes uint64) uint64 {
 	const firstOfEachFour = 0x1111_1111_1111_1111
 	fours := bits.OnesCount64((lanes | lanes>>1 | lanes>>2 | lanes>>3) & firstOfEachFour)
-	bytes, width := 4*access.Bytes*(1+len(access.Further)), int(c.GPU.L1.BytesPerCycle)
+	bytes, width := 4*access.Bytes*(1+len(access.Further)), c.GPU.L1.BytesPerCycle
 	return uint64(fours * ((bytes + width - 1) / width))
 }
 
 // beats returns the cycles that an access takes to cross L1, which serves lanes in fours. Four that
 // are consecutive or all alike move at full width, narrow data as dwords. Others take a cycle for
-// each sector that they touch.
+// each sector that they touch, or for each word in their busiest bank.
 func (c *Code) beats(access *interp.Access) uint64 {
 	width, size := uint64(c.GPU.L1.BytesPerCycle), uint64(access.Bytes)
 	whole, sector := 4*max(size, 4), uint64(c.GPU.L1.Sector)
+	if size > 4 {
+		whole = max(whole, 4*uint64(c.GPU.L1.WideLane))
+	}
 	var bytes uint64
 	for first := 0; first < interp.MaxLanes; first += 4 {
 		active := access.Global >> first & 0xF
@@ -84,11 +87,47 @@ func (c *Code) beats(access *interp.Access) uint64 {
 		consecutive := on1&(step1-(1-leader)*size)|on2&(step2-(2-leader)*size)|on3&(step3-(3-leader)*size) == 0
 		if consecutive || step1|step2|step3 == 0 || access.Swizzled>>first&0xF != 0 {
 			bytes += whole
+			continue
+		}
+		four := [4]uint64{base, base + step1, base + step2, base + step3}
+		if banks := uint64(c.GPU.L1.WordBanks); banks > 0 && size <= 8 {
+			bytes += max(whole, width*countClashes(four, max(size, 4), banks))
 		} else {
-			bytes += max(whole, width*countSectors(base, base+step1, base+step2, base+step3, sector))
+			bytes += max(whole, width*countSectors(four[0], four[1], four[2], four[3], sector))
 		}
 	}
 	return (bytes + width - 1) / width
+}
+
+// tagCycles returns those that the busiest bank of L1's tags needs for some lines.
+func (c *Code) tagCycles(lines []uint64) (cycles uint64) {
+	const mostBanks = 64
+	l1 := &c.GPU.L1
+	if l1.TagBankCycles == 0 || len(lines) < 2 {
+		return 0
+	}
+	var counts [mostBanks]uint16
+	shift, mask := bits.TrailingZeros64(uint64(l1.Line))%64, uint64(l1.TagBanks-1)%mostBanks
+	for _, line := range lines {
+		counts[line>>shift&mask]++
+	}
+	return uint64(slices.Max(counts[:l1.TagBanks])) * uint64(l1.TagBankCycles)
+}
+
+// countClashes returns the cycles of four scattered lanes, where wider words have that many more banks. Those that
+// spread over several turns of the banks take two at least.
+func countClashes(addrs [4]uint64, word, banks uint64) uint64 {
+	const nearbyTurns = 3
+	turn := banks * word / 4 * word // in bytes
+	bank, most := turn-word, 1+one(slices.Max(addrs[:])-slices.Min(addrs[:]) > nearbyTurns*turn)
+	for i, addr := range addrs[:3] {
+		count := uint64(1)
+		for j := i + 1; j < len(addrs); j++ {
+			count += one((addr^addrs[j])&bank == 0 && !slices.Contains(addrs[i:j], addrs[j]))
+		}
+		most = max(most, count)
+	}
+	return most
 }
 
 func countSectors(a, b, c, d, sector uint64) uint64 {

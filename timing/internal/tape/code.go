@@ -11,21 +11,21 @@ import (
 	"github.com/wavejit/wavejit/timing/internal/cost"
 )
 
-// Window is how many vector instructions back a dependence is followed.
-const Window = 8
-
 // Op is an instruction with its cost.
 type Op struct {
 	cost.Cost
 
-	// Needs says how many vector and matrix instructions ago, within the block, the latest source
-	// of this one was made. Zero is none in the Window.
-	Needs uint8
+	// Lingers says that its result comes after the wave could issue again. Bit n of Needs is set if it reads the
+	// result that lingered n+1 such ops ago, within its block.
+	Lingers bool
+	Needs   uint8
 
 	NewLine bool  // fetching it touches a line that the one before did not
 	ID      int32 // counts the ops of a Code from zero
 	Site    int32 // the same for those that access memory
 	Inst    *interp.Inst
+
+	*Operands
 }
 
 // Block is ops that run together. Only the first can be Ordered.
@@ -186,31 +186,22 @@ func (c *Code) lookUp(pc uint64) *Block {
 }
 
 func (c *Code) price(insts []interp.Inst) []Op {
-	var ops []Op
-	var producers []*interp.Inst
-	line := uint64(c.GPU.L1.Line)
+	ops, operands := make([]Op, len(insts)), make([]Operands, len(insts))
+	var lingering []Results
+	line, gpu := uint64(c.GPU.L1.Line), c.GPU
 	for i := range insts {
-		in := &insts[i]
-		op := Op{Cost: c.Of(in), Inst: in, NewLine: i == 0 || in.PC/line != insts[i-1].PC/line}
-		if op.Class == cost.Vector || op.Class == cost.Matrix {
-			for back := min(len(producers), Window); back > 0; back-- {
-				if reads(in, producers[len(producers)-back].Dst) {
-					op.Needs = uint8(back)
-				}
+		in, op := &insts[i], &ops[i]
+		operands[i] = operandsOf(in)
+		*op = Op{Cost: c.Of(in), Inst: in, Operands: &operands[i], NewLine: i == 0 || in.PC/line != insts[i-1].PC/line}
+		for back := range min(len(lingering), Window) {
+			if op.Reads(lingering[len(lingering)-1-back]) {
+				op.Needs |= 1 << back
 			}
-			producers = append(producers, in)
 		}
-		ops = append(ops, op)
+		op.Lingers = op.Class == cost.Matrix || op.Class == cost.Vector && gpu.VALU.Latency > max(int(op.Cycles), gpu.CU.IssueCycles)
+		if op.Lingers {
+			lingering = append(lingering, op.Results)
+		}
 	}
 	return ops
-}
-
-func reads(in *interp.Inst, result isa.Operand) bool {
-	for _, src := range in.Src {
-		if src.Kind == result.Kind && src.Kind != isa.None &&
-			src.Reg < result.Reg+uint16(result.Dwords) && result.Reg < src.Reg+uint16(src.Dwords) {
-			return true
-		}
-	}
-	return false
 }

@@ -24,9 +24,13 @@ func (c *Code) sketch(ops []Op) (s Sketch) {
 			s.Accesses = append(s.Accesses, op)
 		}
 		cycles := max(op.Cycles, int32(gpu.CU.IssueCycles))
+		if op.Class == cost.Branch || op.Class == cost.Wait {
+			s.Units[cost.Scalar] += int32(gpu.CU.ControlCycles)
+		}
 		switch op.Class {
 		case cost.Vector, cost.Scalar, cost.Matrix:
-			if s.Units[op.Class] += op.Cycles; op.Needs == 1 {
+			s.Units[cost.Vector] += int32(op.Shares)
+			if s.Units[op.Class] += op.Cycles; op.Needs&1 != 0 {
 				cycles = max(cycles, int32(gpu.VALU.Latency))
 			}
 		case cost.Branch:

@@ -26,6 +26,11 @@ func (w *Work) Regions() (groups []Span, places []int) {
 // Marked reports whether the program has made w a region, with BeginRegion.
 func (w *Work) Marked() bool { return w.System().marked.Load() > 0 && !w.Record.Blit }
 
+// WhollyDetailed reports whether all of w gets detailed timing, whatever its Regions.
+func (w *Work) WhollyDetailed() bool {
+	return w.System().Options.Timing == TimingDetailed || w.Marked()
+}
+
 // WhollyOfInterest reports whether all of w is captured or traced: the program has marked it, or there
 // are to be no regions at all.
 func (w *Work) WhollyOfInterest() bool {

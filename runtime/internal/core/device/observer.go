@@ -6,6 +6,7 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
 	"github.com/wavejit/wavejit/runtime/internal/core/sched"
+	"github.com/wavejit/wavejit/timing"
 )
 
 // Work is a dispatch that has been planned. Observers add their readers to its Job, and what they find
@@ -18,6 +19,9 @@ type Work struct {
 	Record record.Dispatch
 
 	Partitions []Partition // those of its Launch
+
+	// OnTimed, if an observer sets it, is given the events of the workgroups under detailed timing.
+	OnTimed func(timing.Event)
 }
 
 // System returns the GPUs of which one runs w.

@@ -84,6 +84,9 @@ type Options struct {
 	OnDispatch func(record.Dispatch) `json:"-"`
 	// OnBegin, if set, is told of each dispatch as it begins. Several threads may call it at once.
 	OnBegin func(record.Dispatch) `json:"-"`
+	// OnTimed, if set, is given every instruction that gets detailed timing, with the Index of its dispatch. It must
+	// not use the GPU, and several threads may call it at once for different dispatches.
+	OnTimed func(dispatch int, e timing.Event) `json:"-"`
 
 	// PerfMap names the JIT's code for Linux's perf, in /tmp/perf-PID.map.
 	PerfMap bool `json:"perf_map,omitempty"`

@@ -37,22 +37,28 @@ func (o *Observer) Begin(w *device.Work) (device.End, error) {
 		return nil, fmt.Errorf("tracing: %w", o.err)
 	}
 	inside, _ := w.Regions()
+	timed := slices.Clone(inside)
+	if w.WhollyDetailed() {
+		timed = append(timed, device.AllNumbers)
+	}
 	if w.WhollyOfInterest() {
 		inside = append(inside, device.AllNumbers)
 	}
 	if w.Record.Blit || inside == nil {
 		return nil, nil
 	}
-	l := &log{work: w, inside: inside, file: o.file}
-	w.Job.Readers = append(w.Job.Readers, l)
+	l := &log{work: w, inside: inside, timed: timed, file: o.file}
+	w.Job.Readers, w.OnTimed = append(w.Job.Readers, l), l.readTimed
 	return l.end, nil
 }
 
 // log is that of one dispatch.
 type log struct {
-	work   *device.Work
-	inside []device.Span
-	texts  sync.Map // PC to the instruction's cell
+	work     *device.Work
+	inside   []device.Span
+	timed    []device.Span // in detail
+	awaiting sync.Map      // the number of such a workgroup to its *group, until its last row
+	texts    sync.Map      // PC to the instruction's cell
 
 	mu      sync.Mutex
 	file    *os.File // gets whole rows in each write
@@ -60,9 +66,11 @@ type log struct {
 	err     error
 }
 
-func (l *log) wants(number uint64) bool {
-	return slices.ContainsFunc(l.inside, func(s device.Span) bool { return s.Holds(number) })
+func holds(spans []device.Span, number uint64) bool {
+	return slices.ContainsFunc(spans, func(s device.Span) bool { return s.Holds(number) })
 }
+
+func (l *log) wants(number uint64) bool { return holds(l.inside, number) }
 
 func (l *log) Level(number uint64) (interp.Level, uint64) {
 	if l.wants(number) {

@@ -29,12 +29,18 @@ type group struct {
 	number uint64
 	waves  []wave
 	next   int // the wave whose turn it is
+
+	// Under detailed timing, rows wait for their events.
+	thread  *thread // nil otherwise
+	untimed int
+	over    bool // it has run to its end
 }
 
 type wave struct {
-	turns []turn // that have yet to be written
-	open  turn
-	rows  int // in open
+	turns   []turn // that have yet to be written
+	open    turn
+	rows    int    // in open
+	untimed []turn // a row each
 
 	waiting, ended bool // as of the last turn that was written
 }
@@ -51,6 +57,10 @@ func (t *thread) read(b *interp.Batch) {
 		if number := t.work.Plan.GroupNumber(b.Group.ID); t.wants(number) {
 			g = &group{number: number, waves: make([]wave, len(b.Group.Waves))}
 			t.groups[b.Group] = g
+			if holds(t.timed, number) {
+				g.thread = t
+				t.awaiting.Store(number, g)
+			}
 		}
 	}
 	if g == nil {
@@ -60,7 +70,9 @@ func (t *thread) read(b *interp.Batch) {
 		t.add(g, &b.Events[i])
 	}
 	if b.Ended {
-		t.writeRest(g)
+		if g.over = true; g.untimed == 0 {
+			t.writeRest(g)
+		}
 		delete(t.groups, b.Group)
 	}
 }
@@ -68,15 +80,25 @@ func (t *thread) read(b *interp.Batch) {
 func (t *thread) add(g *group, e *interp.Event) {
 	w := &g.waves[e.Wave.Index]
 	for i := range e.Insts {
-		w.open = turn{t.appendRow(w.open.text, g.number, e, i), e.Insts[i].Op.Flow()}
-		if w.rows++; w.rows < turnRows && w.open.flow != isa.FlowBarrier && w.open.flow != isa.FlowEnd {
-			continue
+		flow := e.Insts[i].Op.Flow()
+		if g.thread != nil {
+			w.untimed, g.untimed = append(w.untimed, turn{t.appendRow(nil, g.number, e, i), flow}), g.untimed+1
+		} else {
+			t.endRow(g, w, turn{append(t.appendRow(w.open.text, g.number, e, i), noTiming...), flow})
 		}
-		t.held += len(w.open.text)
-		w.turns, w.open, w.rows = append(w.turns, w.open), turn{}, 0
-		for written := true; written; {
-			written = t.writeTurn(g, t.held > mostHeld)
-		}
+	}
+}
+
+// endRow takes w's open turn with one more row.
+func (t *thread) endRow(g *group, w *wave, open turn) {
+	w.open = open
+	if w.rows++; w.rows < turnRows && open.flow != isa.FlowBarrier && open.flow != isa.FlowEnd {
+		return
+	}
+	t.held += len(open.text)
+	w.turns, w.open, w.rows = append(w.turns, open), turn{}, 0
+	for written := true; written; {
+		written = t.writeTurn(g, t.held > mostHeld)
 	}
 }
 
@@ -109,10 +131,15 @@ func (t *thread) writeTurn(g *group, skipping bool) bool {
 
 // writeRest is for a group that will have no more events.
 func (t *thread) writeRest(g *group) {
+	t.awaiting.Delete(g.number)
 	for i := range g.waves {
-		if w := &g.waves[i]; w.rows > 0 {
+		w := &g.waves[i]
+		for _, row := range w.untimed { // a fault came before their time
+			t.endRow(g, w, turn{append(append(w.open.text, row.text...), noTiming...), row.flow})
+		}
+		if w.untimed = nil; w.rows > 0 {
 			t.held += len(w.open.text)
-			w.turns = append(w.turns, w.open)
+			w.turns, w.open, w.rows = append(w.turns, w.open), turn{}, 0
 		}
 	}
 	for written := true; written; {
@@ -121,7 +148,14 @@ func (t *thread) writeRest(g *group) {
 }
 
 func (t *thread) finish() {
-	for _, g := range slices.SortedFunc(maps.Values(t.groups), func(a, b *group) int { return cmp.Compare(a.number, b.number) }) {
+	groups := slices.Collect(maps.Values(t.groups))
+	for _, awaiting := range t.awaiting.Range {
+		if g := awaiting.(*group); g.thread == t && g.over {
+			groups = append(groups, g)
+		}
+	}
+	slices.SortFunc(groups, func(a, b *group) int { return cmp.Compare(a.number, b.number) })
+	for _, g := range groups {
 		t.writeRest(g)
 	}
 }

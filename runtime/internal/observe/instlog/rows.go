@@ -10,16 +10,16 @@ import (
 )
 
 // Header names the columns of the rows.
-const Header = "dispatch,workgroup,wave,pc,exec,instruction,bytes,global,lds,scratch"
+const Header = "dispatch,workgroup,wave,pc,exec,instruction,bytes,global,lds,scratch,cycle,done,compute_unit,level"
 
-// appendRow adds the row of one of an event's instructions.
+// appendRow adds the row of one of an event's instructions, up to the cells of its timing.
 func (l *log) appendRow(rows []byte, group uint64, e *interp.Event, index int) []byte {
 	in, start := &e.Insts[index], l.work.Kernel.Module.Base
 	rows = fmt.Appendf(rows, "%d,%d,%d,%#x,%#x,%s,", l.work.Record.Index, group, e.Wave.Index, in.PC-start, e.Exec, l.text(in))
 	if !in.Accesses() {
-		return append(rows, ",,,\n"...)
+		return append(rows, ",,,"...)
 	}
-	return append(appendAccess(rows, e.Wave, in, e.Access()), '\n')
+	return appendAccess(rows, e.Wave, in, e.Access())
 }
 
 func (l *log) text(in *interp.Inst) string {

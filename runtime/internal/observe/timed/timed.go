@@ -38,7 +38,7 @@ func (o *Observer) Evict(d *device.Device) {
 // only the dispatches that warm the caches for a region.
 func (o *Observer) Begin(w *device.Work) (device.End, error) {
 	s := w.System()
-	wholly := s.Options.Timing == device.TimingDetailed || w.Marked()
+	wholly := w.WhollyDetailed()
 	if !s.Timed() && !wholly && !w.RegionAhead() {
 		return nil, nil
 	}
@@ -84,10 +84,27 @@ func (p *part) Begin() (sched.Reader, *timing.Detailed) {
 	if p.detailed || timed && p.model.MustPace(d) {
 		clock := math.Round(p.work.Queue.Now() / p.work.System().GPU.Seconds(1))
 		p.paced = p.model.Detailed(d, uint64(clock))
+		p.listen()
 		return nil, p.paced
 	}
 	p.sample = p.model.Sample(d, timed)
 	return p, nil
+}
+
+// listen passes the events of a region to whoever wants them.
+func (p *part) listen() {
+	observer, caller := p.work.OnTimed, p.work.System().Options.OnTimed
+	if !p.detailed || observer == nil && caller == nil {
+		return
+	}
+	p.paced.Listen(func(e timing.Event) {
+		if observer != nil {
+			observer(e)
+		}
+		if caller != nil {
+			caller(p.work.Record.Index, e)
+		}
+	})
 }
 
 func (p *part) Level(uint64) (interp.Level, uint64) { return p.sample.Level(), math.MaxUint64 }
