@@ -218,6 +218,9 @@ func (in *Inst) Accesses() bool { return in.accesses }
 // only the interpreter can run it at the level Everything.
 func (in *Inst) Locatable() bool { return locators[in.Op] != nil && in.Mem.Space != isa.Image }
 
+// Offset is Program.Offset of its PC.
+func (in *Inst) Offset() uint64 { return in.program.Offset(in.PC) }
+
 // Stops reports whether the instruction can take the wave out of Running, though it is no branch.
 func (in *Inst) Stops() bool { return in.stops }
 

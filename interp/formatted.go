@@ -34,10 +34,13 @@ func (f *formatting) channelOf(component int) int {
 
 func (f *formatting) one() uint32 { return pick(f.Integer(), 1, math.Float32bits(1)) }
 
-// read loads some channels of the given lanes. An element that is out of range is zeros.
-func (f *formatting) read(to *channels, wanted uint8, a *Access, g *Group, lanes uint64) {
-	raw, components, n := &g.Workspace.rows, texel.Components(f.Format), bits.Len64(lanes)
-	a.read(g, raw[:dwords(a.Bytes)], lanes, 0)
+// read loads some channels of the first n lanes. An element that the access leaves out is zeros.
+func (f *formatting) read(to *channels, wanted uint8, a *Access, g *Group, n int) {
+	raw, components := g.Workspace.rows[:dwords(a.Bytes)], texel.Components(f.Format)
+	if bits.OnesCount64(a.Global) < n {
+		clear(raw)
+	}
+	a.read(g, raw, a.Global, 0)
 	for channel := range lanesOf(uint64(wanted)) {
 		row, from := to[channel][:n], f.selected(channel)
 		if from >= isa.SelectFirst && f.Sizes[from-isa.SelectFirst] != 0 {
@@ -58,9 +61,7 @@ func (f *formatting) write(from *channels, a *Access, g *Group) {
 	clear(raw)
 	for i, c := range texel.Components(f.Format) {
 		if channel := f.channelOf(i); c.Size != 0 && channel >= 0 {
-			for lane := range lanesOf(a.Global) {
-				raw[c.Dword][lane] |= c.Encode(from[channel][lane])
-			}
+			c.Encode(raw[c.Dword][:], from[channel][:bits.Len64(a.Global)])
 		}
 	}
 	a.write(g, raw, 0)
@@ -72,7 +73,7 @@ func EncodeTexel(format isa.Format, selects uint32, colour [4]uint32) (encoded [
 	var raw Words
 	for i, c := range texel.Components(format) {
 		if channel := f.channelOf(i); c.Size != 0 && channel >= 0 {
-			raw[c.Dword] |= c.Encode(colour[channel])
+			c.Encode(raw[c.Dword:], colour[channel:][:1])
 		}
 	}
 	for _, dword := range raw {
@@ -158,7 +159,7 @@ func (in *Inst) locateFormatted(w *Wave) (f formatting, moved uint8, err error) 
 func (in *Inst) readFormatted(w *Wave) (f formatting, wanted uint8, err error) {
 	f, wanted, err = in.locateFormatted(w)
 	if workspace := w.Group.Workspace; err == nil {
-		f.read(&workspace.channels, wanted, &workspace.Access, w.Group, in.exec(w))
+		f.read(&workspace.channels, wanted, &workspace.Access, w.Group, in.lanes())
 	}
 	return f, wanted, err
 }

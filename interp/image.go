@@ -3,6 +3,7 @@ package interp
 import (
 	"fmt"
 	"math"
+	"unsafe"
 
 	"github.com/wavejit/wavejit/interp/internal/fp"
 	"github.com/wavejit/wavejit/isa"
@@ -56,15 +57,10 @@ func (im *boundImage) address(n int, spare *Row) *Row {
 	return spare
 }
 
-// coordinate returns each lane's place along an axis of the image. It is zero if the instruction
-// gives none, and also if the image has no such axis: copy kernels take every image for an array.
+// coordinate returns each lane's place along an axis of the image, which is zero if there is none.
 func (im *boundImage) coordinate(axis int, spare *Row) *Row {
-	deep := func(dim isa.Dim) bool { return dim == isa.Dim3D || dim.Layered() }
-	switch {
-	case axis < min(im.given.Axes(), im.Dim.Axes()):
-		return im.address(axis, spare)
-	case axis == 2 && deep(im.given) && deep(im.Dim):
-		return im.address(min(im.given.Axes(), 2), spare)
+	if index, given := im.in.image.Coordinate(im.Dim, axis); given {
+		return im.address(index, spare)
 	}
 	return &zeroRow
 }
@@ -137,12 +133,17 @@ func queryImage(in *Inst, w *Wave) error {
 	return nil
 }
 
-// float returns the value of a coordinate that a sampler takes.
-func (im *boundImage) float(coordinate uint32) float64 {
+// floats returns the coordinates that a sampler takes along an axis, which may be changed.
+func (im *boundImage) floats(axis int, room *Row) []float32 {
+	*room = *im.coordinate(axis, room)
 	if im.in.image.Halves {
-		return fp.F16.Decode(coordinate)
+		for lane, half := range room {
+			room[lane] = math.Float32bits(float32(fp.F16.Decode(half)))
+		}
 	}
-	return float64(math.Float32frombits(coordinate))
+	return floatsOf(room)[:im.in.lanes()]
 }
+
+func floatsOf(row *Row) *[MaxLanes]float32 { return (*[MaxLanes]float32)(unsafe.Pointer(row)) }
 
 func init() { executors[isa.ImageQuery] = queryImage }

@@ -22,9 +22,14 @@ type Program struct {
 	Checked bool
 	Weigh   func(*Inst) uint32
 
-	mu    sync.Mutex
-	pages map[uint64][]*Block
-	insts int
+	// Callee, which may be nil, finds the other code that holds an address, for calls through pointers.
+	// That too must stay as it is while the program is used.
+	Callee func(pc uint64) (Range, bool)
+
+	mu      sync.Mutex
+	pages   map[uint64][]*Block // by address
+	insts   int
+	callees []Range // in the order in which they were reached
 }
 
 // NewProgram returns a program that decodes code as it is reached.
@@ -44,17 +49,72 @@ const (
 	longestBlock = pageBytes / 4
 )
 
-func (p *Program) pageOf(pc uint64) uint64 { return (pc - p.Code.Start) / pageBytes }
+// codeAt returns the code that has an instruction's room at pc, which is empty if there is none.
+func (p *Program) codeAt(pc uint64) Range {
+	if p.Code.Holds(pc, 4) {
+		return p.Code
+	}
+	for _, code := range p.callees {
+		if code.Holds(pc, 4) {
+			return code
+		}
+	}
+	return Range{}
+}
+
+func (p *Program) pageOf(pc uint64) uint64 { return pc - (pc-p.codeAt(pc).Start)%pageBytes }
+
+// Offset numbers the program's instructions: from the start of its own code, and on through that of each callee.
+func (p *Program) Offset(pc uint64) uint64 {
+	if p.Code.Holds(pc, 4) {
+		return pc - p.Code.Start
+	}
+	var before uint64
+	for _, code := range p.allCode() {
+		if code.Holds(pc, 4) {
+			return before + pc - code.Start
+		}
+		before += code.End - code.Start
+	}
+	return pc
+}
+
+// Address is the inverse of Offset.
+func (p *Program) Address(offset uint64) uint64 {
+	for _, code := range p.allCode() {
+		if offset < code.End-code.Start {
+			return code.Start + offset
+		}
+		offset -= code.End - code.Start
+	}
+	return 0
+}
+
+func (p *Program) allCode() []Range {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return append([]Range{p.Code}, p.callees...)
+}
+
+// reaches reports whether pc is in the code, or in a callee's.
+func (p *Program) reaches(pc uint64) bool {
+	if p.codeAt(pc) == (Range{}) && p.Callee != nil {
+		if code, found := p.Callee(pc); found && code.Holds(pc, 4) {
+			p.callees = append(p.callees, code)
+		}
+	}
+	return p.codeAt(pc) != Range{}
+}
 
 // Block returns the instructions from pc to the first that affects control flow, up to the next that
 // is Ordered, or to a bounded length. It is never empty: bytes that do not decode become an instruction
 // that faults when it runs. The error, for a pc outside the code, is a *Fault that names no wave; see BlockAt.
 func (p *Program) Block(pc uint64) (*Block, error) {
-	if pc%4 != 0 || !p.Code.Holds(pc, 4) {
-		return nil, &Fault{Kind: BadPC, PC: pc, Lane: -1}
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if pc%4 != 0 || !p.reaches(pc) {
+		return nil, &Fault{Kind: BadPC, PC: pc, Lane: -1}
+	}
 	if known := p.find(pc); known != nil {
 		return known, nil
 	}
@@ -87,7 +147,7 @@ func (p *Program) keep(b *Block) {
 // sweep decodes up to pc from the last block before it in its page. It may begin in the middle of an
 // instruction, or in data, which only makes instructions that nobody asks for.
 func (p *Program) sweep(pc uint64) {
-	at := p.Code.Start + p.pageOf(pc)*pageBytes
+	at := p.pageOf(pc)
 	for _, b := range p.pages[p.pageOf(pc)] {
 		if b.end() <= pc {
 			at = max(at, b.end())
@@ -143,9 +203,9 @@ func (p *Program) decodeBlock(pc uint64) *Block {
 	}
 	buffer := buffers.Get().(*[longestBlock]Inst)
 	defer buffers.Put(buffer)
-	insts := buffer[:0]
-	for page := p.pageOf(pc); p.pageOf(pc) == page && p.Code.Holds(pc, 4); {
-		decoded, err := decoder.DecodeToRun(HostBytes(pc, min(p.Code.End-pc, isa.MaxSize)))
+	insts, code := buffer[:0], p.codeAt(pc)
+	for end := p.pageOf(pc) + pageBytes; pc < end && code.Holds(pc, 4); {
+		decoded, err := decoder.DecodeToRun(HostBytes(pc, min(code.End-pc, isa.MaxSize)))
 		if err != nil {
 			insts = append(insts, p.undecodable(pc, err))
 			break

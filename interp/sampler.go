@@ -8,12 +8,6 @@ import (
 	"github.com/wavejit/wavejit/isa"
 )
 
-// A sampler places a coordinate to a 256th of a texel.
-const (
-	subtexelBits = 8
-	subtexels    = 1 << subtexelBits
-)
-
 // mostTaps is the texels that a filter blends in three dimensions.
 const mostTaps = 8
 
@@ -21,24 +15,20 @@ const mostTaps = 8
 type span struct {
 	texels  int
 	offset  [2][MaxLanes]uint64 // in bytes
-	weight  [2][MaxLanes]uint32 // in subtexels
-	needed  [2]uint64           // the lanes in which the weight is not zero
-	outside [2]uint64           // those that have the border there
+	weight  [2][MaxLanes]float32
+	needed  [2]uint64 // the lanes in which the weight is not zero
+	outside [2]uint64 // those that have the border there
 }
 
 // sampling is the room that a sample needs.
 type sampling struct {
 	spans   [3]span
 	further [mostTaps - 1]Access
-	texel   channels
-	sums    [4][MaxLanes]float64
+	seconds [3]channels // for each axis, what is about to be blended in
 }
 
 // wrap returns the texel that stands for one at any place along an axis, or false for the border.
 func wrap(mode isa.Wrap, at, size int64) (int64, bool) {
-	if at >= 0 && at < size {
-		return at, true
-	}
 	switch mode {
 	case isa.Repeat:
 		return (at%size + size) % size, true
@@ -52,60 +42,89 @@ func wrap(mode isa.Wrap, at, size int64) (int64, bool) {
 	return nearest, nearest == at || mode == isa.ClampToEdge || mode == isa.MirrorOnceToEdge
 }
 
-// subtexel returns the place of a coordinate that counts texels.
-func subtexel(u float64, mode isa.Wrap, size float64, truncates bool) int64 {
-	const furthest = 1 << 40
-	lowest, highest := float64(-furthest), float64(furthest)
-	switch mode {
+// dropPeriods brings normalized coordinates into the first period of an image that repeats.
+func dropPeriods(coordinates []float32, mode isa.Wrap) {
+	if mode == isa.Repeat || mode == isa.Mirror {
+		period := pick[float32](mode == isa.Mirror, 2, 1)
+		for lane, c := range coordinates {
+			coordinates[lane] = float32(float64(c) - float64(period)*math.Floor(float64(c/period)))
+		}
+	}
+}
+
+// subtexelLimits returns the places at which coordinates stop.
+func subtexelLimits(mode isa.Wrap, size int64) (lowest, highest float64) {
+	switch end := float64(size * isa.Subtexels); mode {
 	case isa.ClampToHalfBorder:
-		lowest, highest = 0, size
+		return 0, end
 	case isa.MirrorOnceToHalfBorder:
-		lowest, highest = -size, size
+		return -end, end
 	}
-	switch {
-	case math.IsNaN(u):
-		u = 0
-	case u < lowest:
-		u = lowest
-	case u > highest:
-		u = highest
+	return -isa.FurthestSubtexel, isa.FurthestSubtexel
+}
+
+// subtexels finds the place of each lane's coordinate along an axis.
+func (im *boundImage) subtexels(places *[MaxLanes]int32, axis int, sampler *isa.Sampler, truncates bool) {
+	m, size, mode := im.in.image, int64(im.Size[axis]), sampler.Wrap[axis]
+	coordinates := im.floats(axis, &im.w.Group.Workspace.rows[0])
+	scale, bias := float64(isa.Subtexels), pick(truncates, 0, 0.5)
+	if !sampler.Unnormalized && !m.Unnormalized {
+		scale *= float64(size)
+		dropPeriods(coordinates, mode)
 	}
-	return int64(math.Floor(u*subtexels + pick(truncates, 0, 0.5)))
+	lowest, highest := subtexelLimits(mode, size)
+	for lane, c := range coordinates {
+		// Coordinates have 24 bits and sizes 16, so the product is exact whether or not it is fused.
+		place := math.Floor(float64(float32(float64(c)*scale + bias)))
+		if m.Offsets {
+			place += float64(isa.Subtexels * extract(int32(im.w.VGPR[m.Addresses[0]][lane]), 8*uint(axis), 6))
+		}
+		if !(place >= lowest && place <= highest) {
+			place = pick(math.IsNaN(place), 0, min(max(place, lowest), highest))
+		}
+		places[lane] = int32(place)
+	}
 }
 
 // setSpan finds the texels along an axis that the sampler filters, or could.
 func (im *boundImage) setSpan(s *span, axis int, sampler *isa.Sampler, linear bool) {
-	m, size, mode := im.in.image, int64(im.Size[axis]), sampler.Wrap[axis]
-	scale := pick(sampler.Unnormalized || m.Unnormalized, 1, float64(size))
-	offsets := pick(m.Offsets, &im.w.VGPR[m.Addresses[0]], &zeroRow)
-	s.texels, s.needed, s.outside = pick(linear, 2, 1), [2]uint64{}, [2]uint64{}
-	for lane, coordinate := range im.coordinate(axis, &im.w.Group.Workspace.rows[0])[:im.in.lanes()] {
-		// Coordinates have 24 bits and sizes 16, so the product is exact whether or not it is fused.
-		u := im.float(coordinate)*scale + float64(extract(int32(offsets[lane]), 8*uint(axis), 6))
-		place, second := subtexel(u, mode, float64(size), sampler.Truncates && !linear), uint32(0)
-		if linear {
-			place -= subtexels / 2
-			second = uint32(place) % subtexels
+	var all [MaxLanes]int32
+	im.subtexels(&all, axis, sampler, sampler.Truncates && !linear)
+	places, size := all[:im.in.lanes()], im.Size[axis]
+	s.texels, s.needed, s.outside = 1, [2]uint64{im.in.allLanes()}, [2]uint64{}
+	if linear {
+		s.texels = 2
+		for lane := range places {
+			places[lane] -= isa.Subtexels / 2
+			second := float32(places[lane]&(isa.Subtexels-1)) / isa.Subtexels
+			s.weight[0][lane], s.weight[1][lane] = 1-second, second
+			s.needed[1] |= bit(second != 0) << (lane % MaxLanes)
 		}
-		s.weight[0][lane], s.weight[1][lane] = subtexels-second, second
-		for k := range s.texels {
-			at, inside := wrap(mode, place>>subtexelBits+int64(k), size)
-			s.offset[k][lane] = im.layout.Offset(axis, uint32(at))
-			s.needed[k] |= bit(s.weight[k][lane] != 0) << lane
-			s.outside[k] |= bit(!inside) << lane
+	}
+	for k := range s.texels {
+		var texels Row
+		for lane, place := range places {
+			at := place>>isa.SubtexelBits + int32(k)
+			if texels[lane] = uint32(at); texels[lane] >= size {
+				wrapped, inside := wrap(sampler.Wrap[axis], int64(at), int64(size))
+				texels[lane] = uint32(wrapped)
+				s.outside[k] |= bit(!inside) << (lane % MaxLanes)
+			}
 		}
+		im.layout.Offsets(s.offset[k][:], axis, texels[:len(places)])
 	}
 }
 
 // setLayer is setSpan for any other axis, along which the nearest layer serves.
 func (im *boundImage) setLayer(s *span, axis int) {
 	s.texels, s.needed[0], s.outside[0] = 1, im.in.allLanes(), 0
-	for lane, coordinate := range im.coordinate(axis, &im.w.Group.Workspace.rows[0])[:im.in.lanes()] {
-		var layer uint32
-		if z := im.float(coordinate); z > 0 {
-			layer = uint32(min(math.RoundToEven(z), float64(im.Size[axis]-1)))
+	clear(s.offset[0][:im.in.lanes()])
+	if last := float64(im.Size[axis] - 1); last > 0 {
+		for lane, z := range im.floats(axis, &im.w.Group.Workspace.rows[0]) {
+			if z > 0 {
+				s.offset[0][lane] = im.layout.Offset(axis, uint32(min(math.RoundToEven(float64(z)), last)))
+			}
 		}
-		s.offset[0][lane], s.weight[0][lane] = im.layout.Offset(axis, layer), subtexels
 	}
 }
 
@@ -155,7 +174,7 @@ func (in *Inst) locateSample(w *Wave) (f fetch, err error) {
 		case gathers && axis < 2:
 			im.setSpan(s, axis, &sampler, true)
 			s.needed = [2]uint64{in.allLanes(), in.allLanes()}
-		case axis < min(im.given.Axes(), im.Dim.Axes()):
+		case in.image.Filters(im.Dim, axis):
 			im.setSpan(s, axis, &sampler, sampler.Linear[axis] && !gathers && !f.Integer())
 		default:
 			im.setLayer(s, axis)
@@ -170,8 +189,9 @@ func (in *Inst) locateSample(w *Wave) (f fetch, err error) {
 			continue
 		}
 		a.Global = in.exec(w) & x.needed[t[0]] & y.needed[t[1]] & z.needed[t[2]] &^ f.outside(t)
+		columns, rows, slices := &x.offset[t[0]], &y.offset[t[1]], &z.offset[t[2]]
 		for lane := range a.Addr[:in.lanes()] {
-			a.Addr[lane] = im.Base + x.offset[t[0]][lane] + y.offset[t[1]][lane] + z.offset[t[2]][lane]
+			a.Addr[lane] = im.Base + columns[lane] + rows[lane] + slices[lane]
 		}
 		if err := im.check(a); err != nil {
 			return f, err
@@ -193,50 +213,48 @@ func (s *sampling) outside(t tap) uint64 {
 }
 
 // readTap loads some channels of one tap's texels, or of the border. Denormals are flushed.
-func (f *fetch) readTap(in *Inst, w *Wave, to *channels, wanted uint8, index int, t tap) {
-	const alpha = 3
-	f.read(to, wanted, f.access(w, index), w.Group, in.exec(w))
+func (f *fetch) readTap(in *Inst, w *Wave, to *channels, wanted uint8, t tap) {
+	index := t[0] + f.spans[0].texels*(t[1]+f.spans[1].texels*t[2])
+	f.read(to, wanted, f.access(w, index), w.Group, in.lanes())
+	if f.Number == isa.Float && f.Sizes[0] == 32 {
+		flushChannels(to, wanted, in.lanes())
+	}
 	for channel := range lanesOf(uint64(wanted)) {
-		row := to[channel][:in.lanes()]
-		if f.Number == isa.Float {
-			for lane, v := range row {
-				row[lane] = fp.Flush32(v)
-			}
-		}
-		bright := f.border == isa.OpaqueWhite || f.border == isa.OpaqueBlack && channel == alpha
-		if bright && f.selected(channel) >= isa.SelectFirst {
+		if f.border.Bright(channel) && f.selected(channel) >= isa.SelectFirst {
 			for lane := range lanesOf(f.outside(t)) {
-				row[lane] = f.one()
+				to[channel][lane] = f.one()
 			}
 		}
 	}
 }
 
-// blend sums the taps by their weights. Each product is exact, and one without weight is left out.
-func (f *fetch) blend(in *Inst, w *Wave, to *channels, taps []tap) {
-	const whole = subtexels * subtexels * subtexels
-	x, y, z, wanted, lanes := &f.spans[0], &f.spans[1], &f.spans[2], in.image.Channels, in.lanes()
-	for i, t := range taps {
-		f.readTap(in, w, &f.texel, wanted, i, t)
-		var weights [MaxLanes]float64
-		for lane := range lanes {
-			weights[lane] = float64(x.weight[t[0]][lane]*y.weight[t[1]][lane]*z.weight[t[2]][lane]) / whole
-		}
-		for channel := range lanesOf(uint64(wanted)) {
-			sums := f.sums[channel][:lanes]
-			for lane := range sums {
-				switch term := weights[lane] * float64(math.Float32frombits(f.texel[channel][lane])); {
-				case i == 0: // it always has some weight
-					sums[lane] = term
-				case weights[lane] != 0:
-					sums[lane] += term
-				}
-			}
+func flushChannels(c *channels, wanted uint8, lanes int) {
+	for channel := range lanesOf(uint64(wanted)) {
+		row := c[channel][:lanes]
+		for lane, v := range row {
+			row[lane] = fp.Flush32(v)
 		}
 	}
-	for channel := range lanesOf(uint64(wanted)) {
-		for lane, sum := range f.sums[channel][:lanes] {
-			to[channel][lane] = fp.Flush32(math.Float32bits(float32(sum)))
+}
+
+// filter blends along the axes up to one, at the place that t has along the others. A texel that has
+// no weight is not read, and so is zero.
+func (f *fetch) filter(in *Inst, w *Wave, to *channels, axis int, t tap) {
+	wanted, lanes := in.image.Channels, in.lanes()
+	if axis < 0 {
+		f.readTap(in, w, to, wanted, t)
+		return
+	}
+	f.filter(in, w, to, axis-1, t)
+	if along, second := &f.spans[axis], &f.seconds[axis]; along.texels == 2 {
+		t[axis] = 1
+		f.filter(in, w, second, axis-1, t)
+		for channel := range lanesOf(uint64(wanted)) {
+			sums := floatsOf(&to[channel])[:lanes]
+			for lane := range sums {
+				sums[lane] *= along.weight[0][lane]
+			}
+			fp.FMAAll(sums, along.weight[1][:lanes], floatsOf(&second[channel])[:lanes], sums)
 		}
 	}
 }
@@ -246,13 +264,12 @@ func sampleImage(in *Inst, w *Wave) error {
 	if err != nil {
 		return err
 	}
-	result := &w.Group.Workspace.channels
-	if taps := f.taps(make([]tap, 0, mostTaps)); len(taps) == 1 {
-		f.readTap(in, w, result, in.image.Channels, 0, taps[0])
-	} else {
-		f.blend(in, w, result, taps)
+	workspace := w.Group.Workspace
+	f.filter(in, w, &workspace.channels, len(f.spans)-1, tap{})
+	if f.Number == isa.Float && len(workspace.Access.Further) > 0 {
+		flushChannels(&workspace.channels, in.image.Channels, in.lanes())
 	}
-	in.deliver(w, &f.formatting, result, in.image.Channels)
+	in.deliver(w, &f.formatting, &workspace.channels, in.image.Channels)
 	return nil
 }
 
@@ -265,8 +282,8 @@ func gatherImage(in *Inst, w *Wave) error {
 	}
 	result, channel := &w.Group.Workspace.channels, bits.TrailingZeros8(in.image.Channels)
 	for i, t := range f.taps(make([]tap, 0, mostTaps)) {
-		f.readTap(in, w, &f.texel, 1<<channel, i, t)
-		result[[...]int{3, 2, 0, 1}[i]] = f.texel[channel]
+		f.readTap(in, w, &f.seconds[0], 1<<channel, t)
+		result[[...]int{3, 2, 0, 1}[i]] = f.seconds[0][channel]
 	}
 	in.deliver(w, &f.formatting, result, 0b1111)
 	return nil

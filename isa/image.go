@@ -50,8 +50,8 @@ type ImageDescriptor struct {
 // ImageAlignment is that of an image's base, and the size of a tile.
 const ImageAlignment = 256
 
-// tileBits returns the logarithms of a tile's width and height.
-func (d *ImageDescriptor) tileBits() (x, y int) {
+// TileBits returns the logarithms of a tile's width and height.
+func (d *ImageDescriptor) TileBits() (x, y int) {
 	if !d.Tiled {
 		return 0, 0
 	}
@@ -68,7 +68,7 @@ type ImageLayout struct {
 
 // Layout returns the arrangement of the texels. A linear image has tiles of one texel.
 func (d *ImageDescriptor) Layout() ImageLayout {
-	x, y := d.tileBits()
+	x, y := d.TileBits()
 	l := ImageLayout{bytes: uint64(d.Format.Bytes()), xBits: uint(x), yBits: uint(y)}
 	tiles := func(texels uint32, shift int) uint64 { return (uint64(texels) + 1<<shift - 1) >> shift }
 	l.Row = tiles(d.Pitch, x) << (x + y) * l.bytes
@@ -95,95 +95,132 @@ func (l *ImageLayout) Offset(axis int, at uint32) uint64 {
 	return uint64(at) * l.Slice
 }
 
-// field is a place in a descriptor. One without a size is absent, and reads as zero.
-type field struct{ start, size uint }
-
-func (f field) get(words []uint32) uint64 {
-	at := f.start / 32
-	pair := uint64(words[at])
-	if f.start%32+f.size > 32 {
-		pair |= uint64(words[at+1]) << 32
+// Offsets is Offset for many coordinates.
+func (l *ImageLayout) Offsets(to []uint64, axis int, coordinates []uint32) {
+	to, tileBits := to[:len(coordinates)], [...]uint{l.xBits, l.yBits, 0}[axis]&31
+	perTile, perBit := l.Offset(axis, 1<<tileBits), l.Offset(axis, 1)
+	for i, at := range coordinates {
+		to[i] = uint64(at>>tileBits)*perTile + spread[at&(1<<tileBits-1)&15]*perBit
 	}
-	return pair >> (f.start % 32) & (1<<f.size - 1)
 }
 
-func (f field) set(words []uint32, value uint64) {
-	at, pair := f.start/32, value&(1<<f.size-1)<<(f.start%32)
-	if words[at] |= uint32(pair); f.start%32+f.size > 32 {
+// Field is a place in a descriptor. One without a size is absent, and reads as zero.
+type Field struct{ Start, Size uint }
+
+// Get returns the field's bits.
+func (f Field) Get(words []uint32) uint64 {
+	at := f.Start / 32
+	pair := uint64(words[at])
+	if f.Start%32+f.Size > 32 {
+		pair |= uint64(words[at+1]) << 32
+	}
+	return pair >> (f.Start % 32) & (1<<f.Size - 1)
+}
+
+func (f Field) set(words []uint32, value uint64) {
+	at, pair := f.Start/32, value&(1<<f.Size-1)<<(f.Start%32)
+	if words[at] |= uint32(pair); f.Start%32+f.Size > 32 {
 		words[at+1] |= uint32(pair >> 32)
 	}
 }
 
 // The fields of an image's descriptor that never move.
 var (
-	imageBase, imageSelects = field{0, 40}, field{96, 12}
-	imageTiling, imageType  = field{116, 5}, field{124, 4}
-	imageDepth              = field{128, 13}
+	imageBase, imageSelects = Field{0, 40}, Field{96, 12}
+	imageTiling, imageType  = Field{116, 5}, Field{124, 4}
+	imageDepth              = Field{128, 13}
 )
 
-// imageFields has the others. Sizes are stored less one.
-type imageFields struct {
-	format, width, height, pitch, lastLevel, firstLayer, lastLayer, resourceLevel field
+// imageEncoding has the others. Sizes are stored less one.
+type imageEncoding struct {
+	format, width, height, pitch, lastLevel, firstLayer, lastLayer, resourceLevel Field
 
 	linear, tiled uint64 // values of imageTiling
 	rowBytes      uint32 // to which a row is padded where the descriptor has no pitch
 }
 
-var imageFieldsOf = [...]imageFields{
+var imageEncodings = [...]imageEncoding{
 	GFX8: {
-		format: field{52, 10}, width: field{64, 14}, height: field{78, 14}, pitch: field{141, 14}, lastLevel: field{112, 4},
-		firstLayer: field{160, 13}, lastLayer: field{173, 13}, linear: 8, tiled: 14,
+		format: Field{52, 10}, width: Field{64, 14}, height: Field{78, 14}, pitch: Field{141, 14}, lastLevel: Field{112, 4},
+		firstLayer: Field{160, 13}, lastLayer: Field{173, 13}, linear: 8, tiled: 14,
 	},
 	GFX9: {
-		format: field{52, 10}, width: field{64, 14}, height: field{78, 14}, pitch: field{141, 16}, lastLevel: field{112, 4},
-		firstLayer: field{160, 13}, lastLayer: imageDepth, tiled: 1,
+		format: Field{52, 10}, width: Field{64, 14}, height: Field{78, 14}, pitch: Field{141, 16}, lastLevel: Field{112, 4},
+		firstLayer: Field{160, 13}, lastLayer: imageDepth, tiled: 1,
 	},
 	GFX10: {
-		format: field{52, 9}, width: field{62, 16}, height: field{78, 16}, pitch: field{128, 14}, lastLevel: field{112, 4},
-		firstLayer: field{144, 13}, lastLayer: imageDepth, resourceLevel: field{95, 1}, tiled: 1, rowBytes: 256,
+		format: Field{52, 9}, width: Field{62, 16}, height: Field{78, 16}, pitch: Field{128, 14}, lastLevel: Field{112, 4},
+		firstLayer: Field{144, 13}, lastLayer: imageDepth, resourceLevel: Field{95, 1}, tiled: 1, rowBytes: 256,
 	},
 	GFX11: {
-		format: field{52, 8}, width: field{62, 14}, height: field{78, 14}, pitch: field{128, 14}, lastLevel: field{112, 4},
-		firstLayer: field{144, 13}, lastLayer: imageDepth, tiled: 2, rowBytes: 256,
+		format: Field{52, 8}, width: Field{62, 14}, height: Field{78, 14}, pitch: Field{128, 14}, lastLevel: Field{112, 4},
+		firstLayer: Field{144, 13}, lastLayer: imageDepth, tiled: 2, rowBytes: 256,
 	},
 	GFX12: {
-		format: field{49, 8}, width: field{62, 16}, height: field{78, 16}, pitch: field{128, 16}, lastLevel: field{111, 5},
-		firstLayer: field{144, 13}, lastLayer: imageDepth, tiled: 1, rowBytes: 128,
+		format: Field{49, 8}, width: Field{62, 16}, height: Field{78, 16}, pitch: Field{128, 16}, lastLevel: Field{111, 5},
+		firstLayer: Field{144, 13}, lastLayer: imageDepth, tiled: 1, rowBytes: 128,
 	},
 }
 
 const firstImageType = 8
 
-// hasPitch is false from GFX10 on for the images that need the field for their depth.
-func (f *imageFields) hasPitch(dim Dim) bool { return f.rowBytes == 0 || dim == Dim1D || dim == Dim2D }
+// ImageFields says where the descriptor of an image of some shape keeps what generated code reads.
+type ImageFields struct {
+	Format, Flags, FirstLayer         Field  // with these equal, images differ only in the rest
+	Base, Width, Height, Depth, Pitch Field  // sizes are stored less one
+	RowBytes                          uint32 // to which linear rows are padded, unless Pitch is more than Width
+}
 
-func (f *imageFields) pitchOf(d *ImageDescriptor, words []uint32) uint32 {
+// ImageFields leaves out the fields that a shape does not use.
+func (t *Target) ImageFields(dim Dim) ImageFields {
+	f := &imageEncodings[t.Generation]
+	used := ImageFields{Format: f.format, Flags: Field{96, 32}, Base: imageBase, Width: f.width, RowBytes: f.rowBytes}
+	if dim.Axes() > 1 {
+		used.Height = f.height
+	}
+	if f.hasPitch(dim) {
+		used.Pitch = f.pitch
+	}
+	if dim == Dim3D {
+		used.Depth = imageDepth
+	} else if dim.Layered() {
+		used.FirstLayer, used.Depth = f.firstLayer, f.lastLayer
+	}
+	return used
+}
+
+// hasPitch is false from GFX10 on for the images that need the field for their depth.
+func (f *imageEncoding) hasPitch(dim Dim) bool {
+	return f.rowBytes == 0 || dim == Dim1D || dim == Dim2D
+}
+
+func (f *ImageFields) pitchOf(d *ImageDescriptor, words []uint32) uint32 {
 	width := d.Size[0]
 	if d.Tiled {
 		return width
 	}
-	if given := uint32(f.pitch.get(words)) + 1; f.hasPitch(d.Dim) && given > width {
+	if given := uint32(f.Pitch.Get(words)) + 1; given > width {
 		return given
 	}
-	step := max(f.rowBytes/uint32(d.Format.Bytes()), 1)
+	step := max(f.RowBytes/uint32(d.Format.Bytes()), 1)
 	return (width + step - 1) / step * step
 }
 
 // ImageDescriptor decodes the words of an image resource.
 func (t *Target) ImageDescriptor(words [8]uint32) ImageDescriptor {
-	f, w := &imageFieldsOf[t.Generation], words[:]
-	kind, format := imageType.get(w), uint32(f.format.get(w))
+	f, w := &imageEncodings[t.Generation], words[:]
+	kind, format := imageType.Get(w), uint32(f.format.Get(w))
 	if kind < firstImageType || format == 0 {
 		return ImageDescriptor{Size: [3]uint32{1, 1, 1}}
 	}
 	d := ImageDescriptor{
-		Base: imageBase.get(w) * ImageAlignment, Dim: Dim(kind - firstImageType), Format: t.imageFormat(format),
-		Selects: uint32(imageSelects.get(w)), Size: [3]uint32{uint32(f.width.get(w)) + 1, 1, 1}, Tiled: imageTiling.get(w) != f.linear,
+		Base: imageBase.Get(w) * ImageAlignment, Dim: Dim(kind - firstImageType), Format: t.imageFormat(format),
+		Selects: uint32(imageSelects.Get(w)), Size: [3]uint32{uint32(f.width.Get(w)) + 1, 1, 1}, Tiled: imageTiling.Get(w) != f.linear,
 	}
 	switch {
 	case d.Dim >= Dim2DMultisample:
 		d.Lacking = "a multisampled image"
-	case f.lastLevel.get(w) != 0:
+	case f.lastLevel.Get(w) != 0:
 		d.Lacking = "an image with mipmaps"
 	case d.Format.Bytes() == 0:
 		d.Lacking = "a compressed, depth or video format"
@@ -191,14 +228,10 @@ func (t *Target) ImageDescriptor(words [8]uint32) ImageDescriptor {
 	if d.Lacking != "" {
 		return d
 	}
-	if d.Dim.Axes() > 1 {
-		d.Size[1] = uint32(f.height.get(w)) + 1
-	}
-	d.Pitch = f.pitchOf(&d, w)
-	if d.Dim == Dim3D {
-		d.Size[2] = uint32(imageDepth.get(w)) + 1
-	} else if first, last := f.firstLayer.get(w), f.lastLayer.get(w); d.Dim.Layered() {
-		d.Size[2] = uint32(last-min(first, last)) + 1
+	used := t.ImageFields(d.Dim)
+	first, last := used.FirstLayer.Get(w), used.Depth.Get(w)
+	d.Size[1], d.Size[2] = uint32(used.Height.Get(w))+1, uint32(last-min(first, last))+1
+	if d.Pitch = used.pitchOf(&d, w); first != 0 {
 		d.Base += first * d.Layout().Slice
 	}
 	return d
@@ -206,7 +239,7 @@ func (t *Target) ImageDescriptor(words [8]uint32) ImageDescriptor {
 
 // ImageWords encodes an image resource. A pitch that the target cannot hold is lost, as decoding shows.
 func (t *Target) ImageWords(d *ImageDescriptor) (words [8]uint32) {
-	f, w := &imageFieldsOf[t.Generation], words[:]
+	f, w := &imageEncodings[t.Generation], words[:]
 	imageBase.set(w, d.Base/ImageAlignment)
 	imageType.set(w, firstImageType+uint64(d.Dim))
 	imageSelects.set(w, uint64(d.Selects))

@@ -39,6 +39,22 @@ func (m *ImageAccess) Dim(image Dim) Dim {
 	return Dim(image.Axes() - 1)
 }
 
+// Filters reports whether a sampler's modes apply along an axis of an image. Any other has layers, or nothing.
+func (m *ImageAccess) Filters(image Dim, axis int) bool {
+	return axis < min(m.Dim(image).Axes(), image.Axes())
+}
+
+// Coordinate returns which of the instruction's coordinates goes along an axis of an image. There is
+// none if either lacks that axis: copy kernels take every image for an array.
+func (m *ImageAccess) Coordinate(image Dim, axis int) (index int, given bool) {
+	if m.Filters(image, axis) {
+		return axis, true
+	}
+	deep := func(dim Dim) bool { return dim == Dim3D || dim.Layered() }
+	dim := m.Dim(image)
+	return min(dim.Axes(), 2), axis == 2 && deep(dim) && deep(image)
+}
+
 func count(conditions ...bool) (n int) {
 	for _, holds := range conditions {
 		if holds {

@@ -25,6 +25,19 @@ const (
 	OpaqueWhite
 )
 
+// Bright reports whether a channel of the colour is one, rather than zero.
+func (b Border) Bright(channel int) bool {
+	const alpha = 3
+	return b == OpaqueWhite || b == OpaqueBlack && channel == alpha
+}
+
+// A sampler places a coordinate to a 256th of a texel, and no further out than some millions of texels.
+const (
+	SubtexelBits     = 8
+	Subtexels        = 1 << SubtexelBits
+	FurthestSubtexel = 1 << 30
+)
+
 // Sampler is a sampler resource. Images have one level, so nothing that chooses a level matters.
 type Sampler struct {
 	Wrap         [3]Wrap
@@ -39,28 +52,28 @@ type Sampler struct {
 
 // The fields of a sampler, which are alike on every target.
 var (
-	samplerWraps                                   = [3]field{{0, 3}, {3, 3}, {6, 3}}
-	samplerUnnormalized, samplerTruncates          = field{15, 1}, field{27, 1}
-	samplerReduction, samplerBorder                = field{29, 2}, field{126, 2}
-	samplerMagnifies, samplerMinifies, samplerDeep = field{84, 2}, field{86, 2}, field{88, 2}
+	samplerWraps                                   = [3]Field{{0, 3}, {3, 3}, {6, 3}}
+	samplerUnnormalized, samplerTruncates          = Field{15, 1}, Field{27, 1}
+	samplerReduction, samplerBorder                = Field{29, 2}, Field{126, 2}
+	samplerMagnifies, samplerMinifies, samplerDeep = Field{84, 2}, Field{86, 2}, Field{88, 2}
 )
 
 // DecodeSampler decodes the words of a sampler resource.
 func DecodeSampler(words [4]uint32) Sampler {
 	const linear, asOtherAxes, deepLinear = 1, 0, 2
 	w := words[:]
-	filter, deep := samplerMagnifies.get(w), samplerDeep.get(w)
+	filter, deep := samplerMagnifies.Get(w), samplerDeep.Get(w)
 	s := Sampler{
 		Linear:       [3]bool{filter == linear, filter == linear, deep == deepLinear || deep == asOtherAxes && filter == linear},
-		Unnormalized: samplerUnnormalized.get(w) != 0, Truncates: samplerTruncates.get(w) != 0, Border: Border(samplerBorder.get(w)),
+		Unnormalized: samplerUnnormalized.Get(w) != 0, Truncates: samplerTruncates.Get(w) != 0, Border: Border(samplerBorder.Get(w)),
 	}
 	for axis, f := range samplerWraps {
-		s.Wrap[axis] = Wrap(f.get(w))
+		s.Wrap[axis] = Wrap(f.Get(w))
 	}
 	switch {
-	case filter > linear || filter != samplerMinifies.get(w):
+	case filter > linear || filter != samplerMinifies.Get(w):
 		s.Lacking = "a filter that depends on the level of detail"
-	case samplerReduction.get(w) != 0:
+	case samplerReduction.Get(w) != 0:
 		s.Lacking = "a filter that takes the minimum or the maximum"
 	case s.Border > OpaqueWhite:
 		s.Lacking = "a table of border colours"

@@ -106,7 +106,7 @@ func TestEveryAccess(t *testing.T) {
 		ran, tried := 0, 0
 		for range *effort {
 			for _, s := range b.samplesOf(func(in *interp.Inst) bool {
-				return in.Mem.Space != isa.NoSpace && in.Mem.Space != isa.Private && in.Class() != isa.ClassScalarMemory
+				return in.Mem.Space != isa.NoSpace && in.Mem.Space != isa.Private && !isFormatted(in) && in.Class() != isa.ClassScalarMemory
 			}) {
 				if s.Op == isa.Atomic && b.random.IntN(3) > 0 && s.Mem.Atomic != isa.AtomicAdd {
 					continue // they are many, and alike

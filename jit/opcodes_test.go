@@ -59,7 +59,7 @@ func (b *bench) program(samples []sample) *interp.Program {
 // samples returns a random form of each compiled instruction that touches no memory and goes nowhere.
 func (b *bench) samples() []sample {
 	return b.samplesOf(func(in *interp.Inst) bool {
-		return in.Op.Flow() == isa.FlowNone && in.Op != isa.Load && in.Op != isa.Store && in.Op != isa.Atomic && in.Op != isa.LoadToLDS
+		return in.Op.Flow() == isa.FlowNone && in.Op != isa.Load && in.Op != isa.Store && in.Op != isa.Atomic && in.Op != isa.LoadToLDS && !isFormatted(in)
 	})
 }
 

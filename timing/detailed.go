@@ -62,6 +62,6 @@ func (t *Detailed) Resume() { t.run.Resume() }
 func (t *Detailed) End() Result {
 	e, ops := t.run.End()
 	result := t.model.result(t.dispatch, e, e.Simulated)
-	result.Analysis.Code = listCode(e.Run, ops, t.dispatch.Kernel.program.Code.Start)
+	result.Analysis.Code = listCode(e.Run, ops)
 	return result
 }

@@ -200,12 +200,12 @@ func (m *Model) traffic(stats *memory.Stats) Traffic {
 	}
 }
 
-func listCode(run *sim.Result, ops []*tape.Op, base uint64) []InstructionTime {
+func listCode(run *sim.Result, ops []*tape.Op) []InstructionTime {
 	var code []InstructionTime
 	for id, stats := range run.Ops {
 		if op := ops[id]; stats.Count > 0 {
 			code = append(code, InstructionTime{
-				Offset: op.Inst.PC - base, Text: op.Inst.String(), Count: stats.Count, StallCycles: uint64(stats.Stall),
+				Offset: op.Inst.Offset(), Text: op.Inst.String(), Count: stats.Count, StallCycles: uint64(stats.Stall),
 			})
 		}
 	}

@@ -36,7 +36,7 @@ func gpus(usual ...string) []string {
 }
 
 // piglitSlice is what `make test` runs of the program files: a little of each kind.
-var piglitSlice = regexp.MustCompile(`/(calls|global-offset|local-memory|mad-mix|program-scope-arrays|i32-stack-array|` +
+var piglitSlice = regexp.MustCompile(`/(calls|global-offset|local-memory|mad-mix|program-scope-arrays|i32-stack-array|sampler|image-[\w-]+|` +
 	`atomic_int64_cmpxchg-global-return|scalar-arithmetic-long|builtin-(float-sin|int-abs_diff|long-abs_diff)-1.0.generated|vstore-half-global)\.cl$`)
 
 // piglitExceptions are the tests that fail through no fault of ours, each with the only parts of it
@@ -60,6 +60,11 @@ func isException(name, output string) bool {
 	return false
 }
 
+// piglitImages matches the tests that must not be skipped where there are images.
+var piglitImages = regexp.MustCompile(`image|sampler`)
+
+const gpuWithImages = "rx7900xtx"
+
 var piglitResult = regexp.MustCompile(`PIGLIT: \{"result": "(\w+)"`)
 
 func runPiglit(t *testing.T, root, name string, args ...string) {
@@ -75,6 +80,7 @@ func runPiglit(t *testing.T, root, name string, args ...string) {
 			t.Skip("a known exception")
 		}
 		if result[1] == "skip" {
+			require.False(t, slices.Contains(args, gpuWithImages) && piglitImages.MatchString(name), "skipped: %s", output)
 			t.Skip(r.stdout.String())
 		}
 		require.Equal(t, "pass", result[1], output)
@@ -96,10 +102,10 @@ func TestPiglit(t *testing.T) {
 		}))
 	}
 	require.NotEmpty(t, files)
-	for i, gpu := range gpus("mi300a", "r9nano", "rx7900xtx") {
+	for i, gpu := range gpus("mi300a", "r9nano", gpuWithImages) {
 		t.Run(gpu, func(t *testing.T) {
-			if *whole || i == 0 {
-				for _, path := range apiTests {
+			for _, path := range apiTests {
+				if *whole || i == 0 || gpu == gpuWithImages && piglitImages.MatchString(filepath.Base(path)) {
 					runPiglit(t, root, filepath.Base(path), "--gpu", gpu, path)
 				}
 			}

@@ -47,3 +47,20 @@ void *const wavejit_hsa_loader_table[] = {
 	hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size,
 	hsa_ven_amd_loader_iterate_executables,
 };
+
+void *const wavejit_hsa_image_table[] = {
+	hsa_ext_image_get_capability,
+	hsa_ext_image_data_get_info,
+	hsa_ext_image_create,
+	hsa_ext_image_destroy,
+	hsa_ext_image_copy,
+	hsa_ext_image_import,
+	hsa_ext_image_export,
+	hsa_ext_image_clear,
+	hsa_ext_sampler_create,
+	hsa_ext_sampler_destroy,
+	hsa_ext_image_get_capability_with_layout,
+	hsa_ext_image_data_get_info_with_layout,
+	hsa_ext_image_create_with_layout,
+	hsa_ext_sampler_create_v2,
+};

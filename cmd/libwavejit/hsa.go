@@ -6,8 +6,8 @@ package main
 #include <stdint.h>
 #include <stdlib.h>
 
-// The functions of hsa_ven_amd_loader_1_03_pfn_t.
-extern void *const wavejit_hsa_loader_table[7];
+// The functions of hsa_ven_amd_loader_1_03_pfn_t and of hsa_ext_images_1_pfn_t.
+extern void *const wavejit_hsa_loader_table[7], *const wavejit_hsa_image_table[14];
 
 static inline uint64_t call_back(uint64_t function, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
 	return ((uint64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t))function)(a, b, c, d);
@@ -33,12 +33,20 @@ var hsaRuntime = sync.OnceValue(func() *hsa.Runtime {
 			return uint64(C.call_back(C.uint64_t(function), a[0], a[1], a[2], a[3]))
 		},
 		Abort: func() { C.abort() },
-	}
-	for _, function := range C.wavejit_hsa_loader_table {
-		host.LoaderTable = append(host.LoaderTable, uint64(uintptr(function)))
+		Tables: map[string][]uint64{
+			"HSA_EXTENSION_AMD_LOADER": addresses(C.wavejit_hsa_loader_table[:]),
+			"HSA_EXTENSION_IMAGES":     addresses(C.wavejit_hsa_image_table[:]),
+		},
 	}
 	return hsa.New(host)
 })
+
+func addresses(functions []unsafe.Pointer) (table []uint64) {
+	for _, function := range functions {
+		table = append(table, uint64(uintptr(function)))
+	}
+	return table
+}
 
 //export wavejitHSACall
 func wavejitHSACall(name *C.char, length C.size_t, args *C.uint64_t) C.uint64_t {

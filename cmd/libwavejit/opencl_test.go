@@ -63,7 +63,7 @@ func openCLProgram(t *testing.T, name string) string {
 	testenv.File(t, "/usr/include/CL/cl.h")
 	testenv.Tool(t, "clang-22")
 	path := filepath.Join(t.TempDir(), name)
-	testenv.Run(t, "", "gcc", "-pthread", filepath.Join("testdata", "opencl", name+".c"), "-o", path, "-lOpenCL")
+	testenv.Run(t, "", "gcc", "-pthread", filepath.Join("testdata", "opencl", name+".c"), "-o", path, "-lOpenCL", "-lm")
 	return path
 }
 
@@ -76,6 +76,17 @@ func TestOpenCLAPI(t *testing.T) {
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) { execWants(t, 0, program, name) })
 	}
+}
+
+func TestOpenCLImages(t *testing.T) {
+	program := openCLProgram(t, "images")
+	for _, flags := range []string{"--gpu r9nano", "--gpu mi210 --check", "--gpu rx6900xt --timing off", "--gpu rx9070xt --timing off"} {
+		t.Run(flags, func(t *testing.T) { execWants(t, 0, append(strings.Fields(flags), program, "all")...) })
+	}
+	for _, gpu := range []string{"mi300a", "rx7900xtx"} {
+		t.Run("macros on "+gpu, func(t *testing.T) { execWants(t, 0, "--gpu", gpu, program, "macros") })
+	}
+	assert.Contains(t, execWants(t, 99, "--gpu", "mi300a", program, "sampling").stderr.String(), "clCreateImage: mi300a has no image instructions")
 }
 
 func TestCppBindings(t *testing.T) {

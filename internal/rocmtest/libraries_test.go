@@ -50,8 +50,7 @@ func TestRocFFT(t *testing.T) {
 	onGPUs(t, forRunTimeKernels(), func(s *sample) {
 		program := googleTest{"/usr/libexec/rocm/librocfft0-tests/rocfft-test",
 			"--seed", fmt.Sprint(s.random.Uint32()), "--test_prob", "0.05", "--skip_runtime_fails", "0"}
-		// A callback is a call into another code object, which wavejit does not support.
-		cases := program.list(s, "*/accuracy_test.*-callback/*", isSmallFFT)
+		cases := program.list(s, "*/accuracy_test.*", isSmallFFT)
 		program.run(s, spread(s.random, cases, scaled(3), suiteOf))
 	})
 }

@@ -3,6 +3,7 @@ package texel
 
 import (
 	"math"
+	"sync"
 
 	"github.com/wavejit/wavejit/interp/internal/fp"
 	"github.com/wavejit/wavejit/isa"
@@ -44,6 +45,23 @@ var fromSRGB = func() (linear [256]uint32) {
 	return linear
 }()
 
+// The commonest formats are decoded through tables too.
+var (
+	fromUNorm8 = func() (values [256]uint32) {
+		for i := range values {
+			values[i] = single(float64(i) / 255)
+		}
+		return values
+	}()
+	fromHalf = sync.OnceValue(func() *[1 << 16]uint32 {
+		values := new([1 << 16]uint32)
+		for i := range values {
+			values[i] = single(fp.F16.Decode(uint32(i)))
+		}
+		return values
+	})
+)
+
 func toSRGB(v float64) float64 {
 	if v <= 0.0031308 {
 		return v * 12.92
@@ -65,53 +83,83 @@ func (c *Component) limits() (lowest, highest int64) {
 	return 0, 1<<c.Size - 1
 }
 
-// field returns the component's bits within its dword, as an integer.
-func (c *Component) field(dword uint32) int64 {
+// field returns the component's bits within its dword, extended to 32.
+func (c *Component) field(dword uint32) uint32 {
 	top := dword << ((32 - c.Shift - c.Size) & 31)
 	if c.signed {
-		return int64(int32(top) >> ((32 - c.Size) & 31))
+		return uint32(int32(top) >> ((32 - c.Size) & 31))
 	}
-	return int64(top >> ((32 - c.Size) & 31))
+	return top >> ((32 - c.Size) & 31)
+}
+
+func (c *Component) value(field uint32) int64 {
+	if c.signed {
+		return int64(int32(field))
+	}
+	return int64(field)
 }
 
 // Decode takes the component from each of some dwords, and gives it as a 32-bit integer or float.
 func (c *Component) Decode(to, dwords []uint32) {
 	to = to[:len(dwords)]
+	for i, dword := range dwords {
+		to[i] = c.field(dword)
+	}
 	switch _, highest := c.limits(); {
 	case c.verbatim() || c.integer():
-		for i, dword := range dwords {
-			to[i] = uint32(c.field(dword))
+	case c.number == isa.Float && c.Size == 16:
+		table := fromHalf()
+		for i, field := range to {
+			to[i] = table[uint16(field)]
 		}
 	case c.number == isa.Float && narrowFloats[c.Size] != nil:
-		for i, dword := range dwords {
-			to[i] = single(narrowFloats[c.Size].Decode(uint32(c.field(dword))))
+		for i, field := range to {
+			to[i] = single(narrowFloats[c.Size].Decode(field))
 		}
 	case c.number == isa.SRGB:
-		for i, dword := range dwords {
-			to[i] = fromSRGB[uint8(c.field(dword))]
+		for i, field := range to {
+			to[i] = fromSRGB[uint8(field)]
+		}
+	case c.number == isa.UNorm && c.Size == 8:
+		for i, field := range to {
+			to[i] = fromUNorm8[uint8(field)]
 		}
 	case c.number == isa.UNorm || c.number == isa.SNorm:
-		for i, dword := range dwords {
-			to[i] = single(float64(max(c.field(dword), -highest)) / float64(highest))
+		for i, field := range to {
+			to[i] = single(float64(max(c.value(field), -highest)) / float64(highest))
 		}
 	default:
-		for i, dword := range dwords {
-			to[i] = single(float64(c.field(dword)))
+		for i, field := range to {
+			to[i] = single(float64(c.value(field)))
 		}
 	}
 }
 
-// Encode returns the component that is nearest to a 32-bit integer or float, at its place in its dword.
-func (c *Component) Encode(register uint32) uint32 {
-	return c.encode(register) & (1<<c.Size - 1) << c.Shift
+// Encode adds to each of some dwords the component that is nearest to a 32-bit integer or float.
+func (c *Component) Encode(dwords, registers []uint32) {
+	dwords = dwords[:len(registers)]
+	switch mask := uint32(1)<<c.Size - 1; {
+	case c.verbatim():
+		copy(dwords, registers)
+	case c.number == isa.UNorm:
+		for i, register := range registers {
+			if v := float64(math.Float32frombits(register)); v >= 1 {
+				dwords[i] |= mask << (c.Shift & 31)
+			} else if v > 0 {
+				dwords[i] |= uint32(math.RoundToEven(v*float64(mask))) << (c.Shift & 31)
+			}
+		}
+	default:
+		for i, register := range registers {
+			dwords[i] |= c.encode(register) & mask << (c.Shift & 31)
+		}
+	}
 }
 
 func (c *Component) encode(register uint32) uint32 {
 	lowest, highest := c.limits()
 	v := float64(math.Float32frombits(register))
 	switch {
-	case c.verbatim():
-		return register
 	case c.number == isa.UInt:
 		return uint32(min(int64(register), highest))
 	case c.number == isa.SInt:
@@ -125,7 +173,7 @@ func (c *Component) encode(register uint32) uint32 {
 		return 0
 	case c.number == isa.SRGB:
 		v = toSRGB(v) * float64(highest)
-	case c.number == isa.UNorm || c.number == isa.SNorm:
+	case c.number == isa.SNorm:
 		v = max(v, -1) * float64(highest)
 	}
 	return uint32(int64(math.RoundToEven(min(max(v, float64(lowest)), float64(highest)))))

@@ -24,7 +24,8 @@ type bufferAccess struct {
 	records, scalarOffset node // of 64 bits
 }
 
-func (t *translator) bufferRequest() access.Request {
+// bufferRequest drops the whole of an indivisible access if any of it is out of range.
+func (t *translator) bufferRequest(indivisible bool) access.Request {
 	m := &t.in.Mem
 	a := bufferAccess{
 		translator: t, Descriptor: t.wave.Descriptor(t.target, m),
@@ -49,7 +50,7 @@ func (t *translator) bufferRequest() access.Request {
 		r.Stride, r.Doubtful = 4*int(a.Columns), t.CompareInt(ir.Ne, t.DoInt(ir.And, t.Low(r.Addr), t.misalignment()), 0)
 	}
 	whole := t.plan.DecideAll(a.within(uint64(m.Bytes)))
-	if r.Active = t.Do(ir.And, t.exec(), whole); m.Bytes > 4 && t.in.Op != isa.Atomic && !whole.Full() {
+	if r.Active = t.Do(ir.And, t.exec(), whole); m.Bytes > 4 && !indivisible && !whole.Full() {
 		a.keepLeadingDwords(&r, whole)
 	}
 	return r

@@ -34,7 +34,7 @@ func (t *translator) requests() []access.Request {
 	r := access.Request{Inst: t.in, Active: t.exec(), Stride: 4}
 	switch m.Space {
 	case isa.Buffer:
-		r = t.bufferRequest()
+		r = t.bufferRequest(t.in.Op == isa.Atomic)
 	case isa.LDS, isa.Private:
 		start := t.Do(ir.Add, t.dword(&m.Base, 0), t.dword(&m.Addr, 0))
 		t.aimAtWindow(&r, m.Space, t.DoInt(ir.Add, start, uint64(m.Offset)))

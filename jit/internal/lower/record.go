@@ -66,6 +66,7 @@ const (
 	assumePartialExec
 	assumeTarget
 	assumeOperand
+	assumeImage
 )
 
 // recording is the state of one Record.
@@ -134,6 +135,9 @@ func (s *recording) accepts(p *point) bool {
 	if hasRareScales(in) && !s.callsInterpreter() || in.Op == isa.SBarrierSignal && !p.signalIsRedundant() {
 		return false
 	}
+	if isFormatted(in) {
+		return modeAllows(in, s.mode) && s.compilesFormatted(p.inst())
+	}
 	return modeAllows(in, s.mode) && (in.Mem.Space != isa.Buffer || s.compilesBuffer(&in.Mem))
 }
 
@@ -166,7 +170,7 @@ func (s *recording) step(p *point) *point {
 		s.translate(in)
 	}
 	s.placeCalls(firstCall)
-	writes := in.Op == isa.Store || in.Op == isa.Atomic || in.Op == isa.LoadToLDS
+	writes := in.Op == isa.Store || in.Op == isa.StoreFormat || in.Op == isa.Atomic || in.Op == isa.LoadToLDS
 	s.stored = s.stored || writesGlobal(&in.Inst)
 	if !writes && in.Matrix.M == 0 { // products are slow to interpret, and give no addresses
 		_ = in.Execute(s.wave) // a fault only spoils the hints: the trace will meet it for itself
@@ -193,7 +197,7 @@ func (s *recording) segmentCounter() int32 {
 }
 
 func writesGlobal(in *isa.Inst) bool {
-	return (in.Op == isa.Store || in.Op == isa.Atomic) && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
+	return (in.Op == isa.Store || in.Op == isa.StoreFormat || in.Op == isa.Atomic) && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
 }
 
 // fencesAt reports whether a fence goes before the next instruction: see also ir.Host.Reorders.
@@ -211,7 +215,7 @@ func needsFence(in *isa.Inst) bool {
 }
 
 func isCoherentLoad(in *isa.Inst) bool {
-	return in.Op == isa.Load && in.Mem.Coherent && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
+	return (in.Op == isa.Load || in.Op == isa.LoadFormat) && in.Mem.Coherent && in.Mem.Space != isa.LDS && in.Mem.Space != isa.Private
 }
 
 // needsEarlyScalars reports whether an access has to wait for a new segment: because its scalar

@@ -2,7 +2,11 @@
 
 package hsa
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/wavejit/wavejit/runtime/internal/texture"
+)
 
 //go:generate go test -run TestTheSymbolsAreThoseOfTheTable -update
 
@@ -21,12 +25,7 @@ const unsupported = `
 	isa_get_round_method signal_group_create signal_group_destroy signal_group_wait_any_relaxed
 	signal_group_wait_any_scacquire soft_queue_create ven_amd_pcs_create ven_amd_pcs_create_from_id ven_amd_pcs_destroy
 	ven_amd_pcs_flush ven_amd_pcs_iterate_configuration ven_amd_pcs_start ven_amd_pcs_stop
-
-	amd_image_create amd_image_create_v2 amd_image_get_info_max_dim ext_image_clear ext_image_copy ext_image_create
-	ext_image_create_v2 ext_image_create_with_layout ext_image_data_get_info ext_image_data_get_info_v2
-	ext_image_data_get_info_with_layout ext_image_destroy ext_image_destroy_v2 ext_image_export ext_image_get_capability
-	ext_image_get_capability_with_layout ext_image_import ext_image_mipmap_array_get_level ext_sampler_create
-	ext_sampler_create_v2 ext_sampler_destroy`
+	amd_image_create amd_image_create_v2 ext_image_mipmap_array_get_level`
 
 // bindAll is the table of the API, from which the library's symbols are generated.
 func (r *Runtime) bindAll() {
@@ -119,6 +118,25 @@ func (r *Runtime) bindAll() {
 		"amd_memory_copy_engine_status":   r.copyEngines,
 
 		"amd_memory_get_preferred_copy_engine": r.copyEngines,
+
+		"amd_image_get_info_max_dim":           r.agentInfo,
+		"ext_image_get_capability":             r.imageCapability,
+		"ext_image_get_capability_with_layout": r.linearImageCapability,
+		"ext_image_data_get_info":              r.imageDataInfo,
+		"ext_image_data_get_info_v2":           r.imageDataInfoV2,
+		"ext_image_data_get_info_with_layout":  r.linearImageDataInfo,
+		"ext_image_create":                     r.imageCreate,
+		"ext_image_create_v2":                  r.imageCreateV2,
+		"ext_image_create_with_layout":         r.linearImageCreate,
+		"ext_image_destroy":                    destroyPublished[*texture.Image](r),
+		"ext_image_destroy_v2":                 destroyPublished[*texture.Image](r),
+		"ext_image_import":                     r.imageImport,
+		"ext_image_export":                     r.imageExport,
+		"ext_image_copy":                       r.imageCopy,
+		"ext_image_clear":                      r.imageClear,
+		"ext_sampler_create":                   r.samplerCreate,
+		"ext_sampler_create_v2":                r.samplerCreateV2,
+		"ext_sampler_destroy":                  destroyPublished[texture.Sampler](r),
 
 		"signal_create":                     r.signalCreate,
 		"signal_destroy":                    r.signalDestroy,

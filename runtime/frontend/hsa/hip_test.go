@@ -18,7 +18,7 @@ import (
 
 // everyday is the features that run one after another in one process.
 var everyday = strings.Fields(`copies rectangles pinned managed symbols exhaustion lds scratch warps
-	printf malloc cooperative streams concurrency threads graphs modules`)
+	printf malloc cooperative streams concurrency threads graphs modules callbacks`)
 
 var gpuOf = map[string]string{
 	"gfx803": "r9nano", "gfx90a": "mi210", "gfx942": "mi300a",
@@ -196,6 +196,12 @@ gfx90a
   amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-
 fault at 0x7000
 `, o.stdout)
+}
+
+func TestImageExtension(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "images")
+	testenv.Run(t, "", "gcc", "testdata/images.c", "-o", program, "-lhsa-runtime64")
+	assert.Contains(t, succeed(t, "--gpu rx7900xtx", program).stderr, "the image's size is not supported: 1048576 texels")
 }
 
 func TestTheLibraryHasEverySymbolOfROCm(t *testing.T) {

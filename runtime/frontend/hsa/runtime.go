@@ -22,8 +22,8 @@ type Host struct {
 	Call func(function uint64, args ...uint64) uint64
 	// Abort ends the process as C's abort does.
 	Abort func()
-	// LoaderTable is the addresses in an hsa_ven_amd_loader_1_03_pfn_t.
-	LoaderTable []uint64
+	// Tables has the addresses in the latest table of functions of each extension, by the extension's name.
+	Tables map[string][]uint64
 }
 
 // Runtime is the HSA runtime of a process. It is safe for concurrent use.

@@ -41,6 +41,11 @@ const (
 	errInvalidReader     status = 0x1021
 	errInvalidCache      status = 0x1022
 	errInvalidWavefront  status = 0x1023
+
+	errImageFormat status = 0x3000
+	errImageSize   status = 0x3001
+	errImagePitch  status = 0x3002
+	errSampler     status = 0x3003
 )
 
 var statusTexts = map[status]string{
@@ -88,6 +93,11 @@ var statusTexts = map[status]string{
 	0x1024:               "HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP: no such signal group",
 	0x1025:               "HSA_STATUS_ERROR_INVALID_RUNTIME_STATE: the runtime is not being configured",
 	0x1026:               "HSA_STATUS_ERROR_FATAL: the queue cannot go on",
+
+	errImageFormat: "HSA_EXT_STATUS_ERROR_IMAGE_FORMAT_UNSUPPORTED: the agent has no images of that format",
+	errImageSize:   "HSA_EXT_STATUS_ERROR_IMAGE_SIZE_UNSUPPORTED: the agent has no images of that size",
+	errImagePitch:  "HSA_EXT_STATUS_ERROR_IMAGE_PITCH_UNSUPPORTED: the agent has no images with that pitch",
+	errSampler:     "HSA_EXT_STATUS_ERROR_SAMPLER_DESCRIPTOR_UNSUPPORTED: the agent has no such sampler",
 }
 
 func (r *Runtime) statusString(s status, out ptr[uint64]) status {

@@ -4,51 +4,24 @@ package hsa
 
 import (
 	"fmt"
-	"maps"
 	"math"
-
-	"github.com/wavejit/wavejit/isa"
 )
 
 const (
+	extensionImages   = 1
 	extensionProfiler = 0x200
 	extensionLoader   = 0x201
 )
 
 var extensionNames = map[uint16]string{
-	0: "HSA_EXTENSION_FINALIZER", 1: "HSA_EXTENSION_IMAGES", 2: "HSA_EXTENSION_PERFORMANCE_COUNTERS",
+	0: "HSA_EXTENSION_FINALIZER", extensionImages: "HSA_EXTENSION_IMAGES", 2: "HSA_EXTENSION_PERFORMANCE_COUNTERS",
 	3: "HSA_EXTENSION_PROFILING_EVENTS", extensionProfiler: "HSA_EXTENSION_AMD_PROFILER",
 	extensionLoader: "HSA_EXTENSION_AMD_LOADER", 0x202: "HSA_EXTENSION_AMD_AQLPROFILE",
 	0x203: "HSA_EXTENSION_AMD_PC_SAMPLING",
 }
 
 // extensionMask has a bit for each extension that is supported.
-var extensionMask = [128]byte{extensionProfiler / 8: 1<<(extensionProfiler%8) | 1<<(extensionLoader%8)}
-
-// addImageLimits makes a GPU claim the images extension, without which HIP refuses hipMallocPitch
-// and hipMalloc3D. Creating an image still fails.
-func addImageLimits(info attributes, target *isa.Target) {
-	const extensions, images, side, layers = 20, 1, 16384, 8192
-	mask := extensionMask
-	mask[0] |= 1 << images
-	handles := uint32(64)
-	if target.UnifiedAGPRs && target.ArchitectedScratch { // as these GPUs do; HIP 6 does not mind
-		handles = 0
-	}
-	maps.Copy(info, attributes{
-		extensions: mask,
-		0x3000:     uint32(side),                  // IMAGE_1D_MAX_ELEMENTS
-		0x3001:     uint32(side),                  // IMAGE_1DA_MAX_ELEMENTS
-		0x3002:     uint32(1<<31 - 1),             // IMAGE_1DB_MAX_ELEMENTS
-		0x3003:     [2]uint32{side, side},         // IMAGE_2D_MAX_ELEMENTS
-		0x3004:     [2]uint32{side, side},         // IMAGE_2DA_MAX_ELEMENTS
-		0x3007:     [3]uint32{side, side, layers}, // IMAGE_3D_MAX_ELEMENTS
-		0x3008:     uint32(layers),                // IMAGE_ARRAY_MAX_LAYERS
-		0x3009:     2 * handles,                   // MAX_IMAGE_RD_HANDLES
-		0x300A:     handles,                       // MAX_IMAGE_RORW_HANDLES
-		0x300B:     uint32(16),                    // MAX_SAMPLER_HANDLERS
-	})
-}
+var extensionMask = [128]byte{0: 1 << extensionImages, extensionProfiler / 8: 1<<(extensionProfiler%8) | 1<<(extensionLoader%8)}
 
 func (r *Runtime) systemInfo(which uint32, out attribute) status {
 	const timestamp, buildVersion = 2, 0x200
@@ -90,7 +63,7 @@ func latestMinor(extension, major uint16) int {
 	switch {
 	case major == 1 && extension == extensionLoader:
 		return 3
-	case major == 1 && extension == extensionProfiler:
+	case major == 1 && (extension == extensionProfiler || extension == extensionImages):
 		return 0
 	}
 	return -1
@@ -127,7 +100,10 @@ func (r *Runtime) agentMajorExtensionSupported(
 }
 
 func (r *Runtime) extensionTable(extension, major, minor uint16, table ptr[uint64]) status {
-	entries := [...]uint64{3, 5, 6, 7} // in each minor version of the loader's table
+	entries := []uint64{3, 5, 6, 7} // in each minor version of the loader's table
+	if extension == extensionImages {
+		entries = []uint64{10}
+	}
 	if int(minor) >= len(entries) {
 		return errInvalidArgument
 	}
@@ -138,10 +114,10 @@ func (r *Runtime) majorExtensionTable(extension, major uint16, size uint64, tabl
 	switch {
 	case table == 0 || extensionNames[extension] == "":
 		return errInvalidArgument
-	case extension != extensionLoader || major != 1:
+	case r.host.Tables[extensionNames[extension]] == nil || major != 1:
 		r.sayOnce(fmt.Sprintf("version %d of %s is not supported", major, extensionNames[extension]))
 		return errGeneric
 	}
-	copy(table.slice(size/8), r.host.LoaderTable)
+	copy(table.slice(size/8), r.host.Tables[extensionNames[extension]])
 	return success
 }

@@ -28,11 +28,13 @@ const (
 	forbidsHostWrite = hostReadOnly | hostNoAccess
 )
 
-// buffer is one range of bytes that the host and all devices use in place, so mapping copies nothing.
+// buffer is a memory object. Unless it is an image, it is one range of bytes that the host and all
+// devices use in place, so mapping copies nothing.
 type buffer struct {
 	counted
 	context     *clContext
-	parent      *buffer // of a sub-buffer
+	parent      *buffer // of a sub-buffer, or of an image that was made from a buffer
+	image       *image
 	flags       uint64
 	addr        address
 	size        uint64
@@ -44,15 +46,15 @@ func (*buffer) invalid() status { return invalidMemObject }
 
 func (b *buffer) destroy() {
 	system := thePlatform.system
-	if b.parent == nil {
-		// This waits for kernels to let go of the range. It cannot fail: only this frees it.
-		unlocked(func() {
-			if b.flags&useHostPtr != 0 {
-				_ = system.UnmapHost(b.addr, b.size)
-			} else {
-				_ = system.Free(b.addr)
-			}
-		})
+	// This waits for kernels to let go of the range. It cannot fail: only this frees it.
+	switch {
+	case b.image != nil:
+		unlocked(b.freeImage)
+	case b.parent != nil:
+	case b.flags&useHostPtr != 0:
+		unlocked(func() { _ = system.UnmapHost(b.addr, b.size) })
+	default:
+		unlocked(func() { _ = system.Free(b.addr) })
 	}
 	for _, destructor := range slices.Backward(b.destructors) {
 		destructor()
@@ -96,23 +98,37 @@ func createBuffer(c *clContext, flags, size uint64, hostPtr address) handle {
 
 func createSubBuffer(parent *buffer, flags uint64, kind uint32, region *struct{ origin, size uint64 }) handle {
 	const regionKind = 0x1220
-	check(parent.parent == nil, invalidMemObject)
+	check(parent.parent == nil && parent.image == nil, invalidMemObject)
 	checkFlags(flags)
-	check(flags&hostPtrFlags == 0 && kind == regionKind && region != nil, invalidValue)
-	// A sub-buffer inherits each kind of access that it does not name, and may only narrow it.
-	if flags&kernelAccess == 0 {
-		flags |= parent.flags & kernelAccess
-	}
-	if flags&hostAccess == 0 {
-		flags |= parent.flags & hostAccess
-	}
-	check(parent.flags&(readOnly|writeOnly)&^flags == 0, invalidValue)
-	check(parent.flags&hostAccess&^flags == 0 || flags&hostNoAccess != 0, invalidValue)
+	check(kind == regionKind && region != nil, invalidValue)
+	flags = parent.narrowed(flags)
 	check(region.size > 0, invalidBufferSize)
 	addr := parent.span(region.origin, region.size)
 	check(region.origin%subBufferAlign == 0, misalignedSubBufferOffset)
 	return publish(&buffer{context: hold(parent.context), parent: hold(parent),
-		flags: flags | parent.flags&hostPtrFlags, addr: addr, size: region.size})
+		flags: flags, addr: addr, size: region.size})
+}
+
+// narrowed returns the flags of a child of b, which inherits each kind of access that it does not
+// name, and may only narrow it.
+func (b *buffer) narrowed(flags uint64) uint64 {
+	check(flags&hostPtrFlags == 0, invalidValue)
+	if flags&kernelAccess == 0 {
+		flags |= b.flags & kernelAccess
+	}
+	if flags&hostAccess == 0 {
+		flags |= b.flags & hostAccess
+	}
+	check(b.flags&(readOnly|writeOnly)&^flags == 0, invalidValue)
+	check(b.flags&hostAccess&^flags == 0 || flags&hostNoAccess != 0, invalidValue)
+	return flags | b.flags&hostPtrFlags
+}
+
+func (b *buffer) parentHandle() handle {
+	if b.parent == nil {
+		return 0
+	}
+	return b.parent.handle
 }
 
 func (b *buffer) bounds() interp.Range { return interp.Range{Start: b.addr, End: b.addr + b.size} }
@@ -129,24 +145,24 @@ func setMemObjectDestructorCallback(b *buffer, function callback, userData uintp
 }
 
 func (b *buffer) info() answers {
-	const bufferType = 0x10f0
-	var parent handle
-	var hostPtr, offset uint64
-	if b.parent != nil {
-		parent, offset = b.parent.handle, b.addr-b.parent.addr
+	kind, hostPtr, offset := typeBuffer, b.addr, uint64(0)
+	if b.image != nil {
+		kind, hostPtr = b.image.kind, b.image.hostRows
+	} else if b.parent != nil {
+		offset = b.addr - b.parent.addr
 	}
-	if b.flags&useHostPtr != 0 {
-		hostPtr = b.addr
+	if b.flags&useHostPtr == 0 {
+		hostPtr = 0
 	}
 	return answers{
-		0x1100: uint32(bufferType),    // TYPE
+		0x1100: kind,                  // TYPE
 		0x1101: b.flags,               // FLAGS
 		0x1102: b.size,                // SIZE
 		0x1103: hostPtr,               // HOST_PTR
 		0x1104: uint32(len(b.mapped)), // MAP_COUNT
 		0x1105: b.refs,                // REFERENCE_COUNT
 		0x1106: b.context.handle,      // CONTEXT
-		0x1107: parent,                // ASSOCIATED_MEMOBJECT
+		0x1107: b.parentHandle(),      // ASSOCIATED_MEMOBJECT
 		0x1108: offset,                // OFFSET
 	}
 }

@@ -140,7 +140,7 @@ func (p *program) clangSource(options []string) clang.Source {
 		options = append([]string{"-gline-tables-only"}, options...)
 	}
 	return clang.Source{Language: clang.OpenCL, Text: p.source, Target: thePlatform.system.GPU.Target,
-		Options: append([]string{"-cl-std=CL1.2", "-D__OPENCL_VERSION__=120"}, options...)}
+		Options: append(deviceOptions(thePlatform.system.Target), options...)}
 }
 
 func buildProgram(p *program, count uint32, first *handle, options *byte, notify callback, userData uintptr) {

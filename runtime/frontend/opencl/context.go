@@ -83,9 +83,3 @@ func (c *clContext) info() answers {
 		0x1083: uint32(len(c.devices)), // NUM_DEVICES
 	}
 }
-
-func getSupportedImageFormats(_ *clContext, flags uint64, _, room uint32, to address, countOut *uint32) {
-	checkFlags(flags)
-	check(to == 0 || room > 0, invalidValue)
-	store(countOut, 0)
-}

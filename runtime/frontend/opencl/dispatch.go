@@ -20,17 +20,17 @@ var dispatchTable = [dispatchSlots]any{
 	12:  getInfo[*queue],
 	13:  setCommandQueueProperty,
 	14:  createBuffer,
-	15:  unsupportedCreator(8),  // clCreateImage2D
-	16:  unsupportedCreator(10), // clCreateImage3D
+	15:  createImage2D,
+	16:  createImage3D,
 	17:  retain[*buffer],
 	18:  release[*buffer],
 	19:  getSupportedImageFormats,
 	20:  getInfo[*buffer],
-	21:  refuse(invalidMemObject), // clGetImageInfo
-	22:  unsupportedCreator(5),    // clCreateSampler
-	23:  refuse(invalidSampler),   // clRetainSampler
-	24:  refuse(invalidSampler),   // clReleaseSampler
-	25:  refuse(invalidSampler),   // clGetSamplerInfo
+	21:  getImageInfo,
+	22:  createSampler,
+	23:  retain[*sampler],
+	24:  release[*sampler],
+	25:  getInfo[*sampler],
 	26:  createProgramWithSource,
 	27:  createProgramWithBinary,
 	28:  retain[*program],
@@ -56,8 +56,13 @@ var dispatchTable = [dispatchSlots]any{
 	48:  enqueueReadBuffer,
 	49:  enqueueWriteBuffer,
 	50:  enqueueCopyBuffer,
+	51:  enqueueReadImage,
+	52:  enqueueWriteImage,
+	53:  enqueueCopyImage,
+	54:  enqueueCopyImageToBuffer,
+	55:  enqueueCopyBufferToImage,
 	56:  enqueueMapBuffer,
-	57:  unsupportedCreator(12), // clEnqueueMapImage
+	57:  enqueueMapImage,
 	58:  enqueueUnmapMemObject,
 	59:  enqueueNDRangeKernel,
 	60:  enqueueTask,
@@ -81,15 +86,16 @@ var dispatchTable = [dispatchSlots]any{
 	91:  func(*clDevice) {},    // clReleaseDeviceEXT
 	92:  unsupportedCreator(3), // clCreateEventFromGLsyncKHR
 	93:  createSubDevices,
-	94:  func(*clDevice) {},    // clRetainDevice: a root device has no count
-	95:  func(*clDevice) {},    // clReleaseDevice
-	96:  unsupportedCreator(6), // clCreateImage
+	94:  func(*clDevice) {}, // clRetainDevice: a root device has no count
+	95:  func(*clDevice) {}, // clReleaseDevice
+	96:  createImage,
 	97:  createProgramWithBuiltInKernels,
 	98:  compileProgram,
 	99:  linkProgram,
 	100: func(*platform) {}, // clUnloadPlatformCompiler
 	101: getKernelArgInfo,
 	102: enqueueFillBuffer,
+	103: enqueueFillImage,
 	104: enqueueMigrateMemObjects,
 	105: enqueueMarkerWithWaitList,
 	106: enqueueBarrierWithWaitList,
@@ -107,7 +113,5 @@ var dispatchTable = [dispatchSlots]any{
 
 // unsupportedCreator stands for a function with that many arguments, the last being errcode_ret.
 type unsupportedCreator int
-
-func refuse(code status) func() { return func() { fail(code) } }
 
 func unsupported() { fail(invalidOperation) }

@@ -12,21 +12,28 @@ import (
 type commandKind uint32
 
 const (
-	commandNDRangeKernel   commandKind = 0x11f0
-	commandTask            commandKind = 0x11f1
-	commandReadBuffer      commandKind = 0x11f3
-	commandWriteBuffer     commandKind = 0x11f4
-	commandCopyBuffer      commandKind = 0x11f5
-	commandMapBuffer       commandKind = 0x11fb
-	commandUnmapMemObject  commandKind = 0x11fd
-	commandMarker          commandKind = 0x11fe
-	commandReadBufferRect  commandKind = 0x1201
-	commandWriteBufferRect commandKind = 0x1202
-	commandCopyBufferRect  commandKind = 0x1203
-	commandUser            commandKind = 0x1204
-	commandBarrier         commandKind = 0x1205
-	commandMigrate         commandKind = 0x1206
-	commandFillBuffer      commandKind = 0x1207
+	commandNDRangeKernel     commandKind = 0x11f0
+	commandTask              commandKind = 0x11f1
+	commandReadBuffer        commandKind = 0x11f3
+	commandWriteBuffer       commandKind = 0x11f4
+	commandCopyBuffer        commandKind = 0x11f5
+	commandReadImage         commandKind = 0x11f6
+	commandWriteImage        commandKind = 0x11f7
+	commandCopyImage         commandKind = 0x11f8
+	commandCopyImageToBuffer commandKind = 0x11f9
+	commandCopyBufferToImage commandKind = 0x11fa
+	commandMapBuffer         commandKind = 0x11fb
+	commandMapImage          commandKind = 0x11fc
+	commandUnmapMemObject    commandKind = 0x11fd
+	commandMarker            commandKind = 0x11fe
+	commandReadBufferRect    commandKind = 0x1201
+	commandWriteBufferRect   commandKind = 0x1202
+	commandCopyBufferRect    commandKind = 0x1203
+	commandUser              commandKind = 0x1204
+	commandBarrier           commandKind = 0x1205
+	commandMigrate           commandKind = 0x1206
+	commandFillBuffer        commandKind = 0x1207
+	commandFillImage         commandKind = 0x1208
 )
 
 // The program's own time counts as zero, so its simulated clock is the latest end that it has seen.

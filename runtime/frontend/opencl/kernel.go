@@ -23,7 +23,7 @@ type kernel struct {
 	loaded  map[*clDevice]*device.Kernel
 	// args are replaced, never changed, so that launches can share their bytes.
 	args    []device.Arg
-	buffers []*buffer // for each argument that is one
+	objects []object // for each argument that is one
 }
 
 func (*kernel) invalid() status { return invalidKernel }
@@ -35,7 +35,7 @@ func (k *kernel) destroy() {
 
 func (p *program) newKernel(meta *loader.Kernel) handle {
 	k := &kernel{program: hold(p), meta: meta, params: meta.ExplicitArgs(), loaded: map[*clDevice]*device.Kernel{}}
-	k.args, k.buffers = make([]device.Arg, len(k.params)), make([]*buffer, len(k.params))
+	k.args, k.objects = make([]device.Arg, len(k.params)), make([]object, len(k.params))
 	for d, b := range p.builds {
 		if b.module != nil {
 			k.loaded[d], _ = b.module.Kernel(meta.Name) // a device without it cannot launch it
@@ -72,26 +72,51 @@ func setKernelArg(k *kernel, index uint32, size uint64, value address) {
 		check(size > 0, invalidArgSize)
 		k.args[index] = device.Arg{Local: uint32(min(size, 1<<31))} // too large either way
 	case loader.GlobalBuffer:
-		check(size == uint64(handleSize), invalidArgSize)
-		var b *buffer
-		var addr address
-		if value != 0 {
-			if h := handle(binary.NativeEndian.Uint64(interp.HostBytes(value, size))); h != 0 {
-				b = lookup[*buffer](h, invalidMemObject)
-				addr = b.addr
-			}
+		if h := handleArg(size, value); h == 0 {
+			k.setObject(index, nil, 0)
+		} else {
+			b := lookup[*buffer](h, invalidMemObject)
+			check(b.image == nil, invalidMemObject)
+			k.setObject(index, b, b.addr)
 		}
-		k.buffers[index], k.args[index] = b, device.Arg{Value: binary.LittleEndian.AppendUint64(nil, addr)}
+	case loader.Image:
+		check(value != 0, invalidArgValue)
+		b := lookup[*buffer](handleArg(size, value), invalidMemObject)
+		checkImageArg(param, b)
+		k.setObject(index, b, b.image.descriptor)
 	case loader.ByValue:
 		check(value != 0, invalidArgValue)
 		check(size == uint64(param.Size), invalidArgSize)
 		k.args[index] = device.Arg{Value: slices.Clone(interp.HostBytes(value, size))}
 	case loader.Sampler:
-		check(size == uint64(handleSize), invalidArgSize)
-		fail(invalidSampler)
+		check(value != 0, invalidArgValue)
+		s := lookup[*sampler](handleArg(size, value), invalidSampler)
+		k.setObject(index, s, s.descriptor)
 	default:
 		fail(invalidMemObject)
 	}
+}
+
+func handleArg(size uint64, value address) handle {
+	check(size == uint64(handleSize), invalidArgSize)
+	if value == 0 {
+		return 0
+	}
+	return handle(binary.NativeEndian.Uint64(interp.HostBytes(value, size)))
+}
+
+func (k *kernel) setObject(index uint32, o object, addr address) {
+	k.objects[index], k.args[index] = o, device.Arg{Value: binary.LittleEndian.AppendUint64(nil, addr)}
+}
+
+// checkImageArg refuses an image of another type than the parameter's, unless a typedef hides that.
+func checkImageArg(param *loader.Arg, b *buffer) {
+	given := b.asImage().kind
+	for kind, imageType := range imageTypes {
+		check(imageType.name != param.TypeName || kind == given, invalidArgValue)
+	}
+	forbidding := map[string]uint64{"read_only": writeOnly, "write_only": readOnly}[param.Access]
+	check(b.flags&forbidding == 0, invalidArgValue)
 }
 
 // groupLimit returns the most work-items in one of the kernel's groups.

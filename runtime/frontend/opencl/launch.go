@@ -46,8 +46,8 @@ func (k *kernel) newLaunch(q *queue, dims uint32, offset, global, local *uint64)
 	k.checkGroup(l, local != nil)
 
 	for i, arg := range k.args {
-		b := k.buffers[i]
-		check((arg.Value != nil || arg.Local > 0) && (b == nil || handles.find(b.handle) == b), invalidKernelArgs)
+		o := k.objects[i]
+		check((arg.Value != nil || arg.Local > 0) && (o == nil || handles.find(o.base().handle) == o), invalidKernelArgs)
 	}
 	check(k.localBytes() <= uint64(q.device.System.GPU.LDS), outOfResources)
 	l.Args, l.Partitions = slices.Clone(k.args), k.partitions()
@@ -56,8 +56,9 @@ func (k *kernel) newLaunch(q *queue, dims uint32, offset, global, local *uint64)
 
 // partitions returns the buffers of which the arguments have only sub-buffers.
 func (k *kernel) partitions() (all []device.Partition) {
-	for i, b := range k.buffers {
-		if b == nil || b.parent == nil || slices.Contains(k.buffers, b.parent) {
+	for i, o := range k.objects {
+		b := storage(o)
+		if b == nil || b.parent == nil || slices.ContainsFunc(k.objects, func(o object) bool { return storage(o) == b.parent }) {
 			continue
 		}
 		at := slices.IndexFunc(all, func(p device.Partition) bool { return p.Range == b.parent.bounds() })
@@ -68,6 +69,15 @@ func (k *kernel) partitions() (all []device.Partition) {
 		slices.SortFunc(all[at].Parts, func(a, b device.Part) int { return cmp.Compare(a.Start, b.Start) })
 	}
 	return all
+}
+
+// storage returns the memory object that holds an argument's data, if any does.
+func storage(o object) *buffer {
+	b, _ := o.(*buffer)
+	if b != nil && b.image != nil && b.parent != nil {
+		return b.parent
+	}
+	return b
 }
 
 func (k *kernel) checkGroup(l *device.Launch, given bool) {
@@ -96,10 +106,10 @@ func chooseGroup(grid [3]uint32, limit uint32) (group [3]uint32) {
 }
 
 func (q *queue) launch(kind commandKind, k *kernel, l *device.Launch, after []*event, out *handle) {
-	uses := append(make([]object, 0, 1+len(k.buffers)), k.program.builds[q.device].module)
-	for _, b := range k.buffers {
-		if b != nil {
-			uses = append(uses, b)
+	uses := append(make([]object, 0, 1+len(k.objects)), k.program.builds[q.device].module)
+	for _, o := range k.objects {
+		if o != nil {
+			uses = append(uses, o)
 		}
 	}
 	q.enqueue(command{kind: kind, uses: uses, after: after, work: func() status {

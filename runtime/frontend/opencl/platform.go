@@ -3,6 +3,7 @@ package opencl
 import (
 	"fmt"
 	"runtime/debug"
+	"strings"
 
 	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
@@ -13,11 +14,6 @@ import (
 const (
 	profile = "FULL_PROFILE"
 	version = "OpenCL 1.2 wavejit"
-
-	extensions = "cl_khr_fp64 cl_khr_fp16 cl_khr_byte_addressable_store " +
-		"cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics " +
-		"cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics " +
-		"cl_khr_int64_base_atomics cl_khr_int64_extended_atomics"
 
 	// defaultGroupLimit is what clang compiles a kernel for, unless it names its group's size.
 	defaultGroupLimit = 256
@@ -131,6 +127,7 @@ func getDeviceInfo(d *clDevice, name uint32, size uint64, to address, sizeOut *u
 		single |= denormals
 	}
 	item, product := uint64(device.MaxGroupSize), fmt.Sprintf("%s (%s)", gpu.Product, gpu.Target)
+	listed := strings.Join(extensions(d.System.Target), " ")
 	a := answers{
 		0x1000: uint64(typeGPU),                // TYPE
 		0x1001: uint32(amdVendorID),            // VENDOR_ID
@@ -141,7 +138,6 @@ func getDeviceInfo(d *clDevice, name uint32, size uint64, to address, sizeOut *u
 		0x100c: uint32(gpu.ClockMHz),           // MAX_CLOCK_FREQUENCY
 		0x100d: uint32(64),                     // ADDRESS_BITS
 		0x1010: d.maxAlloc,                     // MAX_MEM_ALLOC_SIZE
-		0x1016: truth(false),                   // IMAGE_SUPPORT
 		0x1017: uint64(maxParameterSize),       // MAX_PARAMETER_SIZE
 		0x1019: uint32(8 * subBufferAlign),     // MEM_BASE_ADDR_ALIGN
 		0x101a: uint32(subBufferAlign),         // MIN_DATA_TYPE_ALIGN_SIZE
@@ -166,7 +162,7 @@ func getDeviceInfo(d *clDevice, name uint32, size uint64, to address, sizeOut *u
 		0x102d: driverVersion(),                // DRIVER_VERSION
 		0x102e: profile,                        // PROFILE
 		0x102f: version,                        // VERSION
-		0x1030: extensions,                     // EXTENSIONS
+		0x1030: listed,                         // EXTENSIONS
 		0x1031: thePlatform.handle,             // PLATFORM
 		0x1032: uint64(ieee | denormals),       // DOUBLE_FP_CONFIG
 		0x1033: uint64(ieee | denormals),       // HALF_FP_CONFIG
@@ -188,12 +184,6 @@ func getDeviceInfo(d *clDevice, name uint32, size uint64, to address, sizeOut *u
 		a[0x1006+uint32(i)], a[0x1036+uint32(i)] = width, width
 	}
 	a[0x1034], a[0x103c] = uint32(2), uint32(2)
-	// The limits on images and samplers.
-	for _, count := range []uint32{0x100e, 0x100f, 0x1018} {
-		a[count] = uint32(0)
-	}
-	for _, extent := range []uint32{0x1011, 0x1012, 0x1013, 0x1014, 0x1015, 0x1040, 0x1041} {
-		a[extent] = uint64(0)
-	}
+	a.addImageLimits(d.System.Target)
 	a.reply(name, size, to, sizeOut)
 }

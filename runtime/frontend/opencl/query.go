@@ -60,6 +60,9 @@ func store[T any](to *T, value T) {
 	}
 }
 
+// required reads an argument whose pointer must not be NULL.
+func required[T any](from *T) T { return list(1, from, invalidValue)[0] }
+
 // list views an array whose pointer must be NULL exactly when its count is zero.
 func list[T any](count uint32, first *T, code status) []T {
 	check((count == 0) == (first == nil), code)

@@ -12,7 +12,10 @@ const (
 	outOfHostMemory           status = -6
 	profilingInfoNotAvailable status = -7
 	memCopyOverlap            status = -8
+	imageFormatMismatch       status = -9
+	imageFormatNotSupported   status = -10
 	buildProgramFailure       status = -11
+	mapFailure                status = -12
 	misalignedSubBufferOffset status = -13
 	errorInWaitList           status = -14
 	compileProgramFailure     status = -15
@@ -28,6 +31,8 @@ const (
 	invalidCommandQueue       status = -36
 	invalidHostPtr            status = -37
 	invalidMemObject          status = -38
+	invalidImageFormat        status = -39
+	invalidImageSize          status = -40
 	invalidSampler            status = -41
 	invalidBinary             status = -42
 	invalidBuildOptions       status = -43
@@ -49,6 +54,7 @@ const (
 	invalidBufferSize         status = -61
 	invalidGlobalWorkSize     status = -63
 	invalidProperty           status = -64
+	invalidImageDescriptor    status = -65
 	invalidCompilerOptions    status = -66
 	invalidLinkerOptions      status = -67
 	platformNotFound          status = -1001

@@ -8,8 +8,14 @@ import (
 	"github.com/wavejit/wavejit/timing"
 )
 
-// checkAccess holds a command to the buffers of its queue's context that lack the forbidding flags.
+// checkAccess is checkMemory for a command that takes no image.
 func (q *queue) checkAccess(b *buffer, forbidding uint64) {
+	check(b.image == nil, invalidMemObject)
+	q.checkMemory(b, forbidding)
+}
+
+// checkMemory holds a command to the objects of its queue's context that lack the forbidding flags.
+func (q *queue) checkMemory(b *buffer, forbidding uint64) {
 	check(b.context == q.context, invalidContext)
 	check(b.flags&forbidding == 0, invalidOperation)
 }
@@ -67,53 +73,68 @@ func enqueueFillBuffer(q *queue, b *buffer, patternAt address, patternSize, offs
 		uses: []object{b}, after: q.waitList(count, first)}, out)
 }
 
-// The flags of a mapping.
+// mapFlags says what a range is mapped for.
+type mapFlags uint64
+
 const (
-	mapRead       = 1 << 0
-	mapWrite      = 1 << 1
-	mapInvalidate = 1 << 2
+	mapRead mapFlags = 1 << iota
+	mapWrite
+	mapInvalidate
 )
+
+func (f mapFlags) fetches() bool { return f != mapInvalidate }
+func (f mapFlags) writes() bool  { return f&(mapWrite|mapInvalidate) != 0 }
+
+// forbidding checks the flags, and returns those of a memory object that rule them out.
+func (f mapFlags) forbidding() (flags uint64) {
+	check(f <= mapRead|mapWrite || f == mapInvalidate, invalidValue)
+	if f&mapRead != 0 {
+		flags |= forbidsHostRead
+	}
+	if f.writes() {
+		flags |= forbidsHostWrite
+	}
+	return flags
+}
 
 // mapping is a range that the program has mapped.
 type mapping struct {
-	addr    address
-	written uint64 // the bytes that go back to the device
+	addr address
+	// writeBack gives the work of unmapping on a queue. It is nil if nothing goes back to the device.
+	writeBack func(*queue) func() status
 }
 
 // linkTime returns work that takes as long as moving a part of b to or from the host would.
 func (q *queue) linkTime(b *buffer, size uint64) func() status {
-	if size == 0 || b.flags&(useHostPtr|allocHostPtr) != 0 {
+	if b.flags&(useHostPtr|allocHostPtr) != 0 {
 		return nil
 	}
 	return q.transfer(timing.HostLink, size, func() {})
 }
 
-func enqueueMapBuffer(q *queue, b *buffer, blocking boolean, flags, offset, size uint64, count uint32, first, out *handle) address {
-	check(flags <= mapRead|mapWrite || flags == mapInvalidate, invalidValue)
-	var forbidding, read uint64
-	m := mapping{addr: b.span(offset, size)}
-	if flags&mapRead != 0 {
-		forbidding |= forbidsHostRead
-	}
-	if flags&(mapWrite|mapInvalidate) != 0 {
-		forbidding, m.written = forbidding|forbidsHostWrite, size
-	}
-	if flags != mapInvalidate {
-		read = size
-	}
+func enqueueMapBuffer(q *queue, b *buffer, blocking boolean, flags mapFlags, offset, size uint64, count uint32, first, out *handle) address {
+	forbidding, m := flags.forbidding(), mapping{addr: b.span(offset, size)}
 	q.checkAccess(b, forbidding)
-	q.enqueue(command{kind: commandMapBuffer, work: q.linkTime(b, read),
-		uses: []object{b}, after: q.waitList(count, first), blocking: blocking != 0}, out)
+	c := command{kind: commandMapBuffer, uses: []object{b}, after: q.waitList(count, first), blocking: blocking != 0}
+	if flags.fetches() {
+		c.work = q.linkTime(b, size)
+	}
+	if flags.writes() {
+		m.writeBack = func(q *queue) func() status { return q.linkTime(b, size) }
+	}
+	q.enqueue(c, out)
 	b.mapped = append(b.mapped, m)
 	return m.addr
 }
 
 func enqueueUnmapMemObject(q *queue, b *buffer, addr address, count uint32, first, out *handle) {
-	q.checkAccess(b, 0)
+	q.checkMemory(b, 0)
 	at := slices.IndexFunc(b.mapped, func(m mapping) bool { return m.addr == addr })
 	check(at >= 0, invalidValue)
-	c := command{kind: commandUnmapMemObject, work: q.linkTime(b, b.mapped[at].written),
-		uses: []object{b}, after: q.waitList(count, first)}
+	c := command{kind: commandUnmapMemObject, uses: []object{b}, after: q.waitList(count, first)}
+	if writeBack := b.mapped[at].writeBack; writeBack != nil {
+		c.work = writeBack(q)
+	}
 	b.mapped = slices.Delete(b.mapped, at, at+1)
 	q.enqueue(c, out)
 }
@@ -122,7 +143,7 @@ func enqueueMigrateMemObjects(q *queue, buffers uint32, firstBuffer *handle, fla
 	const knownFlags = 3
 	check(buffers > 0 && flags <= knownFlags, invalidValue)
 	for _, h := range list(buffers, firstBuffer, invalidValue) {
-		q.checkAccess(lookup[*buffer](h, invalidMemObject), 0)
+		q.checkMemory(lookup[*buffer](h, invalidMemObject), 0)
 	}
 	q.enqueue(command{kind: commandMigrate, after: q.waitList(count, first)}, out)
 }

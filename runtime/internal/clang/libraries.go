@@ -74,7 +74,7 @@ func (t target) controls(language Language, options []string) (string, error) {
 	// Before GFX9 single-precision denormals are slow, and clang flushes them by default.
 	define("daz_opt", "i8", bit[isa < 9000 || has("-cl-denorms-are-zero", "-fgpu-flush-denormals-to-zero")])
 	define("correctly_rounded_sqrt32", "i8", bit[language == HIP || has("-cl-fp32-correctly-rounded-divide-sqrt")])
-	ir.WriteString(absDiff("i32", "ii") + absDiff("i64", "ll"))
+	ir.WriteString(absDiff("i32", "ii") + absDiff("i64", "ll") + constantSamplers())
 	return ir.String(), nil
 }
 

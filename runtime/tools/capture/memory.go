@@ -58,8 +58,10 @@ func (m *memory) claim(r snapshot.Region) error {
 func (m *memory) release(r snapshot.Region) {
 	if r.Kind == snapshot.Lent {
 		_ = m.system.Space.UnmapHost(r.Addr, r.Size) // cannot fail after claim
+	} else if r.Kind == snapshot.Image {
+		m.system.FreeCode(r.Addr)
 	} else if r.Kind != snapshot.Slack {
-		_, _ = m.system.Space.Free(r.Addr) // fails only for an image that Unload has freed
+		_, _ = m.system.Space.Free(r.Addr) // cannot fail after claim
 	}
 }
 

@@ -52,16 +52,12 @@ func (f *FaultError) Error() string {
 
 // explain adds to an engine's fault what only the runtime knows. Each work-item had scratch bytes.
 func (k *Kernel) explain(cause *interp.Fault, scratch uint32) *FaultError {
-	m := k.Module
+	s := k.Module.Device.System
 	f := &FaultError{Kernel: k.Info.Name, Fault: *cause}
-	if offset := f.PC - m.Base; offset < m.Object.ImageSize {
-		f.PC = offset
-		f.Source = strings.Join(m.SourceOf(offset), ", inlined at ")
-	}
+	f.PC, f.Source = k.Program().Offset(f.PC), strings.Join(s.SourceOf(f.PC), ", inlined at ")
 	if f.Kind != interp.BadAddress {
 		return f
 	}
-	s := m.Device.System
 	if k.Info.Descriptor.DynamicStack && s.isPastScratch(f.Address) {
 		f.Detail = fmt.Sprintf("stack overflow: the limit is the %d bytes of scratch that each work-item was given", scratch)
 	} else if f.Detail == "" {

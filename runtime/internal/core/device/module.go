@@ -25,6 +25,7 @@ type Module struct {
 	running  sync.RWMutex // each dispatch holds it for reading
 	unloaded bool
 	code     codecache.Module
+	callers  callers
 }
 
 // Kernel is an entry point of a Module.
@@ -115,10 +116,17 @@ func (s *System) KernelAt(addr uint64) *Kernel {
 
 // Unload waits for the module's running dispatches, and releases it. Doing so twice is harmless.
 func (m *Module) Unload() {
+	if m.close() {
+		m.Device.System.FreeCode(m.Base)
+	}
+}
+
+// close reports whether the module was still loaded.
+func (m *Module) close() bool {
 	m.running.Lock()
 	defer m.running.Unlock()
 	if m.unloaded {
-		return
+		return false
 	}
 	m.unloaded = true
 	s := m.Device.System
@@ -129,7 +137,7 @@ func (m *Module) Unload() {
 	}
 	s.modulesMu.Unlock()
 	m.dropCode()
-	_, _ = s.Space.Free(m.Base) // cannot fail: only this frees it
+	return true
 }
 
 func (m *Module) dropCode() {
@@ -144,7 +152,7 @@ func (m *Module) newProgram(waveSize int) *interp.Program {
 		target = target.WithoutECC()
 	}
 	program := interp.NewProgram(target, waveSize, interp.Range{Start: m.Base, End: m.Base + m.Object.ImageSize})
-	program.Checked = s.Options.Check
+	program.Checked, program.Callee = s.Options.Check, m.callee
 	return program
 }
 
@@ -156,9 +164,13 @@ func (k *Kernel) prepare() {
 // Program returns the code of a kernel that has been dispatched. It stays the same during a dispatch.
 func (k *Kernel) Program() *interp.Program { return codecache.Process.Program(&k.Kernel) }
 
-// SourceOf returns the "file:line:column" of an instruction, and of the calls that it was inlined through.
-func (m *Module) SourceOf(offset uint64) (source []string) {
-	for _, at := range m.Object.Stack(offset) {
+// SourceOf returns the "file:line:column" of the instruction at an address, and of the calls that it was inlined through.
+func (s *System) SourceOf(pc uint64) (source []string) {
+	m := s.moduleAt(pc)
+	if m == nil {
+		return nil
+	}
+	for _, at := range m.Object.Stack(pc - m.Base) {
 		source = append(source, fmt.Sprintf("%s:%d:%d", at.File, at.Line, at.Column))
 	}
 	return source

@@ -146,7 +146,7 @@ func (p *Probe) deadlock(all int, unstarted uint64) *interp.Fault {
 	}
 	for _, w := range stuck {
 		id := w.Group.ID
-		fmt.Fprintf(&b, "; workgroup (%d,%d,%d) wave %d waits at %#x", id[0], id[1], id[2], w.Index, p.waves[w].anchor-p.program.Code.Start)
+		fmt.Fprintf(&b, "; workgroup (%d,%d,%d) wave %d waits at %#x", id[0], id[1], id[2], w.Index, p.program.Offset(p.waves[w].anchor))
 	}
 	if more := all - len(stuck); more > 0 {
 		fmt.Fprintf(&b, "; and %d more", more)

@@ -148,8 +148,7 @@ func (c *checker) count(kind string, w *interp.Wave, in *interp.Inst, lane int) 
 
 // findingAt returns a finding that has the place of an instruction.
 func (c *checker) findingAt(in *interp.Inst) record.Finding {
-	pc := in.PC - c.program.Code.Start
-	return record.Finding{PC: pc, Instruction: in.String(), Source: c.work.Kernel.Module.SourceOf(pc)}
+	return record.Finding{PC: in.Offset(), Instruction: in.String(), Source: c.work.System().SourceOf(in.PC)}
 }
 
 func (c *checker) otherAccess(in *interp.Inst, group [3]uint32, wave int) *record.OtherAccess {

@@ -131,7 +131,7 @@ func loadsZeros(p *interp.Program, load *interp.Inst, offset uint32) bool {
 		return false
 	}
 	// Code cannot be decoded backward, so this looks for the move's literal.
-	for pc := load.PC - moveBytes; pc >= p.Code.Start && load.PC-pc < furthest; pc -= 4 {
+	for pc := load.PC - moveBytes; p.Code.Holds(pc, moveBytes) && load.PC-pc < furthest; pc -= 4 {
 		literal := binary.LittleEndian.Uint32(interp.HostBytes(pc+4, 4))
 		if literal != offset-uint32(load.Mem.Offset) && literal != offset-uint32(load.Mem.Offset2) {
 			continue

@@ -211,7 +211,7 @@ func (c *checker) isInDeviceLibrary(offset uint64) bool {
 
 // instAt returns the instruction that ran at an offset in the code.
 func (c *checker) instAt(offset uint32) *interp.Inst {
-	block, _ := c.program.Block(c.program.Code.Start + uint64(offset)) // it has run, so it is in the code
+	block, _ := c.program.Block(c.program.Address(uint64(offset))) // it has run, so it is in the code
 	return &block.Insts[0]
 }
 

@@ -47,7 +47,7 @@ func usesGlobalSync(in *interp.Inst) bool {
 }
 
 func (c *checker) newSite(in *interp.Inst) *site {
-	s := &site{pc: in.PC, offset: uint32(in.PC - c.program.Code.Start), traits: kindOf(in.Op), scalar: in.Class() == isa.ClassScalarMemory}
+	s := &site{pc: in.PC, offset: uint32(in.Offset()), traits: kindOf(in.Op), scalar: in.Class() == isa.ClassScalarMemory}
 	switch {
 	case usesGlobalSync(in):
 		if s.synchronises, s.step = true, signals|hears; in.Op == isa.DsGwsBarrier {

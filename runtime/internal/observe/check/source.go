@@ -54,7 +54,7 @@ func (c *checker) sourceText(path string) []byte {
 
 // isAtomicInSource reports whether a load or a store was written as an atomic one.
 func (c *checker) isAtomicInSource(in *interp.Inst) bool {
-	at, known := c.work.Kernel.Module.Object.Position(in.PC - c.program.Code.Start)
+	at, known := c.work.Kernel.Module.Object.Position(in.Offset())
 	if !known || at.Column < 1 {
 		return false
 	}

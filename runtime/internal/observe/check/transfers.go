@@ -68,6 +68,6 @@ func (c *checker) notLanded(e *interp.Event, lane int, load *interp.Inst, remedy
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if f := c.count(record.MissingWait, e.Wave, e.Last(), lane); f != nil {
-		f.Detail = fmt.Sprintf("LDS is read before `%s`, at PC %#x, has landed there; that takes %s", load.String(), load.PC-c.program.Code.Start, remedy)
+		f.Detail = fmt.Sprintf("LDS is read before `%s`, at PC %#x, has landed there; that takes %s", load.String(), load.Offset(), remedy)
 	}
 }

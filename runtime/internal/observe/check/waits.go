@@ -201,6 +201,6 @@ func (c *checker) missingWait(w *interp.Wave, in *interp.Inst, lane int, use str
 	defer c.mu.Unlock()
 	if f := c.count(record.MissingWait, w, in, lane); f != nil {
 		f.Detail = fmt.Sprintf("%s before `%s`, at PC %#x, has delivered it; that takes %s",
-			use, load.String(), load.PC-c.program.Code.Start, c.waitFor(counter, later))
+			use, load.String(), load.Offset(), c.waitFor(counter, later))
 	}
 }

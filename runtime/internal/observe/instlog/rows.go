@@ -14,8 +14,8 @@ const Header = "dispatch,workgroup,wave,pc,exec,instruction,bytes,global,lds,scr
 
 // appendRow adds the row of one of an event's instructions, up to the cells of its timing.
 func (l *log) appendRow(rows []byte, group uint64, e *interp.Event, index int) []byte {
-	in, start := &e.Insts[index], l.work.Kernel.Module.Base
-	rows = fmt.Appendf(rows, "%d,%d,%d,%#x,%#x,%s,", l.work.Record.Index, group, e.Wave.Index, in.PC-start, e.Exec, l.text(in))
+	in := &e.Insts[index]
+	rows = fmt.Appendf(rows, "%d,%d,%d,%#x,%#x,%s,", l.work.Record.Index, group, e.Wave.Index, in.Offset(), e.Exec, l.text(in))
 	if !in.Accesses() {
 		return append(rows, ",,,"...)
 	}
