@@ -28,7 +28,11 @@ func NewOdds(rates *Outcomes) (o Odds) {
 // Earn precedes an access with so many lines. rates has the outcomes of one line.
 func (o *Odds) Earn(rates *Outcomes, lines int, gather bool) {
 	for i := range drawn {
-		o.earned[i] += rates[i] * float64(lines)
+		rate := rates[i]
+		if i == MissedL3 { // not those of the lines that it evicts from L2, which fetch nothing
+			rate = rates[ReadDRAM]
+		}
+		o.earned[i] += rate * float64(lines)
 		o.due[i] = 2*o.earned[i] >= float64(lines)
 	}
 	o.gather, o.walks = gather, rates[Walked]/max(rates[Translated], 1e-9)
@@ -86,7 +90,7 @@ func (s *System) lookUp(c *cache, level Outcome, at int64, r *Request) (e *entry
 		return c.touch(r.Line, at)
 	}
 	in := &s.standIns[level]
-	e, hit = &in.hit, !r.Odds.spend(MissedGL1+level)
+	e, hit = &in.hit, level == levelL3 && r.Kind == Write || !r.Odds.spend(MissedGL1+level)
 	ready := at
 	switch {
 	case r.Kind == Write:

@@ -65,7 +65,7 @@ func (o *Outcomes) Add(other *Outcomes, times float64) {
 func (o *Outcomes) Rates(bias float64) (rates Outcomes) {
 	each := 1 / max(o[Touched], 1e-9)
 	for i, count := range o {
-		rates[i] = min(1, count*each*bias)
+		rates[i] = min(max(1, count*each), count*each*bias) // a line that evicts another goes below L2 twice
 	}
 	for _, i := range [...]Outcome{LateGL1, LateL2, LateL3} {
 		rates[i] = o[i] * each * min(1, bias)

@@ -55,7 +55,7 @@ func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 func (s *System) dueForWriting(c *cache, level Outcome, e *entry, hit bool, r *Request) (line uint32, due bool) {
 	mayWrite := r.Kind >= Write
 	if s.late[level] {
-		mayWrite = !hit
+		mayWrite = !hit || r.Odds != nil && level == levelL3
 	}
 	switch {
 	case !mayWrite:

@@ -36,7 +36,7 @@ func (s *Sample) tolerance(cycles float64) float64 {
 
 // estimate passes the dispatch through the shadow, and reports whether it also went through the whole GPU.
 func (s *Sample) estimate(ctx context.Context) (e Estimate, whole bool, err error) {
-	m := s.device.measure(&s.past, s.recording, false)
+	m := s.device.measure(&s.past, s.recording, usual)
 	bounds := s.bounds(m, &m.whole)
 	if e, found := s.reuse(bounds); found {
 		return e, false, nil
@@ -123,10 +123,19 @@ func (s *Sample) tryCaches(m *measurement) func(cycles float64) float64 {
 	losing := m.whole.Losing(lost)
 	pairs := [][2][]float64{{s.bounds(m, &m.whole), s.bounds(m, &losing)}}
 	sharesGL1 := m.all[memory.LeftL1] - m.all[memory.ReachedL2]
-	if often := rare * m.all[memory.LeftL1]; m.all[memory.Refetched] > often || sharesGL1 > often && !m.oneRound() { // the usual order comes last, to leave the shadow as it was
-		shaken := s.device.measure(&s.past, s.recording, true)
-		usual := s.device.measure(&s.past, s.recording, false)
-		pairs = append(pairs, [2][]float64{s.bounds(m, &shaken.whole), s.bounds(m, &usual.whole)})
+	if often := rare * m.all[memory.LeftL1]; m.all[memory.Refetched] > often || sharesGL1 > often && !m.oneRound() {
+		const fewRounds = 4
+		guesses := []order{shaken, usual} // the usual order comes last, to leave the shadow as it was
+		if len(m.Signatures) <= fewRounds*m.Slots {
+			guesses = []order{inStep, shaken, usual}
+		}
+		var bounds [][]float64
+		for _, guess := range guesses {
+			bounds = append(bounds, s.bounds(m, &s.device.measure(&s.past, s.recording, guess).whole))
+		}
+		for _, other := range bounds[:len(bounds)-1] {
+			pairs = append(pairs, [2][]float64{other, bounds[len(bounds)-1]})
+		}
 	}
 	return func(cycles float64) (doubt float64) {
 		for _, pair := range pairs {

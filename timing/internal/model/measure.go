@@ -33,12 +33,24 @@ type stratum struct {
 // enough is the watched lines from which the rates of a stratum are used, rather than wider ones.
 const enough = 32
 
-// measure passes a dispatch through the shadow. With shaken set, it takes another order and placement that
-// are as likely.
-func (d *Device) measure(p *past, r *recording, shaken bool) *measurement {
+// order is a guess at when and where workgroups run.
+type order int
+
+const (
+	usual  order = iota // as the fluid model has it
+	shaken              // each wave a little late, and on any processor that could have come free
+	inStep              // those of the first round all start at once, as it seems when they then queue for memory
+)
+
+// measure passes a dispatch through the shadow.
+func (d *Device) measure(p *past, r *recording, guess order) *measurement {
 	visits := p.visits
-	if shaken {
+	switch guess {
+	case shaken:
 		visits = r.shaken(visits)
+	case inStep:
+		visits = r.inStep(visits)
+	case usual:
 	}
 	const mostStretches, visitsEach = 8, 512
 	m := &measurement{recording: r, stretches: min(max(1, len(visits)/visitsEach), mostStretches)}
@@ -53,7 +65,7 @@ func (d *Device) measure(p *past, r *recording, shaken bool) *measurement {
 			s.sites = make([]memory.Outcomes, len(r.SiteLines))
 		}
 		processor := span.Processor
-		if shaken && int(v.Group) >= r.Slots { // any of its die could have come free first
+		if guess == shaken && int(v.Group) >= r.Slots { // any of its die could have come free first
 			other := int(mix(uint64(v.Group), 0)>>33) % max(1, r.machine.Processors/p.dies)
 			processor = int32(other*p.dies + p.dieOf(v))
 		}

@@ -31,8 +31,9 @@ func (s *Sample) bounds(m *measurement, lines *memory.Outcomes) []float64 {
 		s.device.missCycles(lines[memory.LeftL1], latency) / processors,
 		prices.Walk() * min(lines[memory.Walked]/processors, m.total.trips/slots),
 	}
+	fullest := math.Ceil(float64(groups) / processors) // the workgroups of the processor that gets most
 	for _, cycles := range m.total.units {
-		bounds = append(bounds, cycles/processors)
+		bounds = append(bounds, cycles/processors, cycles/float64(groups)*fullest)
 	}
 	return append(bounds, load[:]...)
 }

@@ -115,11 +115,26 @@ func (r *recording) shaken(visits []survey.Visit) []survey.Visit {
 	return r.sort(visits)
 }
 
+// inStep is like shaken, with the workgroups of the first round keeping pace with the last of them.
+func (r *recording) inStep(visits []survey.Visit) []survey.Visit {
+	visits = slices.Clone(visits)
+	last := min(r.Slots, len(r.spans)) - 1
+	pace := func(group int) float32 {
+		return (r.spans[group].End - r.spans[group].Start) / r.Signatures[group].Length()
+	}
+	for i := range visits {
+		if v, group := &visits[i], int(visits[i].Group); group <= last {
+			v.At = (v.At - r.spans[group].Start) / pace(group) * pace(last)
+		}
+	}
+	return r.sort(visits)
+}
+
 func (r *recording) sort(visits []survey.Visit) []survey.Visit {
 	const mostBuckets = 1 << 16
 	starts := make([]int32, min(len(visits), mostBuckets)+2)
 	perCycle := float32(float64(len(starts)-2) / r.span)
-	bucket := func(v *survey.Visit) int { return min(int(v.At*perCycle), len(starts)-2) }
+	bucket := func(v *survey.Visit) int { return max(0, min(int(v.At*perCycle), len(starts)-2)) }
 	for i := range visits {
 		starts[bucket(&visits[i])+1]++
 	}

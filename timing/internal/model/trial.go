@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/wavejit/wavejit/timing/internal/fluid"
-	"github.com/wavejit/wavejit/timing/internal/memory"
 	"github.com/wavejit/wavejit/timing/internal/sim"
 	"github.com/wavejit/wavejit/timing/internal/survey"
 )
@@ -19,11 +18,9 @@ type trial struct {
 	step      int // counts them
 	simulated uint64
 
-	perLine   []lineCost // by class, first stretch and last
-	busiest   int        // of the shared levels
-	sharedFix float64    // makes the workgroups' loads on it add up to the dispatch's
-	alone     []line     // by class: the simulated time of a workgroup that is alone, from that of its sketch
-	startup   float64
+	lines   lineCosts
+	alone   []line // by class: the simulated time of a workgroup that is alone, from that of its sketch
+	startup float64
 
 	isEven bool // one die can stand for all
 	die    int
@@ -33,47 +30,16 @@ type line struct{ slope, offset float64 }
 
 func (l line) at(x float64) float64 { return max(l.slope*x+l.offset, x/4) }
 
-// lineCost is the cycles that a line takes, holds its processor's L1, and holds the busiest shared level.
-type lineCost struct {
-	latency, local, shared float64
-	known                  bool
-}
-
-// missCycles returns for how long the L1s of a processor are kept busy by so many misses.
-func (d *Device) missCycles(misses, latency float64) float64 {
-	l1 := &d.gpu.L1
-	return misses * max(latency/float64(l1.Misses), float64(l1.Line)/float64(l1.FillBytes)) / float64(d.gpu.CU.Pooled)
-}
-
 func (s *Sample) newTrial(m *measurement) *trial {
-	t := &trial{Sample: s, measurement: m, perLine: make([]lineCost, len(m.strata)*m.stretches)}
+	t := &trial{Sample: s, measurement: m, lines: s.device.priceLines(m)}
 	t.die, t.isEven = m.typicalDie()
-	load := s.device.prices.Load(&m.whole)
-	t.busiest = slices.Index(load[:], slices.Max(load[:]))
-	var sum float64
-	for group := range m.Signatures {
-		sum += float64(m.Signatures[group].Lines) * t.lineCostOf(group).shared
-	}
-	t.sharedFix = load[t.busiest] / max(sum, 1e-9)
 	return t
-}
-
-func (t *trial) lineCostOf(group int) *lineCost {
-	class := int(t.classOf[group])
-	first, last := t.stretchesOf(group)
-	c := &t.perLine[(class*t.stretches+first)*t.stretches+last]
-	if !c.known {
-		rates, prices := t.ratesOver(class, first, last), t.device.prices
-		latency := prices.Latency(&rates)
-		*c = lineCost{latency, t.device.missCycles(rates[memory.LeftL1], latency), prices.Load(&rates)[t.busiest], true}
-	}
-	return c
 }
 
 // sketch returns the task of a workgroup, or of its thinned tapes, if they have that signature.
 func (t *trial) sketch(group int, g *survey.Signature) fluid.Task {
-	each, lines := t.lineCostOf(group), float64(g.Lines)
-	task := fluid.Task{Local: max(float64(slices.Max(g.Units[:])), lines*each.local), Shared: lines * each.shared * t.sharedFix, Trips: max(1, float64(g.Trips))}
+	each, lines := t.lines.of(group), float64(g.Lines)
+	task := fluid.Task{Local: max(float64(slices.Max(g.Units[:])), lines*each.local), Shared: lines * each.shared, Trips: max(1, float64(g.Trips))}
 	task.Alone = max(float64(g.Path)+float64(g.Trips)*each.latency, task.Local)
 	if 2*t.total.atomics > t.hottest {
 		task.Lock = t.hottest * float64(g.Atomics) / t.total.atomics
@@ -111,9 +77,9 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 	var shared float64
 	for i, group := range mini.groups {
 		tasks[i], sampled[t.classOf[group]] = t.task(group, &mini.signatures[i]), true
-		shared += tasks[i].Shared
+		shared += float64(mini.signatures[i].Lines) * t.lines.of(group).load[t.lines.busiest]
 	}
-	asDealt := t.device.prices.LoadOf(&run.Memory)[t.busiest] / max(shared, 1e-9) // by the odds, and by its own L1s
+	asDealt := t.device.prices.LoadOf(&run.Memory)[t.lines.busiest] / max(shared, 1e-9) // by the odds, and by its own L1s
 	for i := range tasks {
 		tasks[i].Shared, tasks[i].Lock = tasks[i].Shared*asDealt/mini.share, tasks[i].Lock/mini.share
 	}
