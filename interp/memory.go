@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -29,6 +30,19 @@ type Memory struct {
 	mu     sync.RWMutex
 	ranges btree.Map[uint64, Range] // by start, and disjoint
 	epoch  atomic.Uint64
+
+	whole *Memory // of which this is a part, or nil
+}
+
+// Without returns a view of m in which the ranges are missing for whose addresses closed returns true. A range
+// that has once been open stays so. The view is only for Find and Epoch.
+func (m *Memory) Without(closed func(addr uint64) bool) *Memory {
+	return &Memory{InSlack: m.InSlack, whole: m, Unmapped: func(addr uint64) (Range, bool) {
+		if closed(addr) {
+			return Range{}, false
+		}
+		return m.Find(addr)
+	}}
 }
 
 // Map makes r accessible. It must not overlap a mapped range, and must stay in place until Unmap.
@@ -66,7 +80,7 @@ func (m *Memory) Find(addr uint64) (Range, bool) {
 }
 
 // Epoch changes at each Unmap. A range from Find may be cached for as long as it stays the same.
-func (m *Memory) Epoch() uint64 { return m.epoch.Load() }
+func (m *Memory) Epoch() uint64 { return cmp.Or(m.whole, m).epoch.Load() }
 
 // HostBytes returns the size bytes at addr, unchecked. They must lie outside Go's heap.
 func HostBytes(addr, size uint64) []byte {

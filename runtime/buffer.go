@@ -53,12 +53,12 @@ func (b *Buffer) Bytes() (view []byte) {
 
 // Write copies data into the buffer, starting at offset.
 func (b *Buffer) Write(offset int, data []byte) error {
-	return b.access(offset, len(data), func(memory []byte) { b.gpu.transferred(copy(memory, data)) })
+	return b.access(offset, len(data), func(memory []byte) { b.gpu.transferred(device.ToDevice, copy(memory, data)) })
 }
 
 // Read fills data from the buffer, starting at offset.
 func (b *Buffer) Read(offset int, data []byte) error {
-	return b.access(offset, len(data), func(memory []byte) { b.gpu.transferred(copy(data, memory)) })
+	return b.access(offset, len(data), func(memory []byte) { b.gpu.transferred(device.ToHost, copy(data, memory)) })
 }
 
 func (b *Buffer) access(offset, size int, use func(memory []byte)) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 	"github.com/wavejit/wavejit/runtime/internal/machine"
 	"github.com/wavejit/wavejit/timing"
 )
@@ -56,7 +57,6 @@ type GPU struct {
 
 	mu   sync.Mutex
 	idle []*device.Queue
-	now  float64 // the simulated time at which the last finished command ended
 }
 
 // shared is what the GPUs of one Open share.
@@ -137,7 +137,7 @@ func (g *GPU) EndRegion() error { return g.system.EndRegion() }
 // large buffer. It takes no simulated time.
 func (g *GPU) EvictCaches() { g.device.EvictCaches() }
 
-// takeQueue returns a queue that is at the GPU's present time.
+// takeQueue returns a queue that nothing else is using.
 func (g *GPU) takeQueue() (q *device.Queue, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -146,19 +146,16 @@ func (g *GPU) takeQueue() (q *device.Queue, err error) {
 	} else if q, err = g.device.NewQueue(); err != nil {
 		return nil, err
 	}
-	q.WaitUntil(g.now)
 	return q, nil
 }
 
 func (g *GPU) returnQueue(q *device.Queue) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.idle, g.now = append(g.idle, q), max(g.now, q.Now())
+	g.idle = append(g.idle, q)
 }
 
 // transferred advances the simulated time by a copy to or from the host.
-func (g *GPU) transferred(bytes int) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.now += g.system.GPU.CopySeconds(timing.HostLink, uint64(bytes))
+func (g *GPU) transferred(way device.Direction, bytes int) {
+	g.system.Timeline.NewLane().Do(g.closing, &timeline.Command{Cost: g.device.TransferCost(timing.HostLink, way, uint64(bytes))})
 }

@@ -14,6 +14,7 @@ import (
 type Result struct {
 	Cycles, Low, High uint64
 	Analysis          *Analysis
+	Use               Use
 }
 
 // Analysis says where the cycles of a dispatch went. From a sample, every figure is an estimate.
@@ -156,6 +157,7 @@ func (m *Model) result(d *Dispatch, e model.Estimate, instructions uint64) Resul
 	}
 	r.Analysis.Memory.L1DataBytes = uint64(run.Busy[sim.L1Unit] * e.Cycles * float64(run.Processors*m.gpu.spec.CU.Pooled*m.gpu.spec.L1.BytesPerCycle))
 	r.Analysis.Bottleneck = m.bottleneck(d, r, run, usage.Walks)
+	r.Use = m.use(d, run, r.Analysis.Occupancy, e.Cycles)
 	m.throttle(&r, m.loadOf(run, usage, float64(execution), float64(launch)))
 	return r
 }

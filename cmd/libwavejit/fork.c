@@ -25,5 +25,5 @@ typedef uint64_t word;
 REFUSE(hipLaunchKernel) REFUSE(hipLaunchCooperativeKernel) REFUSE(hipModuleLaunchKernel) REFUSE(hipGraphLaunch)
 REFUSE(hipMemcpy) REFUSE(hipMemcpyAsync) REFUSE(hipMemcpyWithStream) REFUSE(hipMemcpyHtoD) REFUSE(hipMemcpyDtoH)
 REFUSE(hipMemset) REFUSE(hipMemsetAsync) REFUSE(hipMalloc) REFUSE(hipFree) REFUSE(hipHostFree)
-REFUSE(hipDeviceSynchronize) REFUSE(hipStreamSynchronize) REFUSE(hipStreamQuery) REFUSE(hipStreamDestroy)
-REFUSE(hipEventSynchronize) REFUSE(hipEventQuery) REFUSE(hipGetLastError) REFUSE(hipPeekAtLastError)
+REFUSE(hipDeviceSynchronize) REFUSE(hipStreamSynchronize) REFUSE(hipStreamDestroy)
+REFUSE(hipEventSynchronize) REFUSE(hipGetLastError) REFUSE(hipPeekAtLastError)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "_cgo_export.h"
+#include "clock.h"
 #include "hip.h"
 #include "startup.h"
 
@@ -19,7 +20,12 @@ extern bool wavejit_hsa_called;
 
 static word forward(char *name, size_t length, word *args, word refusal) {
 	if (!__atomic_load_n(&wavejit_hsa_called, __ATOMIC_RELAXED)) __atomic_store_n(&wavejit_hsa_called, true, __ATOMIC_RELAXED);
-	if (!wavejit_forked()) return wavejitHSACall(name, length, args);
+	if (!wavejit_forked()) {
+		wavejit_clock_enter();
+		word result = wavejitHSACall(name, length, args);
+		wavejit_clock_leave();
+		return result;
+	}
 	if (wavejit_inside_exit()) return refusal; // HIP's destructors get answers that let them finish
 	wavejit_explain_fork();
 	if (strstr(name, "write_index") && !strstr(name, "load")) _exit(1); // it cannot fail, and the work would never run

@@ -6,11 +6,16 @@ package main
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "clock.h"
+
 // The functions of hsa_ven_amd_loader_1_03_pfn_t and of hsa_ext_images_1_pfn_t.
 extern void *const wavejit_hsa_loader_table[7], *const wavejit_hsa_image_table[14];
 
 static inline uint64_t call_back(uint64_t function, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
-	return ((uint64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t))function)(a, b, c, d);
+	bool was_inside = wavejit_clock_step_out();
+	uint64_t result = ((uint64_t (*)(uint64_t, uint64_t, uint64_t, uint64_t))function)(a, b, c, d);
+	wavejit_clock_step_back(was_inside);
+	return result;
 }
 */
 import "C"
@@ -32,7 +37,7 @@ var hsaRuntime = sync.OnceValue(func() *hsa.Runtime {
 			}
 			return uint64(C.call_back(C.uint64_t(function), a[0], a[1], a[2], a[3]))
 		},
-		Abort: func() { C.abort() },
+		Abort: func() { C.abort() }, WatchYields: watchYields, InQuery: inQuery,
 		Tables: map[string][]uint64{
 			"HSA_EXTENSION_AMD_LOADER": addresses(C.wavejit_hsa_loader_table[:]),
 			"HSA_EXTENSION_IMAGES":     addresses(C.wavejit_hsa_image_table[:]),

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "_cgo_export.h"
+#include "clock.h"
 #include "startup.h"
 
 typedef uintptr_t word;
@@ -30,11 +31,19 @@ static word refuse_after_fork(int slot, word *args) {
 	return 0;
 }
 
+static word call(int slot, word *args) {
+	if (wavejit_forked()) return refuse_after_fork(slot, args);
+	wavejit_clock_enter();
+	word result = wavejitOpenCLCall(slot, args);
+	wavejit_clock_leave();
+	return result;
+}
+
 #define DEFINE(slot) \
 	static word entry##slot(word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, \
 			word l, word m, word n) { \
 		word args[] = {a, b, c, d, e, f, g, h, i, j, k, l, m, n}; \
-		return wavejit_forked() ? refuse_after_fork(slot, args) : wavejitOpenCLCall(slot, args); \
+		return call(slot, args); \
 	}
 #define NAME(slot) entry##slot,
 #define TEN(X, tens) X(tens##0) X(tens##1) X(tens##2) X(tens##3) X(tens##4) X(tens##5) X(tens##6) X(tens##7) X(tens##8) X(tens##9)
@@ -58,7 +67,9 @@ static void start(void) {
 	dispatch_table[GET_EXTENSION] = find_extension;
 	dispatch_table[GET_PLATFORM_EXTENSION] = find_platform_extension;
 	dispatch_table[SVM_ALLOC] = no_svm;
+	wavejit_clock_enter();
 	wavejitOpenCLInit(error_args);
+	wavejit_clock_leave();
 }
 
 static void *find_extension(const char *name) {
@@ -73,7 +84,9 @@ static void *find_extension(const char *name) {
 void *clGetExtensionFunctionAddress(const char *name) { return find_extension(name); }
 
 void opencl_callback(word function, const word *args) {
+	bool was_inside = wavejit_clock_step_out();
 	((void (*)(word, word, word, word))function)(args[0], args[1], args[2], args[3]);
+	wavejit_clock_step_back(was_inside);
 }
 
 void opencl_print(const void *text, size_t size) {

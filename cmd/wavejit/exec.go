@@ -37,6 +37,9 @@ func newExecCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().StringVar(&flags.options.Clock, "clock", "",
+		"what the program's own `CLOCK` shows: simulated or host time (default simulated, unless timing is off)")
+	_ = cmd.RegisterFlagCompletionFunc("clock", cobra.FixedCompletions([]string{"simulated", "host"}, cobra.ShellCompDirectiveNoFileComp))
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
@@ -63,7 +66,12 @@ func runProgram(cmd *cobra.Command, flags *runFlags, args []string) error {
 	program.Env = session.Environ()
 	program.Stdin, program.Stdout, program.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	divert := flags.watchOutputs()
+	stop := func() {}
+	if !isTerminal(cmd.OutOrStdout()) && inForeground() { // or the line would mix with the program's, or the shell's
+		stop = progress{name: filepath.Base(args[0]), simulated: session.Simulated}.show(cmd.ErrOrStderr())
+	}
 	err = runForwardingSignals(program)
+	stop()
 	diverted := divert()
 	if program.ProcessState == nil {
 		return fmt.Errorf("cannot run %s: %w", args[0], cmp.Or(errors.Unwrap(err), err))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -77,21 +78,24 @@ func runJob(cmd *cobra.Command, flags *runFlags, prepare func(runtime.Options) (
 	}
 
 	var (
-		all      summary
-		finished atomic.Int64
+		all       summary
+		finished  atomic.Int64
+		simulated atomic.Uint64 // the bits of seconds
 	)
-	stop := showProgress(cmd.ErrOrStderr(), j.name, func() float64 {
+	fraction := func() float64 {
 		dispatches := float64(finished.Load())
 		if j.progress != nil {
 			begun, total := j.progress()
 			dispatches += float64(begun) / float64(max(total, 1))
 		}
 		return dispatches / float64(j.dispatches)
-	})
+	}
+	stop := progress{j.name, fraction, func() float64 { return math.Float64frombits(simulated.Load()) }}.show(cmd.ErrOrStderr())
 	err = j.run(cmd.Context(), func(d runtime.Dispatch) {
 		finished.Add(1)
 		d = reworded(d)
 		all.add(d)
+		simulated.Store(math.Float64bits(all.Seconds))
 		flags.record.add(d)
 	})
 	stop()

@@ -16,7 +16,8 @@ import (
 // summary adds up dispatches for people to read. Its size does not grow with their number.
 type summary struct {
 	tally
-	low, high   uint64 // the sums of the dispatches' intervals
+	low, high   uint64  // the sums of the dispatches' intervals
+	first, last float64 // the earliest simulated start, and the latest end
 	timings     []string
 	kernels     map[string]*tally
 	analysis    analysis
@@ -39,6 +40,12 @@ func (t *tally) add(d runtime.Dispatch) {
 
 func (s *summary) add(d runtime.Dispatch) {
 	s.tally.add(d)
+	if at := d.StartSeconds; at != nil {
+		if s.last == 0 {
+			s.first = *at
+		}
+		s.first, s.last = min(s.first, *at), max(s.last, *at+d.Seconds)
+	}
 	s.analysis.add(d)
 	s.slowOpcodes.add(d)
 	s.unfinished.add(d)
@@ -79,7 +86,10 @@ func (s *summary) print(w io.Writer, name, gpu, target string, options runtime.O
 		if s.low != s.high {
 			method += grouped.Sprintf("; %d to %d", s.low, s.high)
 		}
-		printRow(w, "GPU time", "%d cycles, %s (%s)", s.Cycles, duration(s.Seconds), method)
+		printRow(w, "GPU time", "%d cycles, %s (%s)", s.Cycles, duration(s.Seconds-s.SharedSeconds), method)
+		if s.SharedSeconds > 0 {
+			printRow(w, "sharing", "the dispatches lost %s more to other queues, and took %s from first to last", duration(s.SharedSeconds), duration(s.last-s.first))
+		}
 		s.printAnalysis(w)
 	}
 	if options.Check {

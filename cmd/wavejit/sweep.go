@@ -139,10 +139,10 @@ func (c *sweepCommand) runPoints(s *sweep.Sweep, identities string, pending []in
 	worker = append(worker, "--", c.input)
 
 	waiting := slices.Clone(pending)
-	defer showProgress(c.ErrOrStderr(), "sweep", func() float64 {
+	defer progress{name: "sweep", fraction: func() float64 {
 		waiting = slices.DeleteFunc(waiting, func(i int) bool { return s.Points[i].Tried() })
 		return 1 - float64(len(waiting))/float64(len(pending))
-	})()
+	}}.show(c.ErrOrStderr())()
 	if c.slurm {
 		signal.Reset(syscall.SIGHUP) // A lost connection ends this command, and leaves the job to finish.
 		s.Log = c.ErrOrStderr()

@@ -20,6 +20,7 @@ type timeline struct {
 	Lanes  []lane
 	Hidden int // lanes
 	Ticks  []string
+	Shared bool // some dispatch lost time to another queue
 }
 
 type lane struct {
@@ -37,9 +38,15 @@ type bar struct {
 	dispatches int
 }
 
+// Shared is how much of the bar's height of 22 is paler, for the part of its time that was lost to other queues.
+func (b bar) Shared() float64 { return 22 * b.longest.SharedSeconds / max(b.longest.Seconds, 1e-18) }
+
 // Title is the bar's tooltip.
 func (b bar) Title() string {
 	title := fmt.Sprintf("#%d %.120s: %s", b.longest.Index, b.name, units.Duration(b.longest.Seconds))
+	if shared := b.longest.SharedSeconds; shared > 0 {
+		title += fmt.Sprintf(" (%s lost to other queues)", units.Duration(shared))
+	}
 	if b.dispatches > 1 {
 		title += fmt.Sprintf(", and %d more", b.dispatches-1)
 	}
@@ -74,6 +81,7 @@ func newTimeline(dispatches []runtime.Dispatch, kernels map[string]*kernel) *tim
 		}
 		slices.SortStableFunc(queues[id], func(a, b *runtime.Dispatch) int { return cmp.Compare(*a.StartSeconds, *b.StartSeconds) })
 		for _, d := range queues[id] {
+			t.Shared = t.Shared || d.SharedSeconds > 0
 			l.add(d, kernels[d.Kernel], timelineWidth/end)
 		}
 		t.Lanes = append(t.Lanes, l)

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 	"github.com/wavejit/wavejit/runtime/internal/driver"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
 )
@@ -40,7 +41,7 @@ type agent struct {
 	coherency atomic.Uint32
 	// scratchLimit is only kept for the program to read back: no scratch outlives its dispatch.
 	scratchLimit atomic.Uint64
-	engines      [2]copyEngine // into the agent, and out of it
+	engines      [2]timeline.Engine // into the agent, and out of it
 }
 
 func newAgents(sys *device.System) []*agent {
@@ -196,7 +197,7 @@ func gpuAttributes(d *device.Device) attributes {
 
 // clockCounters returns an hsa_amd_clock_counters_t. Every agent counts the system's ticks.
 func (r *Runtime) clockCounters() [4]uint64 {
-	now := r.clock.ticks(r.clock.hostNow())
+	now := r.ticks(r.sys.Timeline.Now())
 	return [4]uint64{now, now, now, ticksPerSecond}
 }
 

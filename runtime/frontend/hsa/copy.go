@@ -3,27 +3,23 @@
 package hsa
 
 import (
-	"sync"
+	"context"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 	"github.com/wavejit/wavejit/timing"
 )
 
 // promptCopy is the largest copy that costs less than handing it to another thread.
 const promptCopy = 256 << 10
 
-// copyEngine makes one copy at a time, in simulated time.
-type copyEngine struct {
-	mu   sync.Mutex
-	free float64
-}
-
 // transfer is a command for a copy engine.
 type transfer struct {
-	move   func()
-	bytes  uint64
-	route  timing.Route
-	engine *copyEngine // nil if it takes no simulated time
+	move     func()
+	bytes    uint64
+	route    timing.Route
+	to, from *agent
+	engine   *timeline.Engine
 }
 
 // route chooses the way and the engine from where the memory is, or else from the agents named.
@@ -34,7 +30,11 @@ func (r *Runtime) route(t *transfer, dst, src uint64, to, from *agent) {
 	if b := r.blockAt(src); b != nil {
 		from = b.pool.owner
 	}
-	t.route, t.engine = timing.HostLink, &to.engines[0]
+	t.connect(to, from)
+}
+
+func (t *transfer) connect(to, from *agent) {
+	t.to, t.from, t.route, t.engine = to, from, timing.HostLink, &to.engines[0]
 	switch {
 	case to.device == nil:
 		t.engine = &from.engines[1]
@@ -45,56 +45,38 @@ func (r *Runtime) route(t *transfer, dst, src uint64, to, from *agent) {
 	}
 }
 
-// perform runs t, no earlier than a simulated time, and returns when it began and ended.
-func (r *Runtime) perform(t *transfer, ready float64) (start, end float64) {
-	start = r.clock.now(ready)
-	r.sys.Space.Write(t.move)
-	if t.engine == nil || !r.clock.simulated {
-		return start, r.clock.now(ready)
-	}
-	t.engine.mu.Lock()
-	defer t.engine.mu.Unlock()
-	start = max(start, t.engine.free)
-	t.engine.free = start + r.sys.GPU.CopySeconds(t.route, t.bytes)
-	return start, t.engine.free
+func (r *Runtime) commandFor(t *transfer) *command {
+	c := &command{}
+	c.Run = func() { r.sys.Space.Write(t.move) }
+	c.Brief, c.Engine, c.Done = t.bytes <= promptCopy, t.engine, c.complete
+	c.Cost = r.sys.CopyCost(t.route, t.bytes, t.to.device, t.from.device)
+	return c
 }
 
 // performNow runs t while the host waits.
 func (r *Runtime) performNow(t *transfer) status {
-	if _, end := r.perform(t, r.clock.host.get()); r.clock.simulated {
-		r.clock.host.advance(end)
-	}
+	r.sys.Timeline.NewLane().Do(context.Background(), &r.commandFor(t).Command)
 	return success
 }
 
 // submit runs t once the signals in after have reached zero.
 func (r *Runtime) submit(t *transfer, after []uint64, completion uint64) status {
-	done := r.signal(completion)
-	if done == nil && completion != 0 {
+	return r.submitCopy(r.commandFor(t), after, completion)
+}
+
+func (r *Runtime) submitCopy(c *command, after []uint64, completion uint64) status {
+	if c.completion = r.signal(completion); c.completion == nil && completion != 0 {
 		return errInvalidSignal
 	}
-	conditions, prompt := make([]condition, len(after)), t.bytes <= promptCopy
-	for i, handle := range after {
-		if conditions[i] = finished(r.signal(handle)); conditions[i].signal == nil {
+	for _, handle := range after {
+		s := r.signal(handle)
+		if s == nil {
 			return errInvalidSignal
 		}
-		_, met := conditions[i].test()
-		prompt = prompt && met
+		c.conditions, c.Ready = append(c.conditions, finished(s)), c.conditionsMet
 	}
-	ready, running := r.clock.host.get(), r.running
-	r.activity.begun.Add(1)
-	run := func() {
-		defer r.activity.ended.Add(1)
-		if at, ok := r.awaitAll(running, conditions); ok {
-			start, end := r.perform(t, max(ready, at))
-			r.complete(done, start, end)
-		}
-	}
-	if prompt {
-		run()
-	} else {
-		go run()
-	}
+	c.prepare(r)
+	r.sys.Timeline.NewLane().Submit(&c.Command)
 	return success
 }
 
@@ -181,7 +163,7 @@ func (r *Runtime) fill(addr ptr[uint32], value uint32, count uint64) status {
 	if b == nil || addr%4 != 0 || count > (b.End-uint64(addr))/4 {
 		return errInvalidArgument
 	}
-	return r.performNow(&transfer{bytes: 4 * count, route: timing.Fill, engine: &b.pool.owner.engines[0], move: func() {
+	return r.performNow(&transfer{bytes: 4 * count, route: timing.Fill, to: b.pool.owner, from: b.pool.owner, engine: &b.pool.owner.engines[0], move: func() {
 		words := addr.slice(count)
 		for i := range words {
 			words[i] = value

@@ -42,6 +42,9 @@ func (h *handlers) working() int {
 	return 0
 }
 
+// front is the handlers' stall.Front.
+func (h *handlers) front() (working int, done uint64) { return h.working(), h.calls.Load() }
+
 // depart is called by the thread that is exiting the program.
 func (h *handlers) depart() {
 	h.mu.Lock()
@@ -108,7 +111,6 @@ func (r *Runtime) runHandlers() {
 		case due.signal == nil:
 			r.host.Call(due.function, due.argument)
 		default:
-			r.observe(due.signal)
 			if again := uint8(r.host.Call(due.function, uint64(value), due.argument)) != 0; again {
 				r.handlers.add(due)
 			}
@@ -124,6 +126,7 @@ func (r *Runtime) addHandler(handle uint64, relation relation, value int64, func
 	case function == 0 || relation > notLess:
 		return errInvalidArgument
 	}
+	r.yields.expect(s)
 	if entry := (&handler{condition{s, relation, value, -1}, function, argument}); !r.holdHandler(entry) {
 		r.handlers.add(entry)
 	}

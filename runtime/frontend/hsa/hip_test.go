@@ -58,6 +58,7 @@ func TestHIPFeatures(t *testing.T) {
 			}
 			t.Run("limits", func(t *testing.T) { testLimits(t, program) })
 			t.Run("events", func(t *testing.T) { testEvents(t, program) })
+			t.Run("time", func(t *testing.T) { testTime(t, program) })
 			t.Run("kernels that wait", func(t *testing.T) { testWaiting(t, program) })
 			t.Run("captures", func(t *testing.T) { testCaptures(t, program) })
 			t.Run("sharing", func(t *testing.T) { testSharing(t, program) })

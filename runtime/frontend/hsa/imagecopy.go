@@ -98,5 +98,5 @@ func (r *Runtime) imageClear(agent, image uint64, colour ptr[uint32], region ptr
 		copy(channels[:], colour.slice(4))
 	}
 	fill := func() { texture.Fill(part.Box, part.image.Encode(channels)) }
-	return r.performNow(&transfer{bytes: part.Bytes(), route: timing.Fill, engine: &part.gpu.engines[0], move: fill})
+	return r.performNow(&transfer{bytes: part.Bytes(), route: timing.Fill, to: part.gpu, from: part.gpu, engine: &part.gpu.engines[0], move: fill})
 }

@@ -61,7 +61,7 @@ func (r *Runtime) allocate(handle, size uint64, _ uint32, out ptr[uint64]) statu
 
 func (r *Runtime) newBlock(p *pool, size uint64, kind blockKind) (*block, error) {
 	b := &block{kind: kind, pool: p}
-	addr, err := r.sys.AllocBuffer(size, &device.Buffer{Device: p.owner.device, Padded: p.owner.device != nil, Tag: b})
+	addr, err := r.sys.AllocBuffer(size, &device.Buffer{Device: p.owner.device, Padded: p.owner.device != nil, Private: p.owner.device != nil && kind == allocated, Tag: b})
 	b.Range = interp.Range{Start: addr, End: addr + size}
 	return b, err
 }
@@ -84,14 +84,18 @@ func (r *Runtime) freeBlock(addr uint64, kind blockKind) status {
 	return success
 }
 
-// allowAccess only checks its arguments: every agent reaches every allocation.
+// allowAccess opens a GPU's buffer to other GPUs. All of them reach the host's without asking.
 func (r *Runtime) allowAccess(count uint32, agents ptr[uint64], _, addr uint64) status {
 	if count == 0 || agents == 0 || addr == 0 {
 		return errInvalidArgument
 	}
+	_, buffer := r.sys.BufferAt(addr)
 	for _, handle := range agents.slice(uint64(count)) {
-		if r.agent(handle) == nil {
+		switch a := r.agent(handle); {
+		case a == nil:
 			return errInvalidAgent
+		case a.device != nil && buffer != nil:
+			buffer.Admit(a.device)
 		}
 	}
 	return success

@@ -10,7 +10,6 @@ import (
 
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
-	"github.com/wavejit/wavejit/runtime/internal/core/spin"
 )
 
 // The types of packet, beside abi.DispatchPacket.
@@ -39,64 +38,45 @@ type valuePacket struct {
 
 var errPacket = errors.New("malformed AQL packet")
 
-// process is the life of a queue's goroutine. After an error the queue stays halted, as on hardware.
-func (q *queue) process(ctx context.Context) {
-	var err error
-	for index := uint64(0); err == nil; index++ {
-		if err = q.await(ctx, index); err == nil {
-			err = q.execute(index)
-		}
+// packet is one that has been read from a queue's ring.
+type packet struct {
+	command
+	queue     *queue
+	index     uint64
+	work      *work
+	placement device.Placement
+}
+
+// submit puts a packet on the timeline. Each runs to its end before the next, which satisfies any barrier bit and fence.
+func (q *queue) submit(index uint64, header uint32) {
+	r := q.runtime
+	p := &packet{queue: q, index: index, work: q.work.Load(), placement: q.placement}
+	p.completion, p.Done = r.signal(abi.At[abi.Packet](q.packet(index)).Completion), p.retire
+	if uint8(header) == abi.DispatchPacket {
+		p.Kernel, p.Run, p.Gap = true, p.run, r.sys.GPU.IntervalSeconds()
+	} else if err := p.readBarrier(header); err != nil {
+		p.Run = func() { q.stopFor(err) }
 	}
-	close(q.stopped) // first, since the program's callback may destroy the queue
-	if ctx.Err() == nil {
-		q.fail(err)
+	p.prepare(r)
+	q.gpu.Lane.Submit(&p.Command)
+}
+
+func (p *packet) run() {
+	q := p.queue
+	q.gpu.Placement = p.placement
+	if err := q.dispatch(p.work.ctx, q.packet(p.index)); err != nil && !q.runtime.abandoned(p.work, err) {
+		q.stopFor(err)
 	}
 }
 
-func (q *queue) await(ctx context.Context, index uint64) error {
-	ready := func() bool { return index < q.announced.Load() && uint8(q.header(index).Load()) != invalidPacket }
-	for !spin.Until(ready) {
-		select {
-		case <-q.wake:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+func (p *packet) retire() {
+	q := p.queue
+	if !p.Dropped {
+		q.header(p.index).Store(invalidPacket)
+		atomic.StoreUint64(&q.shared.ReadIndex, p.index+1)
 	}
-	return ctx.Err()
-}
-
-// execute runs one packet to its end, which satisfies any barrier bit and fence.
-func (q *queue) execute(index uint64) (err error) {
-	r, timeline, packet, work := q.runtime, q.timeline, q.packet(index), q.work.Load()
-	timeline.WaitUntil(max(q.submittedAt(index).get(), q.nextPacket))
-	completion := r.signal(abi.At[abi.Packet](packet).Completion)
-	start := r.clock.now(timeline.Now())
-
-	if header := q.header(index).Load(); uint8(header) == abi.DispatchPacket {
-		if r.clock.simulated {
-			q.nextPacket = start + r.sys.GPU.IntervalSeconds()
-		}
-		err = q.dispatch(work.ctx, packet)
-	} else {
-		var at float64
-		at, err = q.barrier(work.ctx, header, packet)
-		timeline.WaitUntil(at)
-		start = r.clock.now(timeline.Now())
-		if completion != nil && r.clock.simulated {
-			timeline.WaitUntil(start + r.sys.GPU.MarkerSeconds())
-		}
-	}
-	if err != nil && !r.abandoned(work, err) {
-		return err
-	}
-
-	q.header(index).Store(invalidPacket)
-	atomic.StoreUint64(&q.shared.ReadIndex, index+1)
-	if completion != nil {
-		r.complete(completion, start, r.clock.now(timeline.Now()))
-	}
-	q.finished.Store(index + 1)
-	return nil
+	p.complete()
+	q.finished.Add(1)
 }
 
 func (q *queue) dispatch(ctx context.Context, address uint64) error {
@@ -109,7 +89,7 @@ func (q *queue) dispatch(ctx context.Context, address uint64) error {
 		return nil
 	}
 	r.sweepShared()
-	rec, err := q.timeline.Dispatch(ctx, kernel, address)
+	rec, err := q.gpu.Dispatch(ctx, kernel, address)
 	r.warnOfOverrun(&rec)
 	if errors.Is(err, device.ErrClosed) {
 		return nil // the program has unloaded the code
@@ -117,33 +97,30 @@ func (q *queue) dispatch(ctx context.Context, address uint64) error {
 	return err
 }
 
-// barrier waits as a barrier packet says, and returns the simulated time at which it may end.
-func (q *queue) barrier(ctx context.Context, header uint32, packet uint64) (float64, error) {
-	r := q.runtime
-	var room [len(barrierPacket{}.after)]condition
-	conditions := room[:0]
+// readBarrier has the packet wait as a barrier says.
+func (p *packet) readBarrier(header uint32) error {
+	r, address := p.queue.runtime, p.queue.packet(p.index)
 	switch kind := uint8(header); {
 	case kind == barrierAnd || kind == barrierOr:
-		for _, handle := range abi.At[barrierPacket](packet).after {
+		for _, handle := range abi.At[barrierPacket](address).after {
 			if s := r.signal(handle); s != nil {
-				conditions = append(conditions, finished(s))
+				p.conditions = append(p.conditions, finished(s))
 			}
 		}
+		p.anyOne = kind == barrierOr
 	case kind == vendorPacket && uint8(header>>16) == barrierValueFormat:
-		p := abi.At[valuePacket](packet)
-		if s := r.signal(p.signal); s != nil {
-			conditions = append(conditions, condition{s, p.relation, p.value, p.mask})
+		value := abi.At[valuePacket](address)
+		if s := r.signal(value.signal); s != nil {
+			p.conditions = append(p.conditions, condition{s, value.relation, value.value, value.mask})
 		}
 	default:
-		return 0, fmt.Errorf("%w: its header is %#x", errPacket, header)
+		return fmt.Errorf("%w: its header is %#x", errPacket, header)
 	}
-	if uint8(header) == barrierOr && len(conditions) > 0 {
-		index := r.deviceWait(ctx, conditions)
-		if index < 0 {
-			return 0, ctx.Err()
-		}
-		return conditions[index].signal.at.get(), nil
+	if p.conditions != nil {
+		p.Ready = func() bool { return p.conditionsMet() || p.work.ctx.Err() != nil }
 	}
-	at, _ := r.awaitAll(ctx, conditions)
-	return at, ctx.Err()
+	if p.completion != nil {
+		p.Cost.Seconds = r.sys.GPU.MarkerSeconds()
+	}
+	return nil
 }

@@ -4,40 +4,38 @@ package hsa
 
 import (
 	"context"
+	"math"
 	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
 )
 
-// queue is an AQL queue. The program writes its ring, and a goroutine processes the packets in order.
+// queue is an AQL queue. The program writes its ring, and each doorbell puts the new packets on the timeline.
 type queue struct {
-	runtime  *Runtime
-	agent    *agent
-	timeline *device.Queue
-	shared   *abi.Queue
-	address  uint64 // of shared
-	packets  uint64 // the ring's address
-	size     uint64
+	runtime *Runtime
+	agent   *agent
+	gpu     *device.Queue
+	shared  *abi.Queue
+	address uint64 // of shared
+	packets uint64 // the ring's address
+	size    uint64
 
 	onError, errorData uint64
+	running            context.Context
 	stop               context.CancelFunc
-	stopped            chan struct{}
 	work               atomic.Pointer[work]
-	nextPacket         float64 // the simulated time before which none can start
 
-	wake      waker
-	announced atomic.Uint64 // the write index at the last doorbell
-	finished  atomic.Uint64 // the read index, where it outlives the shared one
-	mu        sync.Mutex
-	// submitted is the host's simulated time at each packet's doorbell. It is twice as long as the
-	// ring, since writers take their index before there is room.
-	submitted []moment
-	unitMask  []uint32
+	submitted, finished atomic.Uint64 // counts of packets; finished includes those that were dropped
+	mu                  sync.Mutex    // held while packets are submitted
+	halted              bool
+	unitMask            []uint32
+	placement           device.Placement
 }
 
 func (r *Runtime) queueCreate(agent uint64, size, kind uint32, onError, data uint64, _, _ uint32, out ptr[uint64]) status {
@@ -52,15 +50,14 @@ func (r *Runtime) queueCreate(agent uint64, size, kind uint32, onError, data uin
 		return errQueueCreation
 	}
 	size = max(size, minQueueSize)
-	timeline, err := a.device.NewQueue()
+	gpu, err := a.device.NewQueue()
 	if err != nil {
 		return errOutOfResources
 	}
-	timeline.Interrupt = r.interrupt
+	gpu.Interrupt = r.interrupt
 	q := &queue{
-		runtime: r, agent: a, timeline: timeline, shared: abi.At[abi.Queue](timeline.Header), size: uint64(size),
-		address: timeline.Header, onError: onError, errorData: data, stopped: make(chan struct{}),
-		wake: make(waker, 1), submitted: make([]moment, 2*size),
+		runtime: r, agent: a, gpu: gpu, shared: abi.At[abi.Queue](gpu.Header), size: uint64(size),
+		address: gpu.Header, onError: onError, errorData: data,
 	}
 	var doorbell *signal
 	if q.packets, err = r.sys.Space.AllocInternal(q.size * abi.PacketSize); err == nil {
@@ -73,21 +70,19 @@ func (r *Runtime) queueCreate(agent uint64, size, kind uint32, onError, data uin
 	for index := range q.size {
 		q.header(index).Store(invalidPacket)
 	}
-	q.shared.Type, q.shared.Features, q.shared.Size, q.shared.ID = kind, kernelDispatch, size, uint64(timeline.ID)
+	q.shared.Type, q.shared.Features, q.shared.Size, q.shared.ID = kind, kernelDispatch, size, uint64(gpu.ID)
 	q.shared.Ring, q.shared.Doorbell = q.packets, doorbell.handle
 
-	var ctx context.Context
-	ctx, q.stop = context.WithCancel(r.running)
-	q.work.Store(newWork(ctx))
-	r.queues.Store(timeline.Header, q)
-	go q.process(ctx)
-	return out.set(timeline.Header)
+	q.running, q.stop = context.WithCancel(r.running)
+	q.work.Store(newWork(q.running))
+	r.queues.Store(gpu.Header, q)
+	return out.set(gpu.Header)
 }
 
 func (q *queue) release() {
 	q.runtime.signalDestroy(q.shared.Doorbell)
 	_, _ = q.runtime.sys.Space.Free(q.packets) // fails only if it was never allocated
-	q.timeline.Close()
+	q.gpu.Close()
 }
 
 // queueDestroy abandons the packets that have not finished.
@@ -103,9 +98,26 @@ func (r *Runtime) queueDestroy(address uint64) status {
 }
 
 func (q *queue) halt() status {
+	q.drop(true)
 	q.stop()
-	<-q.stopped
+	for q.finished.Load() < q.submitted.Load() {
+		time.Sleep(settlePoll)
+	}
 	return success
+}
+
+func (q *queue) drop(executedToo bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.halted = true
+	q.gpu.Lane.Drop(executedToo)
+}
+
+// stopFor halts the queue at the packet that is being executed, as hardware does after an error.
+func (q *queue) stopFor(err error) {
+	if q.drop(false); q.running.Err() == nil {
+		go q.fail(err) // not here, since the program's callback may destroy the queue
+	}
 }
 
 func (r *Runtime) withQueue(address uint64, use func(q *queue) status) status {
@@ -118,21 +130,32 @@ func (r *Runtime) withQueue(address uint64, use func(q *queue) status) status {
 
 func (r *Runtime) queueInactivate(address uint64) status { return r.withQueue(address, (*queue).halt) }
 
-// ring follows a write to the doorbell.
+// ring follows a write to the doorbell. Writers take their index before there is room, and then fill in the packet.
 func (q *queue) ring() {
-	now := q.runtime.clock.host.get()
 	q.mu.Lock()
-	if from, to := q.announced.Load(), atomic.LoadUint64(&q.shared.WriteIndex); to > from {
-		for index := from; index < min(to, from+2*q.size); index++ {
-			q.submittedAt(index).advance(now)
+	defer q.mu.Unlock()
+	for index := q.submitted.Load(); !q.halted && index < atomic.LoadUint64(&q.shared.WriteIndex); index++ {
+		if index >= atomic.LoadUint64(&q.shared.ReadIndex)+q.size {
+			return
 		}
-		q.announced.Store(to)
+		header := q.header(index).Load()
+		if uint8(header) == invalidPacket {
+			return
+		}
+		q.submitted.Store(index + 1)
+		q.submit(index, header)
 	}
-	q.mu.Unlock()
-	q.wake.wake()
 }
 
-func (q *queue) submittedAt(index uint64) *moment { return &q.submitted[index&(2*q.size-1)] }
+// readIndex is how a writer waits for room. It lets time pass if the ring is full.
+func (r *Runtime) readIndex(address uint64) int64 {
+	shared := abi.At[abi.Queue](address)
+	read := atomic.LoadUint64(&shared.ReadIndex)
+	if atomic.LoadUint64(&shared.WriteIndex)-read+1 >= uint64(shared.Size) {
+		r.sys.Timeline.RunFor(math.Inf(1), func() bool { return atomic.LoadUint64(&shared.ReadIndex) != read })
+	}
+	return int64(atomic.LoadUint64(&shared.ReadIndex))
+}
 
 func (q *queue) packet(index uint64) uint64 { return q.packets + index&(q.size-1)*abi.PacketSize }
 
@@ -143,7 +166,7 @@ func (r *Runtime) bindQueueIndices() {
 	index := func(queue uint64, offset uintptr) *atomic.Int64 { return abi.At[atomic.Int64](queue + uint64(offset)) }
 	const read, write = unsafe.Offsetof(abi.Queue{}.ReadIndex), unsafe.Offsetof(abi.Queue{}.WriteIndex)
 	for name, f := range map[string]func(a *Args) int64{
-		"load_read":   func(a *Args) int64 { return index(a[0], read).Load() },
+		"load_read":   func(a *Args) int64 { return r.readIndex(a[0]) },
 		"store_read":  func(a *Args) int64 { return index(a[0], read).Swap(int64(a[1])) },
 		"load_write":  func(a *Args) int64 { return index(a[0], write).Load() },
 		"store_write": func(a *Args) int64 { return index(a[0], write).Swap(int64(a[1])) },
@@ -154,13 +177,17 @@ func (r *Runtime) bindQueueIndices() {
 	}
 }
 
-// setPriority has nothing to change: no queue waits for another's turn.
 func (r *Runtime) setPriority(address uint64, priority uint32) status {
-	const highest = 2
+	const normal, highest = 1, 2
 	if priority > highest {
 		return errInvalidArgument
 	}
-	return r.withQueue(address, func(*queue) status { return success })
+	return r.withQueue(address, func(q *queue) status {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.placement.Priority = int(priority) - normal
+		return success
+	})
 }
 
 func (r *Runtime) setUnitMask(address uint64, count uint32, mask ptr[uint32]) status {
@@ -168,10 +195,10 @@ func (r *Runtime) setUnitMask(address uint64, count uint32, mask ptr[uint32]) st
 		return errInvalidArgument
 	}
 	return r.withQueue(address, func(q *queue) status {
-		r.sayOnce("compute unit masks do not change the simulated time")
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.unitMask = slices.Clone(mask.slice(uint64(count / 32)))
+		q.placement.Units = r.sys.UnitsOf(q.unitMask)
 		return success
 	})
 }

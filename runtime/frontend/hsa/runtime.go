@@ -24,6 +24,10 @@ type Host struct {
 	Abort func()
 	// Tables has the addresses in the latest table of functions of each extension, by the extension's name.
 	Tables map[string][]uint64
+	// WatchYields has each sched_yield of the code from start up to end call Yield first.
+	WatchYields func(start, end uint64)
+	// InQuery reports whether the calling thread is in hipEventQuery or hipStreamQuery.
+	InQuery func() bool
 }
 
 // Runtime is the HSA runtime of a process. It is safe for concurrent use.
@@ -41,12 +45,12 @@ type Runtime struct {
 	sys     *device.System
 	agents  []*agent // the CPU, then the GPUs
 	visible []uint64 // the handles of those that the program is shown
-	clock   clock
 	strings stringPool
 
 	signals     signalTable
 	handlers    handlers
-	activity    activity
+	yields      yields
+	firstTick   uint64
 	queues      sync.Map // by address
 	pins        pins
 	shared      sharedRanges
@@ -79,10 +83,11 @@ func (r *Runtime) init() status {
 			return errOutOfResources // as when a machine has no GPU
 		}
 		r.sys, r.agents, r.visible = sys, newAgents(sys), visibleAgents(sys)
-		r.clock.init(sys.Timed())
+		r.firstTick = monotonicTicks()
 		r.handlers.wake = make(waker, 1)
 		go r.runHandlers()
-		sys.Stalls.Host.AddFront(r.working)
+		sys.Stalls.Host.AddFront(r.handlers.front)
+		r.host.WatchYields(thisProgram().hipCode.Start, thisProgram().hipCode.End)
 		checkProgram(sys)
 	}
 	if r.users.Load() == 0 {

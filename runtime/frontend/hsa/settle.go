@@ -5,7 +5,6 @@ package hsa
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/wavejit/wavejit/interp"
@@ -46,10 +45,24 @@ func (r *Runtime) allQueues() (queues []*queue) {
 
 // Settle returns once every queue has finished the packets that it has been given, or has halted.
 func (r *Runtime) Settle() {
-	for _, q := range r.allQueues() {
-		for end := q.announced.Load(); q.finished.Load() < end && q.hasWork(q.finished.Load()); {
-			time.Sleep(settlePoll)
+	if queues := r.allQueues(); len(queues) > 0 {
+		r.sys.Timeline.Await(haveFinished(queues))
+	}
+}
+
+// haveFinished returns a test of whether the queues have finished what they have now. Other threads may go on launching.
+func haveFinished(queues []*queue) func() bool {
+	ends := make([]uint64, len(queues))
+	for i, q := range queues {
+		ends[i] = q.submitted.Load()
+	}
+	return func() bool {
+		for i, q := range queues {
+			if q.finished.Load() < ends[i] {
+				return false
+			}
 		}
+		return true
 	}
 }
 
@@ -62,17 +75,12 @@ func (r *Runtime) BeforeExit() {
 	r.sys.Stalls.Host.Depart()
 	r.handlers.depart()
 	queues := r.allQueues()
-	ends := make([]uint64, len(queues)) // other threads may go on launching
-	for i, q := range queues {
-		ends[i] = q.announced.Load()
-	}
-	unfinished := func(q *queue) bool {
-		finished := q.finished.Load()
-		return finished < ends[slices.Index(queues, q)] && q.hasWork(finished)
-	}
+	finished := haveFinished(queues)
+	defer r.sys.Timeline.Want(finished)()
 	wasIdle, lastDone := false, uint64(0)
-	for ; slices.ContainsFunc(queues, unfinished); time.Sleep(settlePoll) {
-		working, done := r.working()
+	for ; !finished(); time.Sleep(settlePoll) {
+		working, done := r.sys.Timeline.Working()
+		working, done = working+r.handlers.working(), done+r.handlers.calls.Load()
 		if working == 0 && wasIdle && done == lastDone {
 			r.abandonQueues(queues)
 			return

@@ -13,13 +13,14 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/core/memory"
 )
 
-// The attributes of shared virtual memory, which is how HIP makes managed memory. Nothing ever
-// migrates, so apart from granting access they are only kept for the program to read back.
+// The attributes of shared virtual memory, which is how HIP makes managed memory.
 const (
-	svmPrefetchLocation = 5
-	svmAccessible       = 0x200
-	svmNoAccess         = 0x202
-	svmAccessQuery      = 0x203
+	svmPreferredLocation = 4
+	svmPrefetchLocation  = 5
+	svmAccessible        = 0x200
+	svmInPlace           = 0x201
+	svmNoAccess          = 0x202
+	svmAccessQuery       = 0x203
 )
 
 // sweepLength is how many shared ranges are looked at before each dispatch.
@@ -80,6 +81,7 @@ func (r *Runtime) share(addr, size uint64, pairs ...svmPair) status {
 		r.sys.MapHost(addr, size)
 	}
 	for _, pair := range pairs {
+		r.advise(span, pair)
 		s.serial++
 		setting := &svmSetting{span, svmKey{attribute: pair.attribute}, pair.value, s.serial}
 		if pair.attribute >= svmAccessible && pair.attribute <= svmNoAccess {
@@ -93,6 +95,18 @@ func (r *Runtime) share(addr, size uint64, pairs ...svmPair) status {
 		s.settings.add(setting)
 	}
 	return success
+}
+
+// advise passes on the attributes that decide where pages lie.
+func (r *Runtime) advise(span interp.Range, pair svmPair) {
+	switch a := r.agent(pair.value); {
+	case pair.attribute == svmPreferredLocation && a == nil:
+		r.sys.Managed.Prefer(span, nil, false)
+	case pair.attribute == svmPreferredLocation:
+		r.sys.Managed.Prefer(span, a.device, true)
+	case (pair.attribute == svmAccessible || pair.attribute == svmInPlace) && a != nil && a.device != nil:
+		r.sys.Managed.Open(span, a.device, pair.attribute == svmInPlace)
+	}
 }
 
 func (r *Runtime) sharedAttributes(addr, size uint64, list ptr[svmPair], count uint64) status {
@@ -138,7 +152,9 @@ func (r *Runtime) prefetch(addr, size, agent uint64, count uint32, after ptr[uin
 	if s := r.share(addr, size, svmPair{svmPrefetchLocation, agent}); s != success {
 		return s
 	}
-	return r.submit(&transfer{move: func() {}}, after.slice(uint64(count)), completion)
+	c, span := &command{}, interp.Range{Start: addr, End: addr + size}
+	c.Brief, c.Done, c.Run = true, c.complete, func() { c.Cost = r.sys.Prefetch(span, r.agent(agent).device) }
+	return r.submitCopy(c, after.slice(uint64(count)), completion)
 }
 
 // sweepShared withdraws some of the shared ranges that the program has unmapped, so that a kernel
@@ -157,6 +173,7 @@ func (r *Runtime) sweepShared() {
 		s.mapped[s.next] = s.mapped[last]
 		s.mapped, s.next = s.mapped[:last], s.next-1
 		delete(s.known, span)
+		r.sys.Managed.Forget(span)
 		for _, setting := range s.settings.overlapping(span) {
 			if setting.Range == span {
 				s.settings.remove(setting)

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 )
 
 // sharedSignal has the layout of amd_signal_t, which HIP and kernels use directly. Its address is
@@ -32,10 +33,12 @@ const (
 type signal struct {
 	handle  uint64
 	shared  *sharedSignal
-	at      moment      // the simulated time of the last change
-	queue   *queue      // of a doorbell
-	exposed atomic.Bool // the program has the value's address, and may change it unannounced
-	ipc     bool        // other processes may change it
+	latest  atomic.Pointer[timeline.Command] // of those that complete it
+	pending atomic.Int32                     // how many of those have yet to end
+	awaited atomic.Int32                     // by so many commands
+	queue   *queue                           // of a doorbell
+	exposed atomic.Bool                      // the program has the value's address, and may change it unannounced
+	ipc     bool                             // other processes may change it
 
 	watched  atomic.Bool
 	mu       sync.Mutex
@@ -67,11 +70,19 @@ func (s *signal) unwatch(w waker) {
 	s.watched.Store(len(s.watchers) > 0)
 }
 
-// announce follows a change of the value.
-func (s *signal) announce() {
+// changed follows the program's change of a value.
+func (r *Runtime) changed(s *signal) {
 	if s.queue != nil {
 		s.queue.ring()
 	}
+	if s.awaited.Load() > 0 {
+		r.sys.Timeline.Poke()
+	}
+	s.announce()
+}
+
+// announce follows any change of the value.
+func (s *signal) announce() {
 	if s.watched.Load() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -101,6 +112,7 @@ func (r *Runtime) signal(handle uint64) *signal {
 
 // interrupt follows a kernel's change of some signal.
 func (r *Runtime) interrupt() {
+	r.sys.Timeline.Poke()
 	r.handlers.wake.wake()
 	r.signals.sleepers.Range(func(w, _ any) bool {
 		w.(waker).wake()
@@ -128,7 +140,7 @@ func (r *Runtime) newSignal(value int64, q *queue) (*signal, error) {
 	s := &signal{handle: handle, shared: abi.At[sharedSignal](handle), queue: q}
 	*s.shared = sharedSignal{kind: user, mailbox: handle + uint64(unsafe.Offsetof(s.shared.box))}
 	if q != nil {
-		s.shared.kind, s.shared.queue = doorbell, q.timeline.Header
+		s.shared.kind, s.shared.queue = doorbell, q.address
 	}
 	s.shared.value.Store(value)
 	t.live.Store(handle, s)
@@ -180,21 +192,6 @@ func (r *Runtime) signalValuePointer(handle uint64, out ptr[uint64]) status {
 	return out.set(handle + uint64(unsafe.Offsetof(s.shared.value)))
 }
 
-// complete decrements the completion signal of a command, if it has one.
-func (r *Runtime) complete(s *signal, start, end float64) {
-	if s == nil {
-		return
-	}
-	s.shared.start.Store(r.clock.ticks(start))
-	s.shared.end.Store(r.clock.ticks(end))
-	s.at.advance(end)
-	s.shared.value.Add(-1)
-	s.announce()
-}
-
-// observe notes that the host has read s, and so cannot be earlier than its last change.
-func (r *Runtime) observe(s *signal) { r.clock.host.advance(s.at.get()) }
-
 func (r *Runtime) bindSignals() {
 	// These functions have no way to refuse a bad handle.
 	onSignal := func(name string, f func(s *signal, a *Args) int64) {
@@ -207,9 +204,8 @@ func (r *Runtime) bindSignals() {
 		})
 	}
 	onSignal("load", func(s *signal, _ *Args) int64 {
-		value := s.shared.value.Load()
-		r.observe(s)
-		return value
+		r.look(s)
+		return s.shared.value.Load()
 	})
 	onSignal("silent_store", func(s *signal, a *Args) int64 { return s.shared.value.Swap(int64(a[1])) })
 	onSignal("wait", r.signalWait)
@@ -231,9 +227,8 @@ func (r *Runtime) bindSignals() {
 		},
 	} {
 		onSignal(name, func(s *signal, a *Args) int64 {
-			s.at.advance(r.clock.host.get())
 			result := change(&s.shared.value, int64(a[1]), int64(a[2]))
-			s.announce()
+			r.changed(s)
 			return result
 		})
 	}

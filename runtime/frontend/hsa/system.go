@@ -27,7 +27,7 @@ func (r *Runtime) systemInfo(which uint32, out attribute) status {
 	const timestamp, buildVersion = 2, 0x200
 	switch which {
 	case timestamp:
-		return ptr[uint64](out).set(r.clock.ticks(r.clock.hostNow()))
+		return ptr[uint64](out).set(r.ticks(r.sys.Timeline.Now()))
 	case buildVersion:
 		return r.strings.put("wavejit", ptr[uint64](out))
 	}

@@ -3,8 +3,8 @@
 package hsa
 
 import (
-	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/spin"
@@ -54,9 +54,9 @@ func (c *condition) test() (value int64, met bool) {
 	}
 }
 
-// awaitAny returns the index and the value of a condition that is met, or -1 if time runs out or ctx
-// ends first. With eager it polls a while before it sleeps.
-func (r *Runtime) awaitAny(ctx context.Context, conditions []condition, timeout time.Duration, eager bool) (index int, value int64) {
+// awaitAny returns the index and the value of a condition that is met, or -1 if the host's time runs out
+// first. With eager it polls a while before it sleeps.
+func (r *Runtime) awaitAny(conditions []condition, timeout time.Duration, eager bool) (index int, value int64) {
 	check := func() bool {
 		for index = range conditions {
 			var met bool
@@ -87,39 +87,69 @@ func (r *Runtime) awaitAny(ctx context.Context, conditions []condition, timeout 
 	}
 	timer := time.NewTimer(poll)
 	defer timer.Stop()
-	for ; !check() && ctx.Err() == nil && time.Since(began) < timeout; poll = min(2*poll, longest) {
+	for ; !check() && time.Since(began) < timeout; poll = min(2*poll, longest) {
 		timer.Reset(min(poll, timeout-time.Since(began)))
 		select {
 		case <-w:
 		case <-timer.C:
-		case <-ctx.Done():
 		}
 	}
 	return index, value
 }
 
-// awaitAll returns the simulated time by which all the conditions were met, unless ctx ends first.
-func (r *Runtime) awaitAll(ctx context.Context, conditions []condition) (at float64, ok bool) {
-	for i := range conditions {
-		if r.deviceWait(ctx, conditions[i:i+1]) < 0 {
-			return 0, false
-		}
-		at = max(at, conditions[i].signal.at.get())
+// anyMet reports whether a wait is over, or whether another process could end it at any time.
+func anyMet(conditions []condition) bool {
+	return slices.ContainsFunc(conditions, func(c condition) bool { return c.isMet() || c.signal.ipc })
+}
+
+func (c condition) isMet() bool {
+	_, met := c.test()
+	return met
+}
+
+// look comes before the program reads a signal.
+func (r *Runtime) look(s *signal) {
+	if s.pending.Load() > 0 {
+		r.yields.expect(s)
+		r.sys.Timeline.Look(s.latest.Load(), r.host.InQuery())
 	}
-	return at, true
 }
 
 // hostWait is awaitAny for the program, whose timeout is in ticks and whose hint is an hsa_wait_state_t.
 func (r *Runtime) hostWait(conditions []condition, ticks, hint uint64, from caller) (index int, value int64) {
 	const active = 1
 	const endless, brief = 1 << 60, ticksPerSecond / 1000
+	check := func() (index int, value int64) { return r.awaitAny(conditions, 0, false) }
+	if index, value = check(); index >= 0 {
+		return index, value
+	}
+	if ticks == 0 {
+		for _, c := range conditions {
+			r.look(c.signal)
+		}
+		return check()
+	}
 	// When a longer wait of HIP's runs out, it only waits again.
-	if (ticks >= endless || ticks >= brief && thisProgram().hipCode.Holds(uint64(from), 1)) && !anyMet(conditions) {
+	if ticks >= endless || ticks >= brief && thisProgram().hipCode.Holds(uint64(from), 1) {
 		defer r.sys.Stalls.Host.Wait(func() bool { return anyMet(conditions) })()
 	}
-	index, value = r.awaitAny(context.Background(), conditions, time.Duration(min(ticks, uint64(forever))), uint32(hint) == active)
-	if index >= 0 {
-		r.observe(conditions[index].signal)
+	// Only a wait for a command lets time pass: HIP has a thread that waits for kernels' calls all along.
+	needsNoTime := func() bool {
+		return slices.ContainsFunc(conditions, condition.isMet) ||
+			!slices.ContainsFunc(conditions, func(c condition) bool { return c.signal.pending.Load() > 0 })
+	}
+	r.yields.expect(conditions[0].signal)
+	if ticks < endless && !needsNoTime() && r.sys.Timeline.RunFor(float64(ticks)/ticksPerSecond, needsNoTime) {
+		return check()
+	}
+	wait := func() {
+		index, value = r.awaitAny(conditions, time.Duration(min(ticks, uint64(forever))), uint32(hint) == active)
+	}
+	defer r.sys.Timeline.Want(needsNoTime)()
+	if needsNoTime() {
+		r.sys.Timeline.Outside(wait)
+	} else {
+		wait()
 	}
 	return index, value
 }

@@ -47,7 +47,7 @@ var dispatchTable = [dispatchSlots]any{
 	39:  getInfo[*kernel],
 	40:  getKernelWorkGroupInfo,
 	41:  waitForEvents,
-	42:  getInfo[*event],
+	42:  getEventInfo,
 	43:  retain[*event],
 	44:  release[*event],
 	45:  getEventProfilingInfo,

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
-	"time"
 
-	"github.com/wavejit/wavejit/runtime/internal/core/spin"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 )
 
 type commandKind uint32
@@ -36,20 +36,13 @@ const (
 	commandFillImage         commandKind = 0x1208
 )
 
-// The program's own time counts as zero, so its simulated clock is the latest end that it has seen.
-var (
-	seen  float64
-	epoch = time.Now()
-)
-
-func observe(seconds float64) { seen = max(seen, seconds) }
-
-// hostClock returns the program's time in seconds: simulated, or real when timing is off.
-func hostClock() float64 {
-	if thePlatform.system.Timed() {
-		return seen
+func (k commandKind) direction() device.Direction {
+	switch k {
+	case commandReadBuffer, commandReadBufferRect, commandReadImage, commandMapBuffer, commandMapImage:
+		return device.ToHost
+	default:
+		return device.ToDevice
 	}
-	return time.Since(epoch).Seconds()
 }
 
 // event is a command or a user event. It has a handle only if the program asked for one.
@@ -60,24 +53,17 @@ type event struct {
 	kind     commandKind
 	status   status
 	profiled bool
-	// Until it runs, start is the earliest time at which it may.
-	enqueued, start, end float64
+	enqueued float64
 
-	work func() status
-	uses []object
+	run    timeline.Command
+	work   func() status
+	needs  []*event // its wait list
+	result status   // once it has ended on the timeline
+	uses   []object
 
-	waiting   int  // for that many events
-	doomed    bool // an event of its wait list failed
-	followers []follower
 	callbacks []eventCallback
-
-	done    atomic.Bool   // it has ended, and its callbacks have run
-	sleeper chan struct{} // closed when done
-}
-
-type follower struct {
-	*event
-	needsSuccess bool
+	done      atomic.Bool   // it has ended, and its callbacks have run
+	sleeper   chan struct{} // closed when done
 }
 
 type eventCallback struct {
@@ -86,10 +72,14 @@ type eventCallback struct {
 	userData uintptr
 }
 
+func theTimeline() *timeline.Timeline { return thePlatform.system.Timeline }
+
 func newEvent(c *clContext, q *queue, kind commandKind, initial status) *event {
-	now := hostClock()
-	return &event{context: c, queue: q, kind: kind, status: initial, enqueued: now, start: now,
-		profiled: q != nil && q.properties&profiling != 0}
+	e := &event{context: c, queue: q, kind: kind, status: initial, profiled: q != nil && q.properties&profiling != 0}
+	if e.profiled {
+		e.enqueued = theTimeline().Now()
+	}
+	return e
 }
 
 func (*event) invalid() status { return invalidEvent }
@@ -111,19 +101,9 @@ func (e *event) publish() handle {
 
 func (e *event) destroy() { drop(e.owner()) }
 
-// follow makes e wait for another event.
-func (e *event) follow(before *event, needsSuccess bool) {
-	if before.status > complete {
-		e.waiting++
-		before.followers = append(before.followers, follower{e, needsSuccess})
-	} else {
-		follower{e, needsSuccess}.learn(before)
-	}
-}
-
-func (f follower) learn(ended *event) {
-	f.start = max(f.start, ended.end)
-	f.doomed = f.doomed || f.needsSuccess && ended.status < complete
+// isDoomed reports whether an event of its wait list has failed.
+func (e *event) isDoomed() bool {
+	return slices.ContainsFunc(e.needs, func(before *event) bool { return before.result < complete })
 }
 
 // advance sets the status, and runs the callbacks that are due.
@@ -148,16 +128,8 @@ func (e *event) notify(c eventCallback) {
 	c.function.run(uintptr(e.handle), uintptr(reported), c.userData)
 }
 
-func (e *event) finish(result status) {
-	e.status = result
-	for _, f := range e.followers {
-		f.learn(e)
-		if f.waiting--; f.waiting == 0 {
-			f.queue.submit(f.event)
-		}
-	}
-	e.followers = nil
-	e.advance(result)
+func (e *event) finish() {
+	e.advance(e.result)
 	e.done.Store(true)
 	if e.sleeper != nil {
 		close(e.sleeper)
@@ -167,22 +139,38 @@ func (e *event) finish(result status) {
 	}
 }
 
-// wait returns when e is done. It polls first only if e is close, so as not to take a worker's core.
+// wait returns when e is done.
 func (e *event) wait() {
-	const near = 2
-	if !e.done.Load() && e.queue != nil && e.queue.backlog <= near {
-		unlocked(func() { spin.Until(e.done.Load) })
+	if e.done.Load() {
+		return
 	}
-	if !e.done.Load() {
+	defer thePlatform.system.Stalls.Host.Wait(e.done.Load)()
+	if q := e.queue; q != nil {
+		if !e.run.Over() {
+			unlocked(func() { theTimeline().Await(e.run.Over) })
+		}
+		q.retireEnded(false)
+	}
+	if !e.done.Load() { // which is now up to the program's other threads, or its callbacks
 		if e.sleeper == nil {
 			e.sleeper = make(chan struct{})
 		}
 		sleeper := e.sleeper
-		endWait := thePlatform.system.Stalls.Host.Wait(e.done.Load)
-		unlocked(func() { <-sleeper })
-		endWait()
+		unlocked(func() { theTimeline().Outside(func() { <-sleeper }) })
 	}
-	observe(e.end)
+}
+
+// currentStatus is for a program that asks.
+func (e *event) currentStatus() status {
+	if e.queue == nil || e.status <= complete {
+		return e.status
+	}
+	defer drop(hold(e))
+	if unlocked(func() { theTimeline().Look(&e.run, true) }); !e.run.Over() {
+		return e.status
+	}
+	e.queue.retireEnded(false)
+	return e.result
 }
 
 func eventsOf(count uint32, first *handle) (events []*event) {
@@ -212,8 +200,9 @@ func setUserEventStatus(e *event, result status) {
 	check(e.kind == commandUser, invalidEvent)
 	check(result <= complete, invalidValue)
 	check(e.status == submitted, invalidOperation)
-	e.end = hostClock()
-	e.finish(result)
+	e.result = result
+	theTimeline().End(&e.run)
+	e.finish()
 }
 
 func setEventCallback(e *event, at status, function callback, userData uintptr) {
@@ -226,30 +215,31 @@ func setEventCallback(e *event, at status, function callback, userData uintptr) 
 	}
 }
 
-func (e *event) info() answers {
+func getEventInfo(e *event, name uint32, size uint64, to address, sizeOut *uint64) {
+	const executionStatus = 0x11d3
 	var q handle
 	if e.queue != nil {
 		q = e.queue.handle
 	}
-	if e.status == complete {
-		observe(e.end)
-	}
-	return answers{
+	info := answers{
 		0x11d0: q,                // COMMAND_QUEUE
 		0x11d1: e.kind,           // COMMAND_TYPE
 		0x11d2: e.refs,           // REFERENCE_COUNT
-		0x11d3: e.status,         // COMMAND_EXECUTION_STATUS
 		0x11d4: e.context.handle, // CONTEXT
 	}
+	if name == executionStatus {
+		info[name] = e.currentStatus()
+	}
+	info.reply(name, size, to, sizeOut)
 }
 
 func getEventProfilingInfo(e *event, name uint32, size uint64, to address, sizeOut *uint64) {
-	check(e.profiled && e.status == complete, profilingInfoNotAvailable)
+	check(e.profiled && e.currentStatus() == complete, profilingInfoNotAvailable)
 	nanoseconds := func(seconds float64) uint64 { return uint64(math.Round(seconds * 1e9)) }
 	answers{
-		0x1280: nanoseconds(e.enqueued), // QUEUED
-		0x1281: nanoseconds(e.enqueued), // SUBMIT
-		0x1282: nanoseconds(e.start),    // START
-		0x1283: nanoseconds(e.end),      // END
+		0x1280: nanoseconds(e.enqueued),  // QUEUED
+		0x1281: nanoseconds(e.enqueued),  // SUBMIT
+		0x1282: nanoseconds(e.run.Start), // START
+		0x1283: nanoseconds(e.run.End),   // END
 	}.reply(name, size, to, sizeOut)
 }

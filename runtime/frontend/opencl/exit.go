@@ -3,6 +3,7 @@ package opencl
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
@@ -10,17 +11,14 @@ import (
 )
 
 var (
-	moving   = map[*queue]struct{}{} // the queues that will get on without the program
-	executed uint64                  // commands, in all queues
-	undone   int                     // commands yet to finish, but for markers and barriers
-	exiting  bool                    // no callback runs any more: its code and data may be gone
+	undone    atomic.Int64 // commands yet to end, but for markers and barriers
+	unretired atomic.Int64 // commands that have ended, and whose callbacks may have yet to run
+	exiting   bool         // no callback runs any more: its code and data may be gone
 )
 
-// working is the platform's stall.Front.
+// working is the platform's stall.Front, beside the timeline's.
 func working() (count int, done uint64) {
-	lock()
-	defer mu.Unlock()
-	return len(moving) + callbacksRunning, executed
+	return int(unretired.Load()) + int(callbacksRunning.Load()), 0
 }
 
 // BeforeExit must come when the program exits. It finishes the commands that can run. A kernel that
@@ -31,8 +29,9 @@ func BeforeExit() {
 	if thePlatform != nil {
 		exiting = true
 		thePlatform.system.Stalls.Host.Depart()
-		waitWhile(func() bool { return runnable > 0 })
-		if runnable == 0 && undone > 0 {
+		t := theTimeline()
+		unlocked(func() { t.Drain(inCallback) })
+		if lanes, _ := t.Working(); lanes == 0 && undone.Load() > 0 {
 			abandonOnce.Do(abandon)
 		}
 	}
@@ -42,9 +41,7 @@ var abandonOnce sync.Once
 
 // abandon leaves one failed record for the commands that will never run, by which `exec` fails.
 func abandon() {
-	reason := fmt.Sprintf("abandoned: OpenCL commands were queued behind a user event that the program never set (%d in all)", undone)
+	reason := fmt.Sprintf("abandoned: OpenCL commands were queued behind a user event that the program never set (%d in all)", undone.Load())
 	guest.Warn("%s", reason)
-	if note := thePlatform.system.Options.OnDispatch; note != nil {
-		note(record.Dispatch{Index: -1, Kernel: "queued commands", Blit: true, Timing: device.TimingOff, Error: reason})
-	}
+	thePlatform.system.Record(&record.Dispatch{Index: -1, Kernel: "queued commands", Blit: true, Timing: device.TimingOff, Error: reason})
 }

@@ -165,9 +165,8 @@ func (c callback) run(args ...uintptr) {
 	if c != 0 && !exiting {
 		var words [4]uintptr
 		copy(words[:], args)
-		callbacksRunning++
-		progress.Broadcast()
+		callbacksRunning.Add(1)
 		unlocked(func() { host.Callback(uintptr(c), words) })
-		callbacksRunning--
+		callbacksRunning.Add(-1)
 	}
 }

@@ -1,11 +1,12 @@
 package opencl
 
 import (
-	"sync"
+	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
-	"github.com/wavejit/wavejit/runtime/internal/core/spin"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 )
 
 // The properties of a queue.
@@ -25,19 +26,16 @@ type queue struct {
 	device     *clDevice
 	properties uint64
 
-	// These belong to whoever is running a command.
+	// These belong to whoever is executing a command.
 	gpu         *device.Queue
+	executing   *event
 	lastFailure string
 
 	barrier    *event              // the last command that all later ones follow
 	unfinished map[*event]struct{} // the commands since that one
+	unordered  bool                // it has at some time been out of order
 	backlog    int
-	end        float64 // when the last finished command ended
-
-	ready    []*event
-	hasReady atomic.Bool // for polling
-	serving  bool        // a goroutine takes the ready commands
-	busy     bool        // a command is running
+	retirement
 }
 
 func (*queue) invalid() status { return invalidCommandQueue }
@@ -81,7 +79,9 @@ func setCommandQueueProperty(q *queue, bits uint64, enable boolean, old *uint64)
 func releaseCommandQueue(q *queue) {
 	defer drop(hold(q))
 	release(q)
-	waitWhile(func() bool { return q.refs == 0 && q.moving() })
+	if q.refs == 0 {
+		q.drain(0)
+	}
 }
 
 func (q *queue) info() answers {
@@ -93,35 +93,32 @@ func (q *queue) info() answers {
 	}
 }
 
-// moving reports whether the queue will get on without the program.
-func (q *queue) moving() bool { return q.busy || len(q.ready) > 0 }
+var callbacksRunning atomic.Int32
 
-var (
-	runnable         int // commands, ready or running, in all queues
-	callbacksRunning int
-	// progress is signalled when a backlog has shrunk, a queue has stopped, or a callback begins.
-	progress = sync.NewCond(&mu)
-)
+// inCallback ends the waits that the specification does not ask for, and which so must never deadlock. A
+// callback may be the caller, or need something that the caller holds.
+func inCallback() bool { return callbacksRunning.Load() > 0 }
 
-// waitWhile is for waits that the specification does not ask for, and which so must never deadlock.
-// It gives up during a callback, which may be the caller, or need something that the caller holds.
-func waitWhile(condition func() bool) {
-	for condition() && callbacksRunning == 0 {
-		progress.Wait()
-	}
+// drain waits until at most so many commands are left, or the rest wait for something else.
+func (q *queue) drain(most int) {
+	unlocked(func() { q.gpu.Lane.Drain(most, inCallback) })
+	q.retireEnded(false)
 }
 
 // Settle waits for the commands that can finish without the program's help.
 func Settle() {
 	lock()
 	defer mu.Unlock()
-	waitWhile(func() bool { return runnable > 0 })
+	if thePlatform != nil {
+		t := theTimeline()
+		unlocked(func() { t.Drain(inCallback) })
+	}
 }
 
 // command is what an enqueue call asks for.
 type command struct {
 	kind commandKind
-	// work runs without the lock. It may be nil, or advance the queue's timeline.
+	// work runs without the lock. It may be nil.
 	work     func() status
 	uses     []object // held until it has finished
 	after    []*event
@@ -145,44 +142,52 @@ func (q *queue) enqueue(c command, out *handle) {
 	if out != nil {
 		*out = e.publish()
 	}
-	e.work, e.uses = c.work, c.uses
+	e.work, e.uses, e.needs = c.work, c.uses, c.after
 	for _, o := range e.uses {
 		hold(o)
 	}
 	hold(q)
 	for _, before := range c.after {
-		e.follow(before, true)
+		e.run.After = append(e.run.After, &before.run)
 	}
 	inOrder := q.properties&outOfOrder == 0
-	q.order(e, inOrder || c.followsAll, inOrder || c.leadsAll)
+	if q.unordered = q.unordered || !inOrder; q.unordered {
+		q.order(e, inOrder || c.followsAll, inOrder || c.leadsAll)
+	}
+	if q.backlog == 0 && !slices.ContainsFunc(e.run.After, func(before *timeline.Command) bool { return !before.Over() }) {
+		e.status = submitted
+	}
 	q.backlog++
+	e.run.Kernel, e.run.Unordered, e.run.Done = c.kind == commandNDRangeKernel || c.kind == commandTask, q.unordered, e.noteEnd
 	if e.work != nil {
-		undone++
+		e.run.Run = e.execute
+		undone.Add(1)
 	}
 
-	switch {
-	case e.waiting > 0:
-	case c.blocking && !q.busy && len(q.ready) == 0:
-		runnable++
-		q.execute(e) // no kernel blocks, and a copy is not worth another thread's waking
-		q.wake()
-	default:
-		q.submit(e)
+	if !c.blocking {
+		if q.gpu.Lane.Submit(&e.run); q.backlog > maxBacklog {
+			q.drain(maxBacklog / 2)
+		}
+		return
 	}
-	if c.blocking {
-		e.wait()
-		check(e.status == complete, errorInWaitList)
-	}
-	waitWhile(func() bool { return q.backlog > maxBacklog && q.moving() })
+	q.gpu.Lane.SubmitHere(&e.run) // no kernel blocks, and a copy is not worth another thread's waking
+	unlocked(func() {
+		if !e.run.Over() {
+			defer thePlatform.system.Stalls.Host.Wait(e.run.Over)()
+			q.gpu.Lane.Finish(context.Background(), &e.run)
+		}
+	})
+	e.wait()
+	check(e.status == complete, errorInWaitList)
 }
 
 func (q *queue) order(e *event, followsAll, leadsAll bool) {
 	if q.barrier != nil {
-		e.follow(q.barrier, false)
+		e.run.After = append(e.run.After, &q.barrier.run)
 	}
-	if followsAll && len(q.unfinished) > 0 {
+	if followsAll {
 		for before := range q.unfinished {
-			e.follow(before, false)
+			e.run.After = append(e.run.After, &before.run)
 		}
 	}
 	if leadsAll {
@@ -192,92 +197,21 @@ func (q *queue) order(e *event, followsAll, leadsAll bool) {
 	}
 }
 
-// submit takes a command that waits for nothing more.
-func (q *queue) submit(e *event) {
-	e.status, q.ready = submitted, append(q.ready, e)
-	runnable++
-	moving[q] = struct{}{}
-	q.wake()
-}
-
-func (q *queue) wake() {
-	if len(q.ready) == 0 || q.busy {
-		return
-	}
-	q.hasReady.Store(true)
-	if !q.serving {
-		q.serving = true
-		go q.serve()
-	}
-}
-
-// serve runs ready commands, and lingers for a moment in case the program has more.
-func (q *queue) serve() {
-	lock()
-	defer mu.Unlock()
-	for {
-		if len(q.ready) == 0 || q.busy {
-			q.hasReady.Store(false)
-			unlocked(func() { spin.Until(q.hasReady.Load) })
-			if !q.hasReady.Load() {
-				q.serving = false
-				return
-			}
-			continue
-		}
-		e := q.ready[0]
-		q.ready[0], q.ready = nil, q.ready[1:]
-		q.execute(e)
-	}
-}
-
-func (q *queue) execute(e *event) {
-	q.busy, moving[q] = true, struct{}{}
-	result := errorInWaitList
-	if !e.doomed {
+// execute is the Run of its command.
+func (e *event) execute() {
+	if !e.isDoomed() {
+		lock()
 		e.advance(running)
-		q.gpu.WaitUntil(e.start)
-		e.start, result = q.now(), complete
-		if work := e.work; work != nil {
-			unlocked(func() { result = work() })
-		}
-		e.end = q.now()
-		q.end = e.end
+		mu.Unlock()
+		e.queue.executing = e
+		e.result = e.work()
 	}
-	// The program may free what the command used as soon as it learns of the end.
-	for _, o := range e.uses {
-		drop(o)
-	}
-	if e.work != nil {
-		undone--
-	}
-	e.work, e.uses = nil, nil
-	e.finish(result)
-	delete(q.unfinished, e)
-	q.busy = false
-	runnable--
-	if executed++; !q.moving() {
-		delete(moving, q)
-	}
-	if q.backlog--; q.backlog == maxBacklog/2 || len(q.ready) == 0 {
-		progress.Broadcast()
-	}
-	drop(q)
-}
-
-func (q *queue) now() float64 {
-	if q.device.System.Timed() {
-		return q.gpu.Now()
-	}
-	return hostClock()
 }
 
 func finish(q *queue) {
-	if q.backlog == 0 {
-		observe(q.end)
-		return
+	if q.backlog > 0 {
+		q.enqueue(command{kind: commandMarker, followsAll: true, blocking: true}, nil)
 	}
-	q.enqueue(command{kind: commandMarker, followsAll: true, blocking: true}, nil)
 }
 
 func enqueueMarkerWithWaitList(q *queue, count uint32, first, out *handle) {

@@ -24,7 +24,7 @@ func (q *queue) checkMemory(b *buffer, forbidding uint64) {
 func (q *queue) transfer(route timing.Route, size uint64, move func()) func() status {
 	return func() status {
 		move()
-		q.gpu.Transfer(route, size)
+		q.executing.run.Cost = q.device.TransferCost(route, q.executing.kind.direction(), size)
 		return complete
 	}
 }

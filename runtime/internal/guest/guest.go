@@ -11,6 +11,8 @@ import (
 
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
+	"github.com/wavejit/wavejit/runtime/internal/core/stall"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 )
 
 // The variables of the environment. Without them a program gets the default GPU, and keeps no records.
@@ -21,6 +23,9 @@ const (
 
 // spareProcs lets the program's threads enter Go at once while every worker is computing.
 const spareProcs = 8
+
+// ProgramClock is the clock that the program sees, or nil for the host's.
+var ProgramClock timeline.Clock
 
 var process struct {
 	once   sync.Once
@@ -54,14 +59,19 @@ func open(choose func() string) (*device.System, error) {
 	}
 	options.Xnack = options.Xnack || os.Getenv("HSA_XNACK") == "1"
 	options.WarmCaches = options.WarmCaches || os.Getenv(warmVariable) == "1"
+	device.UseClock(&options, ProgramClock)
 	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + spareProcs)
 	dir := os.Getenv(JournalVariable)
 	system, err := openAgreed(dir, options, choose)
-	if dir != "" && err == nil {
-		r := &recorder{dir: dir}
-		system.Options.OnBegin, system.Options.OnDispatch = r.begin, r.end
+	if err != nil {
+		return nil, err
 	}
-	return system, err
+	system.Timeline.KnowThreadsBy(stall.ThreadID)
+	if system.Stalls.Host.AddFront(system.Timeline.Working); dir != "" {
+		r := &recorder{dir: dir}
+		system.Options.OnBegin, system.Options.OnDispatch, system.OnShift = r.begin, r.end, r.shift
+	}
+	return system, nil
 }
 
 // recorder starts its journal at the first dispatch, so that only processes that launch have one.
@@ -76,6 +86,17 @@ type recorder struct {
 func (r *recorder) begin(d record.Dispatch) { r.write(note{Began: startOf(&d)}) }
 
 func (r *recorder) end(d record.Dispatch) { r.write(note{Ended: &d}) }
+
+func (r *recorder) shift(serial uint64, start, seconds float64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err != nil {
+		return
+	}
+	if r.err = r.journal.shift(serial, shift{start, seconds}); r.err != nil {
+		reportLoss(r.dir, r.err)
+	}
+}
 
 func (r *recorder) write(n note) {
 	r.mu.Lock()

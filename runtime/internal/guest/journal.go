@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,7 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
 )
 
-// A journal's file is the length of its complete records, then from byte windowSize on a gob
+// A journal's file is a header, then from byte windowSize on a gob
 // stream of notes.
 // It is written through shared mappings, so a record costs no system call and
 // survives any crash. It lives no longer than one command, and gob matches fields by name.
@@ -57,12 +58,17 @@ func (s *start) interrupted() record.Dispatch {
 	}
 }
 
+type header struct {
+	Committed int64  // the length of the complete records
+	Reached   uint64 // the bits of the latest simulated end among them
+}
+
 type journal struct {
-	file      *os.File
-	encoder   *gob.Encoder
-	committed *atomic.Int64
-	window    []byte // the mapping that holds the end of the stream
-	length    int64
+	file, shifts *os.File
+	encoder      *gob.Encoder
+	header       *header
+	window       []byte // the mapping that holds the end of the stream
+	length       int64
 }
 
 func createJournal(dir string) (*journal, error) {
@@ -72,11 +78,11 @@ func createJournal(dir string) (*journal, error) {
 		return nil, err
 	}
 	j := &journal{file: file}
-	header, err := j.mapWindow(0)
+	first, err := j.mapWindow(0)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	j.committed, j.encoder = (*atomic.Int64)(unsafe.Pointer(&header[0])), gob.NewEncoder(j)
+	j.header, j.encoder = (*header)(unsafe.Pointer(&first[0])), gob.NewEncoder(j)
 	return j, nil
 }
 
@@ -108,9 +114,28 @@ func (j *journal) append(n *note) error {
 	if err := j.encoder.Encode(n); err != nil {
 		return err
 	}
-	j.committed.Store(j.length)
+	atomic.StoreInt64(&j.header.Committed, j.length)
+	if d := n.Ended; d != nil && d.StartSeconds != nil {
+		j.header.Reached = max(j.header.Reached, math.Float64bits(*d.StartSeconds+d.Seconds))
+	}
 	return nil
 }
+
+// Simulated returns the latest simulated end among the dispatches in the journals of dir. It is only for showing progress.
+func Simulated(dir string) (seconds float64) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range slices.DeleteFunc(entries, isNoJournal) {
+		if file, err := os.Open(filepath.Join(dir, entry.Name())); err == nil {
+			var h header
+			_ = binary.Read(file, binary.NativeEndian, &h)
+			seconds = max(seconds, math.Float64frombits(h.Reached))
+			file.Close()
+		}
+	}
+	return seconds
+}
+
+func isNoJournal(entry os.DirEntry) bool { return filepath.Ext(entry.Name()) != journalSuffix }
 
 // Records yields the dispatches in the journals of dir, a process at a time. Processes are numbered
 // from 0, in the order of their first dispatches. Those that never ended come last in their process,
@@ -119,6 +144,7 @@ func Records(dir string) iter.Seq2[record.Dispatch, error] {
 	return func(yield func(record.Dispatch, error) bool) {
 		whole := Whole(dir)
 		entries, err := os.ReadDir(dir)
+		entries = slices.DeleteFunc(entries, isNoJournal)
 		for process := 0; err == nil && process < len(entries); process++ {
 			err = readJournal(filepath.Join(dir, entries[process].Name()), whole, func(d record.Dispatch) bool {
 				d.Process = process
@@ -139,6 +165,11 @@ func readJournal(path string, whole bool, visit func(record.Dispatch) bool) erro
 		return err
 	}
 	defer file.Close()
+	shifts, err := openShifts(path)
+	if err != nil {
+		return err
+	}
+	defer shifts.close()
 	var length int64
 	err = binary.Read(file, binary.NativeEndian, &length)
 	decoder := gob.NewDecoder(bufio.NewReader(io.NewSectionReader(file, windowSize, length)))
@@ -157,7 +188,7 @@ func readJournal(path string, whole bool, visit func(record.Dispatch) bool) erro
 		if d.StartSeconds == nil && d.Timing != "off" {
 			d.StartSeconds = new(0.0) // gob drops a pointer to zero
 		}
-		if !visit(*d) {
+		if err = shifts.apply(d); err == nil && !visit(*d) {
 			return errStopped
 		}
 	}

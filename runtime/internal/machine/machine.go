@@ -26,6 +26,6 @@ func Open(options device.Options) (*device.System, error) {
 	if s.Options.Events != "" {
 		s.Observe(unread(device.EventLevels[s.Options.Events]))
 	}
-	s.Observe(timed.New(s))
+	s.Observe(timed.New())
 	return s, nil
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/wavejit/wavejit/runtime"
+	"github.com/wavejit/wavejit/runtime/internal/core/device"
 	"github.com/wavejit/wavejit/runtime/internal/driver"
 	"github.com/wavejit/wavejit/runtime/internal/guest"
 	"github.com/wavejit/wavejit/runtime/internal/machine"
@@ -132,7 +133,12 @@ func (s *Session) prepare(library string, options runtime.Options) (err error) {
 // emulated GPU and no other.
 func (s *Session) Environ() []string {
 	join := func(parts ...string) string { return strings.Trim(strings.Join(parts, ":"), ":") }
+	simulated := ""
+	if s.Options.Clock == device.ClockSimulated {
+		simulated = "1"
+	}
 	set := [][2]string{
+		{clockVariable, simulated},
 		{guest.OptionsVariable, s.encoded},
 		{guest.JournalVariable, s.path("journals")},
 		{driver.RootVariable, s.path("driver")},
@@ -171,6 +177,9 @@ func (s *Session) Dispatches(visit func(runtime.Dispatch) error) (gpu, target st
 	chosen := guest.Chosen(s.path("journals"))
 	return cmp.Or(chosen.Name, s.gpu.Name), cmp.Or(chosen.Target, s.gpu.Target), nil
 }
+
+// Simulated returns how far the timeline has come in the process that is furthest on, in seconds.
+func (s *Session) Simulated() float64 { return guest.Simulated(s.path("journals")) }
 
 // Whole reports whether no record was lost, as on a full disk.
 func (s *Session) Whole() bool { return guest.Whole(s.path("journals")) }

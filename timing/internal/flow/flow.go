@@ -24,6 +24,9 @@ type Traits struct {
 	// arrive has more to do.
 	Elects bool
 
+	// Clocks says that it reads a clock.
+	Clocks bool
+
 	// Calls says that it jumps through registers, and so may run code that has not been read.
 	Calls bool
 
@@ -100,6 +103,7 @@ func Read(k Kernel) *Traits {
 		first.entry[r] = anyArgument
 	}
 	t.solve(order)
+	t.Clocks = slices.ContainsFunc(order, func(b *block) bool { return readsClock(&b.insts[0]) }) // which is Ordered, and so comes first
 	t.FollowsData = t.steering&data != 0
 	if t.steering&race != 0 {
 		t.findWaits(first, order)

@@ -89,7 +89,7 @@ func (o Outcomes) Losing(part float64) Outcomes {
 // Scaled returns the counts of a dispatch that has so many times the lines of s, and outcomes o.
 func (s Stats) Scaled(times float64, o *Outcomes) Stats {
 	round := func(x float64) uint64 { return uint64(math.Round(x)) }
-	for _, count := range [...]*uint64{&s.HostLines, &s.PeerLines, &s.Atomics} {
+	for _, count := range [...]*uint64{&s.HostLines, &s.PeerLines, &s.HostWrites, &s.PeerWrites, &s.Atomics} {
 		*count = round(float64(*count) * times)
 	}
 	for _, l := range [...]*Level{&s.ICache, &s.SCache, &s.L1, &s.GL1, &s.L2, &s.TLB} {
@@ -176,6 +176,7 @@ func (p *Prices) Usage(stats *Stats, cycles float64) Usage {
 	load := p.LoadOf(stats)
 	return Usage{
 		L2: load[loadL2] / cycles, L3: load[loadL3] / cycles, DRAM: load[loadDRAM] / cycles,
+		Host: load[loadHost] / cycles, Peer: load[loadPeer] / cycles,
 		Link: max(load[loadHost], load[loadPeer]) / cycles, Walks: load[loadWalks] / cycles,
 	}
 }

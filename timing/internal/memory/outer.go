@@ -15,7 +15,7 @@ func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 	}
 	switch home := r.Buffer.Home; { // L2 is not coherent with these
 	case home == Host || home == Peer:
-		return s.overLink(now, at, home) + s.latency.l2
+		return s.overLink(now, at, r) + s.latency.l2
 	case r.Kind == Atomic && s.manyDies:
 		return s.below(now, at, r) + s.latency.l2
 	}
@@ -132,11 +132,14 @@ func (s *System) lockOf(line uint32) *pipe {
 	return &s.lineLocks[hashing.Spread(line, uint32(len(s.lineLocks)))]
 }
 
-func (s *System) overLink(now, at int64, home Home) int64 {
+func (s *System) overLink(now, at int64, r *Request) int64 {
+	home := r.Buffer.Home
+	lines, writes := &s.Stats.PeerLines, &s.Stats.PeerWrites
 	if home == Host {
-		s.Stats.HostLines++
-	} else {
-		s.Stats.PeerLines++
+		lines, writes = &s.Stats.HostLines, &s.Stats.HostWrites
+	}
+	if *lines++; r.Kind >= Write {
+		*writes++
 	}
 	s.reach(FromPeer + Source(home-Peer))
 	return max(at, s.linkPipes[home].book(s.earliest(now), s.service.link[home])) + s.latency.link[home] + s.latency.dram

@@ -49,12 +49,13 @@ type Level struct{ Accesses, Hits uint64 }
 type Stats struct {
 	ICache, SCache, L1, GL1, L2, L3, TLB Level
 
-	DRAMReads, DRAMWrites uint64 // lines
-	WriteBacks            uint64 // of L2
-	HostLines, PeerLines  uint64
-	Walks, Atomics        uint64
-	Handovers, Prefetches uint64 // lines
-	RowMisses             uint64
+	DRAMReads, DRAMWrites  uint64 // lines
+	WriteBacks             uint64 // of L2
+	HostLines, PeerLines   uint64
+	HostWrites, PeerWrites uint64 // of those
+	Walks, Atomics         uint64
+	Handovers, Prefetches  uint64 // lines
+	RowMisses              uint64
 
 	AtomicWait int64 // cycles that atomics waited for others on their line
 
@@ -305,6 +306,7 @@ func (p *Port) Invalidate() {
 
 // Usage is the part of some cycles for which each shared resource was busy.
 type Usage struct {
+	Host, Peer                float64 // Link is the busier
 	L2, L3, DRAM, Link, Walks float64
 }
 

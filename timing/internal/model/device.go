@@ -29,8 +29,9 @@ type Device struct {
 	repeats repeats
 	kernels uint64
 
-	cached []*Kernel  // those whose code is in the instruction caches, the latest first
-	filled [2]float64 // lines that have come into a die's L2, and into L3
+	entered *Dispatch
+	cached  []*Kernel  // those whose code is in the instruction caches, the latest first
+	filled  [2]float64 // lines that have come into a die's L2, and into L3
 }
 
 // NewDevice returns a device with cold caches.
@@ -97,7 +98,7 @@ func (e Estimate) widen(cycles float64) Estimate {
 
 // enter must follow every taking of the lock.
 func (d *Device) enter(work *Dispatch) {
-	d.space.Locate = work.Locate
+	d.entered, d.space.Locate = work, work.Locate
 	d.space.BeginDispatch()
 }
 
@@ -167,13 +168,21 @@ func (d *Device) MustPace(work *Dispatch) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch processors := uint64(d.gpu.Processors()); {
-	case d.target < leastDoubt || !d.gpu.Sampleable() || traits.Waits || k.waits:
+	case d.target < leastDoubt || !d.gpu.Sampleable() || traits.Waits || traits.Clocks || k.waits:
 		return true
 	case traits.Elects && work.groups() <= processors*uint64(d.gpu.Occupancy(work.Needs).Groups):
 		return true
 	default: // a grid this small may be meant to stay resident, and to wait in code that has not been read
 		return traits.Calls && !k.ran && work.groups() <= processors
 	}
+}
+
+// Interacts reports whether a dispatch may read a clock, or wait for something outside itself.
+func (d *Device) Interacts(work *Dispatch) bool {
+	k, traits := work.Kernel, work.Kernel.traits()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return traits.Waits || traits.Clocks || traits.Calls && !k.ran && work.groups() <= uint64(d.gpu.Processors())
 }
 
 // Detailed is a dispatch under detailed timing. It holds its device from Begin to End.
@@ -195,13 +204,17 @@ func (d *Device) Begin(work *Dispatch, epoch uint64) *Detailed {
 }
 
 // Suspend lets other dispatches use the device until Resume.
-func (t *Detailed) Suspend() { t.device.mu.Unlock() }
+func (t *Detailed) Suspend() {
+	t.Yield()
+	t.device.mu.Unlock()
+}
 
 // Resume undoes Suspend.
 func (t *Detailed) Resume() {
 	d := t.device
-	d.mu.Lock()
-	d.enter(t.work)
+	if d.mu.Lock(); d.entered != t.work {
+		d.enter(t.work)
+	}
 	d.whole.Memory.Shadow = d.shadow
 	t.Run.Resume()
 }

@@ -22,6 +22,9 @@ __global__ void scale_add(int *values, int times, int plus) { values[item()] = v
 #include "features/sharing.h"
 #include "features/streams.h"
 #include "features/waiting.h"
+// These use the above.
+#include "features/clocks.h"
+#include "features/queues.h"
 
 int main(int argc, char **argv) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);

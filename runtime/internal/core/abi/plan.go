@@ -36,6 +36,7 @@ type Dispatch struct {
 	Preload                []byte // the preloaded arguments
 
 	Device interp.Device
+	Memory *interp.Memory // that waves may touch
 }
 
 // Plan is a dispatch worked out so far that starting a group is little more than copying. Set may

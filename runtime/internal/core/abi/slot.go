@@ -45,7 +45,7 @@ func (s *Slot) Fit(p *Plan, space *memory.Space) error {
 	if cap(g.LDS) < int(p.LDS)+ldsSlack {
 		g.LDS = make([]byte, (p.LDS+2*ldsSlack-1)/ldsSlack*ldsSlack)
 	}
-	g.LDS, g.Memory = g.LDS[:p.LDS], &space.Table
+	g.LDS, g.Memory = g.LDS[:p.LDS], p.Memory
 	s.plan, s.serial = p, p.serial
 	return nil
 }

@@ -14,6 +14,7 @@ const slowOpcodesListed = 5
 // addCounts puts what the executor has counted in the record.
 func (w *Work) addCounts(c *sched.Counts) {
 	rec := &w.Record
+	w.waited = c.Waited
 	rec.Instructions, rec.JITInstructions = c.Instructions, c.Compiled
 	rest := max(0, c.Busy-c.Observing-c.Compiling-c.SlowAccesses-c.Interpreting)
 	if w.System().Options.Engine == "interp" {

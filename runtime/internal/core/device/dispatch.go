@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/wavejit/wavejit/loader"
 	"github.com/wavejit/wavejit/runtime/internal/core/codecache"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 )
 
 // ErrAbandoned is the one cause of a context's end that the record of a dispatch gives.
@@ -19,7 +21,41 @@ var ErrAbandoned = errors.New("abandoned: it was queued behind a wait for the pr
 // Dispatch runs the abi.Packet at an address that kernels can read, and whose kernel is k. The error
 // is a *FaultError, the context's, or one of this package's kinds. A dispatch that began has a record,
 // even if it then failed.
-func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.Dispatch, error) {
+func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (rec record.Dispatch, err error) {
+	s, command := q.Device.System, q.Lane.Executing()
+	if command != nil {
+		if rec, err = q.dispatch(ctx, k, packet); rec.Kernel != "" {
+			s.recordEarly(&rec, command)
+		}
+		return rec, err
+	}
+	command = &timeline.Command{Kernel: true, Run: func() { rec, err = q.dispatch(ctx, k, packet) }}
+	if q.Lane.Do(ctx, command); rec.Kernel != "" {
+		if s.Timed() {
+			rec.Place(command.Start, command.End-command.Start)
+		}
+		s.Record(&rec)
+	}
+	return rec, err
+}
+
+// recordEarly records a dispatch that has been executed, and has yet to end on the timeline.
+func (s *System) recordEarly(rec *record.Dispatch, command *timeline.Command) {
+	const rounding = 1e-12
+	serial, seconds := s.Record(rec), rec.Seconds
+	if s.OnShift == nil || !s.Timed() {
+		return
+	}
+	start := *rec.StartSeconds
+	command.Placed = func(c *timeline.Command) {
+		if math.Abs(c.Start-start)+math.Abs(c.End-start-seconds) > rounding {
+			s.OnShift(serial, c.Start, c.End-c.Start)
+		}
+	}
+}
+
+// dispatch executes a kernel, and gives the lane's command its cost.
+func (q *Queue) dispatch(ctx context.Context, k *Kernel, packet uint64) (record.Dispatch, error) {
 	began := time.Now()
 	s, m := q.Device.System, k.Module
 	m.running.RLock()
@@ -41,6 +77,8 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 		s.Options.OnBegin(*rec)
 	}
 	w.Job.Thread = s.Stalls.Begin(q.awaitsHostcall)
+	start := q.Start()
+	q.Lane.Follow(w.Job.Thread.Dispatch)
 	err = s.execute(ctx, w)
 	w.Job.Thread.End()
 	if failure := q.Services.End(err == nil); failure != nil && err == nil {
@@ -55,12 +93,24 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 		rec.Error = err.Error()
 	}
 	if s.Timed() || rec.Cycles > 0 {
-		rec.StartSeconds, rec.Seconds = new(q.now), s.GPU.Seconds(rec.Cycles)
-		q.now += rec.Seconds
+		rec.StartSeconds, rec.Seconds = &start, s.GPU.Seconds(rec.Cycles)
+		q.untimed += rec.Seconds
 	}
-	rec.HostSeconds = time.Since(began).Seconds()
-	s.record(rec)
+	if command := q.Lane.Executing(); s.Timed() && !command.Paced() {
+		command.Cost, command.Note = w.cost(), w.pointers()
+	}
+	rec.HostSeconds = (time.Since(began) - w.waited).Seconds()
 	return *rec, err
+}
+
+// cost returns that of a dispatch which has been timed as a whole.
+func (w *Work) cost() timeline.Cost {
+	gpu, cycles := w.System().GPU, max(w.Record.Cycles, w.readings.Load()*cyclesPerReading)
+	launch := min(cycles, gpu.LaunchCycles())
+	return timeline.Cost{
+		Seconds: gpu.Seconds(cycles), Latency: gpu.Seconds(launch),
+		Loads: w.Loads(&w.Use, float64(max(1, cycles-launch))), Priority: w.Placement.Priority,
+	}
 }
 
 // execute runs the workgroups between the beginnings and the ends of the observers.

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -61,7 +62,7 @@ func (k *Kernel) explain(cause *interp.Fault, scratch uint32) *FaultError {
 	if k.Info.Descriptor.DynamicStack && s.isPastScratch(f.Address) {
 		f.Detail = fmt.Sprintf("stack overflow: the limit is the %d bytes of scratch that each work-item was given", scratch)
 	} else if f.Detail == "" {
-		f.Detail = s.describeStray(f.Address)
+		f.Detail = cmp.Or(k.Module.Device.describeClosed(f.Address), s.describeStray(f.Address))
 	}
 	return f
 }

@@ -2,6 +2,8 @@ package device
 
 import (
 	"context"
+	"sync/atomic"
+	"time"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
@@ -19,9 +21,17 @@ type Work struct {
 	Record record.Dispatch
 
 	Partitions []Partition // those of its Launch
+	Placement  Placement
 
 	// OnTimed, if an observer sets it, is given the events of the workgroups under detailed timing.
 	OnTimed func(timing.Event)
+	// Use is for timing to fill in.
+	Use timing.Use
+
+	peers     atomic.Uint64 // a bit for each
+	readings  atomic.Uint64 // of the clock, in fast-forward
+	migrating []*span       // Managed guards it
+	waited    time.Duration
 }
 
 // System returns the GPUs of which one runs w.

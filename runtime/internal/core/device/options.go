@@ -9,6 +9,7 @@ import (
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 	"github.com/wavejit/wavejit/timing"
 )
 
@@ -23,6 +24,12 @@ const (
 	TimingOff      = "off"
 	TimingSampled  = "sampled"
 	TimingDetailed = "detailed"
+)
+
+// The clocks.
+const (
+	ClockSimulated = "simulated"
+	ClockHost      = "host"
 )
 
 // EventLevels gives the meanings of Options.Events.
@@ -44,6 +51,9 @@ type Options struct {
 	Timing string `json:"timing,omitempty"`
 	// Error is the half-width of the interval that sampled timing aims for. Zero means 0.05.
 	Error float64 `json:"error,omitempty"`
+	// Clock is what a program under `wavejit exec` reads from its own clocks: "host", or "simulated", the default
+	// unless timing is off.
+	Clock string `json:"clock,omitempty"`
 	// ROI lists regions of interest, which get detailed timing whatever Timing says. Each has any of
 	// the keys of "kernel=GLOB,dispatch=A-B,groups=A-B".
 	ROI []string `json:"roi,omitempty"`
@@ -94,8 +104,12 @@ type Options struct {
 	// stream even if nothing reads it. It is for measuring what the level costs.
 	Events string `json:"events,omitempty"`
 
-	observers []Observer
+	observers    []Observer
+	programClock timeline.Clock
 }
+
+// UseClock has every System that is opened with options drive the program's clock.
+func UseClock(options *Options, clock timeline.Clock) { options.programClock = clock }
 
 // resolve checks the options and fills in their defaults.
 func (o *Options) resolve() error {
@@ -134,7 +148,14 @@ func (o *Options) resolveTiming() error {
 		return Invalidf("an error was given for sampling to aim for, but timing is %s", o.Timing)
 	case o.Error != 0 && !(o.Error >= 1e-6 && o.Error < 1):
 		return Invalidf("the error must be from 0.0001%% up to 100%%, not %g%%", 100*o.Error)
+	case !slices.Contains([]string{"", ClockSimulated, ClockHost}, o.Clock):
+		return Invalidf("unknown clock %q: choose simulated or host", o.Clock)
+	case o.Clock == ClockSimulated && o.Timing == TimingOff:
+		return Invalidf("the clock cannot be simulated, since timing is off")
+	case o.Timing == TimingOff:
+		o.Clock = ClockHost
 	}
+	o.Clock = cmp.Or(o.Clock, ClockSimulated)
 	_, err := parseRegions(o.ROI)
 	return err
 }

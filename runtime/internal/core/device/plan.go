@@ -41,7 +41,9 @@ func (q *Queue) planWork(k *Kernel, packet uint64) (*Work, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.Queue, w.Kernel, w.Plan = q, k, &q.plan
+	w.Queue, w.Kernel, w.Plan, w.Placement, w.Use = q, k, &q.plan, q.Placement, timing.Use{}
+	w.peers.Store(0)
+	w.readings.Store(0)
 	w.Job = sched.Job{
 		Kernel: code, Plan: &q.plan, Resident: resident,
 		Parts: append(w.Job.Parts[:0], sched.Part{End: q.plan.GroupCount()}), Readers: w.Job.Readers[:0],
@@ -67,7 +69,7 @@ func (q *Queue) setPlan(k *Kernel, address uint64) error {
 		Group: [3]uint32{uint32(packet.Group[0]), uint32(packet.Group[1]), uint32(packet.Group[2])},
 		LDS:   packet.LDS, Scratch: max(packet.Scratch, desc.PrivateSegmentSize),
 		Packet: address, Queue: q.Header, Kernarg: packet.Kernarg, ID: q.dispatches,
-		Device: (*surroundings)(q),
+		Device: (*surroundings)(q), Memory: k.reach(),
 	}
 	if err := checkShape(k.Info, d.Grid, d.Group, MaxGroupSize); err != nil {
 		return err

@@ -4,14 +4,18 @@ import (
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/core/abi"
 	"github.com/wavejit/wavejit/runtime/internal/core/service"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 	"github.com/wavejit/wavejit/timing"
 )
 
-// Queue runs commands one after another, and keeps their simulated timeline. Its methods return
-// when their command is done, and are for one goroutine at a time. Queues run side by side.
+// Queue runs commands one after another. Its methods are for one goroutine at a time. Called from the Run of a
+// command in its Lane, they execute that command. Otherwise they are one of their own, and return at its end.
 type Queue struct {
 	Device *Device
 	ID     int
+	Lane   *timeline.Lane
+	// Placement holds for the kernels that are executed from now on.
+	Placement Placement
 	// Header is the address of the abi.Queue that kernels see.
 	Header uint64
 	// Interrupt, if set, is called when a wave sends the host an interrupt.
@@ -19,7 +23,7 @@ type Queue struct {
 	// Services serves the kernels of Launch and Replay. Those of packets have their own language runtime.
 	Services *service.Server
 
-	now        float64
+	untimed    float64 // with timing off, where the regions of interest have come to
 	dispatches uint64
 	plan       abi.Plan
 	work       Work
@@ -28,7 +32,7 @@ type Queue struct {
 	places     []interp.Range // where timing sees them
 }
 
-// NewQueue returns a queue whose timeline is at zero.
+// NewQueue returns an empty queue.
 func (d *Device) NewQueue() (*Queue, error) {
 	s := d.System
 	header, err := s.Space.AllocInternal(abi.QueueSize + abi.PacketSize)
@@ -36,7 +40,7 @@ func (d *Device) NewQueue() (*Queue, error) {
 		return nil, err
 	}
 	abi.At[abi.Queue](header).Init(s.GPU.ComputeUnits, s.GPU.SIMDs*s.GPU.WaveSlots)
-	return &Queue{Device: d, ID: int(s.queues.Add(1) - 1), Header: header, Services: d.newServer()}, nil
+	return &Queue{Device: d, ID: int(s.queues.Add(1) - 1), Lane: s.Timeline.NewLane(), Header: header, Services: d.newServer()}, nil
 }
 
 // Close releases the queue.
@@ -48,15 +52,30 @@ func (q *Queue) Close() {
 	q.Services.Close()
 }
 
-// Now returns the simulated time, in seconds, at which the last command ended.
-func (q *Queue) Now() float64 { return q.now }
-
-// WaitUntil holds the next command back until a simulated time.
-func (q *Queue) WaitUntil(seconds float64) { q.now = max(q.now, seconds) }
-
-// Transfer advances the timeline by a copy or fill that the caller has made.
-func (q *Queue) Transfer(route timing.Route, bytes uint64) {
-	if s := q.Device.System; s.Timed() {
-		q.now += s.GPU.CopySeconds(route, bytes)
+// Start returns the simulated time at which the command that is being executed begins, unless others hold it up.
+func (q *Queue) Start() float64 {
+	if !q.Device.System.Timed() {
+		return q.untimed
 	}
+	return q.Lane.Executing().Expected
+}
+
+// Direction says which way a copy crosses the link to the host.
+type Direction bool
+
+// The directions.
+const (
+	ToDevice Direction = false
+	ToHost   Direction = true
+)
+
+// TransferCost returns that of a copy or fill which involves no other GPU.
+func (d *Device) TransferCost(route timing.Route, way Direction, bytes uint64) timeline.Cost {
+	switch {
+	case route != timing.HostLink:
+		return d.System.CopyCost(route, bytes, d, d)
+	case way == ToHost:
+		return d.System.CopyCost(route, bytes, nil, d)
+	}
+	return d.System.CopyCost(route, bytes, d, nil)
 }

@@ -1,11 +1,29 @@
 package device
 
-import "github.com/wavejit/wavejit/interp"
+import (
+	"cmp"
+
+	"github.com/wavejit/wavejit/interp"
+)
 
 // surroundings is the interp.Device of the groups that a queue runs in fast-forward.
 type surroundings Queue
 
-func (*surroundings) Time() (cycles, ticks uint64, kept bool) { return 0, 0, false }
+// cyclesPerReading is about what it takes to read a clock.
+const cyclesPerReading = 64
+
+// Time is the host's with timing off. Otherwise the kernel was not known to read a clock, which then only
+// counts the readings from the start of the dispatch. That lasts at least as long.
+func (q *surroundings) Time() (cycles, ticks uint64, kept bool) {
+	s, seconds := q.Device.System, 0.0
+	if s.Timed() && q.Lane.Executing() != nil {
+		seconds, cycles = (*Queue)(q).Start(), cyclesPerReading*q.work.readings.Add(1)
+	} else {
+		seconds = s.Timeline.HostSeconds()
+	}
+	cycles += uint64(seconds / s.GPU.Seconds(1))
+	return cycles, s.GPU.Ticks(cycles), true
+}
 
 func (q *surroundings) GlobalSync() *interp.GlobalSync { return &q.Device.globalSync }
 
@@ -21,14 +39,8 @@ func (q *surroundings) Message(_ *interp.Wave, message uint32) {
 
 // Location deals the groups out over the GPU in turn, as an idle GPU does.
 func (q *surroundings) Location(w *interp.Wave) interp.Location {
-	const unitsPerEngine = 16 // the most that the id register can hold
 	gpu := q.Device.System.GPU
-	group := q.plan.GroupNumber(w.Group.ID)
-	units, dies := uint64(gpu.ComputeUnits), uint64(gpu.Dies)
-	unit := uint32(group % units / dies)
+	group, units := q.plan.GroupNumber(w.Group.ID), uint64(cmp.Or(len(q.work.Placement.Units), gpu.ComputeUnits))
 	wave := group/units*uint64(len(w.Group.Waves)) + uint64(w.Index)
-	return interp.Location{
-		Die: uint32(group % units % dies), Engine: unit / unitsPerEngine, ComputeUnit: unit % unitsPerEngine,
-		SIMD: uint32(wave % uint64(gpu.SIMDs)), Slot: uint32(wave / uint64(gpu.SIMDs) % uint64(gpu.WaveSlots)),
-	}
+	return q.work.LocationOf(uint32(group%units), uint32(wave%uint64(gpu.SIMDs)), uint32(wave/uint64(gpu.SIMDs)%uint64(gpu.WaveSlots)))
 }

@@ -15,18 +15,24 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
 	"github.com/wavejit/wavejit/runtime/internal/core/sched"
 	"github.com/wavejit/wavejit/runtime/internal/core/stall"
+	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
 	"github.com/wavejit/wavejit/timing"
 )
 
 // System is identical GPUs that share an address space and the host's threads. It is safe for
 // concurrent use.
 type System struct {
-	Options Options // with the defaults filled in
-	GPU     *timing.GPU
-	Target  *isa.Target
-	Devices []*Device
-	Space   *memory.Space
-	Stalls  stall.Monitor
+	Options  Options // with the defaults filled in
+	GPU      *timing.GPU
+	Target   *isa.Target
+	Devices  []*Device
+	Space    *memory.Space
+	Stalls   stall.Monitor
+	Timeline *timeline.Timeline
+	Managed  Managed
+	// OnShift, if set, is told where other queues have moved a dispatch to, after OnDispatch has had its record. It
+	// names that by how many came before it.
+	OnShift func(serial uint64, start, seconds float64)
 
 	pool      *sched.Pool
 	regions   []region
@@ -43,6 +49,7 @@ type System struct {
 	printing sync.Mutex
 	recordMu sync.Mutex
 	total    record.Cost
+	recorded uint64
 }
 
 // Device is one GPU.
@@ -53,6 +60,7 @@ type Device struct {
 	used       atomic.Uint64
 	globalSync interp.GlobalSync
 	heap       deviceHeap
+	reach      *interp.Memory // nil if it is the only GPU
 }
 
 // Open starts the GPUs that options describes, without the observers that they ask for: see package machine.
@@ -80,7 +88,11 @@ func Open(options Options) (*System, error) {
 	for i := range options.Devices {
 		d := &Device{System: s, Index: i}
 		d.heap.Device, s.Devices = d, append(s.Devices, d)
+		if options.Devices > 1 {
+			d.limitReach()
+		}
 	}
+	s.Timeline = timeline.New(s.Timed(), options.programClock)
 	s.Stalls.Host.Unattended = options.Unattended
 	s.regions, _ = parseRegions(options.ROI) // resolve has checked them
 	s.observers = slices.Clone(options.observers)
@@ -124,13 +136,16 @@ func (s *System) Total() record.Cost {
 // Progress returns how many workgroups the running dispatches have, and how many have begun.
 func (s *System) Progress() (begun, total uint64) { return s.pool.Progress() }
 
-func (s *System) record(d *record.Dispatch) {
+// Record counts a dispatch and hands it to OnDispatch. It returns how many came before.
+func (s *System) Record(d *record.Dispatch) (serial uint64) {
 	s.recordMu.Lock()
 	defer s.recordMu.Unlock()
 	s.total.Add(d.Cost)
 	if s.Options.OnDispatch != nil {
 		s.Options.OnDispatch(*d)
 	}
+	s.recorded++
+	return s.recorded - 1
 }
 
 // Buffer is the Owner of the allocations that a program asked for.
@@ -138,6 +153,10 @@ type Buffer struct {
 	Device *Device // nil for host memory
 	Padded bool    // slack is to follow it: see memory.Space.AllocPadded
 	Tag    any     // for the API through which it was allocated
+
+	// Private keeps the kernels of other GPUs out, until they are admitted.
+	Private  bool
+	admitted atomic.Uint64
 }
 
 // Alloc returns the address of size zeroed bytes of the GPU's memory, aligned to a page.

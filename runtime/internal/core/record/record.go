@@ -35,6 +35,8 @@ type Cost struct {
 	HostSeconds     float64 `json:"host_seconds"`     // wall time, compilation included
 	Cycles          uint64  `json:"cycles,omitempty"`
 	Seconds         float64 `json:"seconds,omitempty"`
+	// SharedSeconds is the part of Seconds that was lost to other queues. Cycles leaves it out.
+	SharedSeconds float64 `json:"shared_seconds,omitempty"`
 	HostTime
 }
 
@@ -46,6 +48,7 @@ func (c *Cost) Add(other Cost) {
 	c.add(other.HostTime)
 	c.Cycles += other.Cycles
 	c.Seconds += other.Seconds
+	c.SharedSeconds += other.SharedSeconds
 }
 
 // Dispatch is the record of one kernel launch.
@@ -86,4 +89,12 @@ type Dispatch struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Error says why the dispatch did not finish.
 	Error string `json:"error,omitempty"`
+}
+
+// Place gives a dispatch the start and the length that it has among the other queues' work.
+func (d *Dispatch) Place(start, seconds float64) {
+	const rounding = 1e-10
+	if d.StartSeconds = &start; seconds > d.Seconds+rounding {
+		d.Seconds, d.SharedSeconds = seconds, seconds-d.Seconds
+	}
 }

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"context"
+	"time"
 
 	"github.com/wavejit/wavejit/internal/stopwatch"
 	"github.com/wavejit/wavejit/interp"
@@ -19,7 +20,7 @@ const runAhead = 1024
 type paced struct {
 	interp.Device
 	*worker
-	model     *timing.Detailed
+	model     *Model
 	placement Placement
 	stalled   func() // may be nil
 
@@ -30,17 +31,26 @@ type paced struct {
 	fresh     bool // it has had no event yet
 	lull      lull
 	advancing stopwatch.Watch
+	waited    time.Duration // for other queues
 }
 
 func (p *paced) Time() (cycles, ticks uint64, kept bool) {
-	cycles, ticks = p.model.Time()
+	if cycles, ticks = p.model.Time(); p.model.Pacer != nil {
+		cycles = p.model.Pacer.Read(cycles)
+		ticks = p.model.Ticks(cycles)
+	}
 	return cycles, ticks, true
 }
 
-func (p *paced) Location(*interp.Wave) interp.Location { return p.model.Location() }
+func (p *paced) Location(*interp.Wave) interp.Location {
+	if p.model.Relocate != nil {
+		return p.model.Relocate(p.model.Location())
+	}
+	return p.model.Location()
+}
 
 // runPaced runs a part on the calling thread alone.
-func (p *Pool) runPaced(ctx context.Context, job Job, part Part, model *timing.Detailed, stalled func()) (Counts, error) {
+func (p *Pool) runPaced(ctx context.Context, job Job, part Part, model *Model, stalled func()) (Counts, error) {
 	w := p.takeWorker()
 	defer p.returnWorker(w)
 	r := &run{Job: job}
@@ -49,6 +59,7 @@ func (p *Pool) runPaced(ctx context.Context, job Job, part Part, model *timing.D
 	w.readers = append(w.readers, pace.readEvents)
 	err := pace.supply(ctx)
 	w.end()
+	r.counts.Busy, r.counts.Waited = r.counts.Busy-pace.waited, pace.waited
 	return r.counts, err
 }
 
@@ -58,6 +69,9 @@ func (p *paced) readEvents(b *interp.Batch) {
 	}
 	if p.fresh {
 		p.ordered, p.fresh = b.Events[0].Insts[0].Ordered(), false
+		if p.ordered && p.model.Pacer != nil {
+			p.model.Pacer.Poll(&b.Events[0])
+		}
 	}
 	p.placement.feed(b.Events, p.model.Read)
 }
@@ -68,6 +82,12 @@ func (p *paced) supply(ctx context.Context) (err error) {
 		p.advancing.Start()
 		need := p.model.Advance()
 		p.tally.Observing += p.advancing.Stop()
+		if pacer := p.model.Pacer; pacer != nil && need.Kind != timing.Finished && pacer.Due() {
+			p.reader.Idle()
+			paused := time.Now()
+			pacer.Pace(ctx)
+			p.waited += time.Since(paused)
+		}
 		switch need.Kind {
 		case timing.NeedWorkgroup:
 			err = p.start(need.Number)

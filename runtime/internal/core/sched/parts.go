@@ -21,10 +21,30 @@ type Part struct {
 type Timer interface {
 	// Begin returns either a reader, while the groups run as fast as they can, or the model whose
 	// pace they are to keep.
-	Begin() (Reader, *timing.Detailed)
+	Begin() (Reader, *Model)
 
 	// End is told how the part ended, and returns the error that it is to have.
 	End(ctx context.Context, err error) error
+}
+
+// Model is the detailed model of a Part.
+type Model struct {
+	*timing.Detailed
+	// Pacer is set if the part is to keep in step with other queues.
+	Pacer Pacer
+	// Relocate, if set, turns the model's locations into those that waves read.
+	Relocate func(interp.Location) interp.Location
+}
+
+// Pacer holds a Model back until the other queues have caught up with it.
+type Pacer interface {
+	// Due reports whether Pace must come before the next instruction.
+	Due() bool
+	Pace(ctx context.Context)
+	// Poll is shown each event of an Ordered instruction.
+	Poll(*interp.Event)
+	// Read returns the cycle that a wave is to see when the model is at one.
+	Read(cycle uint64) uint64
 }
 
 // Run runs the groups of job to their ends. The error is an *interp.Fault, the context's, or a
@@ -97,6 +117,7 @@ type Counts struct {
 
 	Busy      time.Duration // all of it
 	Observing time.Duration // in readers and timers
+	Waited    time.Duration // for other queues, which is no part of Busy
 	interp.HostTime
 }
 
@@ -105,5 +126,6 @@ func (c *Counts) add(other Counts) {
 	c.Compiled += other.Compiled
 	c.Busy += other.Busy
 	c.Observing += other.Observing
+	c.Waited += other.Waited
 	c.Add(&other.HostTime)
 }

@@ -29,6 +29,7 @@ type Dispatch struct {
 	threads []*Thread
 
 	stalled, suspected atomic.Bool
+	waiting            atomic.Bool // every thread has a probe that is stuck
 }
 
 // Thread runs some workgroups of a Dispatch. One that reports nothing counts as making progress.
@@ -75,11 +76,19 @@ func (t *Thread) Leave() {
 	t.monitor.mu.Lock()
 	defer t.monitor.mu.Unlock()
 	t.threads = slices.DeleteFunc(t.threads, func(other *Thread) bool { return other == t })
+	t.noteWaiting()
 	t.monitor.change()
 }
 
 // Stalled reports whether the dispatch has at some time been unable to go on by itself.
 func (d *Dispatch) Stalled() bool { return d.stalled.Load() }
+
+// Waiting reports whether all its waves have been found to wait, and have not moved since.
+func (d *Dispatch) Waiting() bool { return d.waiting.Load() }
+
+func (d *Dispatch) noteWaiting() {
+	d.waiting.Store(len(d.threads) > 0 && !slices.ContainsFunc(d.threads, func(t *Thread) bool { return t.probe == nil }))
+}
 
 // SeemsStalled is for waves that have done nothing but poll for very long, though they are not proven stuck.
 func (d *Dispatch) SeemsStalled() { d.suspected.Store(true) }
@@ -93,6 +102,7 @@ func (t *Thread) Moved() {
 	defer t.monitor.mu.Unlock()
 	if t.probe != nil {
 		t.probe = nil
+		t.noteWaiting()
 		t.monitor.change()
 	}
 }
@@ -105,6 +115,7 @@ func (t *Thread) Stuck(p *Probe, unstarted uint64) error {
 	defer m.mu.Unlock()
 	if t.probe != p || served {
 		t.probe, t.waves = p, len(p.stuckWaves())
+		t.noteWaiting()
 		m.change()
 		return nil
 	}

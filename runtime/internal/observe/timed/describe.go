@@ -18,10 +18,8 @@ type kernel struct {
 	argBytes uint64 // up to the last argument that the grid and the group do not decide
 }
 
-type kernelKey struct{ device *device.Device }
-
 func kernelOf(w *device.Work, model *timing.Model) *kernel {
-	k, key := w.Kernel, kernelKey{w.Queue.Device}
+	k, key := w.Kernel, keyOf(w)
 	kept, known := k.Notes.Load(key)
 	if !known || kept.(*kernel).model.Value() != model {
 		desc, firstPreloaded := &k.Info.Descriptor, -1
@@ -74,8 +72,7 @@ func locate(w *device.Work, addr uint64) (interp.Range, timing.Home) {
 	within := interp.Range{Start: a.Addr, End: a.Addr + a.Size}
 	if !found {
 		if a, found = space.Overrun(addr); !found {
-			r, _ := space.Table.Find(addr)
-			return r, timing.Host
+			return locateOnHost(w, addr)
 		}
 		within = a.Slack()
 	}
@@ -88,7 +85,24 @@ func locate(w *device.Work, addr uint64) (interp.Range, timing.Home) {
 			home = timing.Host
 		} else if owner.Device != w.Queue.Device {
 			home = timing.Peer
+			w.NotePeer(owner.Device)
 		}
 	}
 	return within, home
+}
+
+// locateOnHost is for the program's own memory, which may be managed.
+func locateOnHost(w *device.Work, addr uint64) (interp.Range, timing.Home) {
+	switch pages, at, managed := w.Touch(addr); {
+	case !managed:
+		r, _ := w.System().Space.Table.Find(addr)
+		return r, timing.Host
+	case at == nil:
+		return pages, timing.Host
+	case at == w.Queue.Device:
+		return pages, timing.Local
+	default:
+		w.NotePeer(at)
+		return pages, timing.Peer
+	}
 }
