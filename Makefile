@@ -143,7 +143,7 @@ examples:
 	examples/kernels/build $(EXAMPLE_TARGETS)
 
 # Times a suite of OpenCL workloads on wavejit and on native runtimes: see docs/performance.md.
-SUITE ?= ../shared/suite
+SUITE ?= perf/suite
 PEERS ?= pocl intel
 INTEL_OPENCL ?= $(TOOLS)/intel-opencl
 THREADS ?= 2

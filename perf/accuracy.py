@@ -251,7 +251,7 @@ def main() -> None:
     add("--wavejit", type=Path, default=Path("build/bin/wavejit"), metavar="FILE")
     add("--out", type=Path, default=Path("build/accuracy"), metavar="DIR", help="where records are kept")
     add("--gpu", type=str.split, default=["mi300a"], metavar="'NAME...'")
-    add("--suite", type=Path, metavar="DIR", help="a run.py, and NAME.cl for each workload")
+    add("--suite", type=Path, default=Path(__file__).parent / "suite", metavar="DIR", help="the workloads (default perf/suite)")
     add("--libraries", action="store_true", help="take rocBLAS's GEMMs and llama.cpp in place of the suite")
     add("--gemm", type=Path, default=Path("build/bench/gemm-rocblas"), metavar="FILE", help="libraries: the built gemm.cpp")
     add("--model", type=Path, metavar="GGUF", help="libraries: the model for llama.cpp")
@@ -283,7 +283,7 @@ def main() -> None:
         for gpu in args.gpu:
             STUDIES[args.study](Libraries(args, gpu))
         return
-    if not (args.suite and (args.suite / "run.py").is_file()):
+    if not (args.suite / "run.py").is_file():
         parser.error(f"{args.study} needs a --suite with a run.py")
     args.names, args.out = args.names or sorted(path.stem for path in args.suite.glob("*.cl")), args.out / args.scale
     for gpu in args.gpu:

@@ -160,7 +160,7 @@ func TestClpeak(t *testing.T) {
 
 func TestWorkloads(t *testing.T) {
 	if *suiteFolder == "" {
-		t.Skip("no workloads were named: run `make conformance SUITE=FOLDER`")
+		t.Skip("no workloads were named: run `make conformance`")
 	}
 	for _, gpu := range gpus("r9nano", "mi210", "mi300a", "rx6900xt", "rx7900xtx", "rx9070xt") {
 		t.Run(gpu, func(t *testing.T) {
