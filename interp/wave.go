@@ -50,6 +50,13 @@ type Wave struct {
 	// Ticket is the wave's place in a queue of the GlobalSync. It is zero when the wave starts.
 	Ticket uint64
 
+	// Shapes is where generated code notes the registers that it knows to hold a scalar plus a fixed offset
+	// for each lane. Those of Initial come last. It means nothing from one call of an engine to the next.
+	Shapes struct {
+		Known [32]uint32                  // a bit for each register
+		Names [isa.VectorRegs + 16]uint32 // of their offsets
+	}
+
 	// Recent is where generated code notes the addresses of its accesses, to guess the next ones.
 	Recent [64]uint64
 
