@@ -28,10 +28,10 @@ python-installed: python-tools
 	rm -rf "$(INSTALLED)"
 	$(PIP) install --no-deps --no-build-isolation --target "$(INSTALLED)" .
 
-# perf/suite is a fixed yardstick, so it is not edited to satisfy mypy.
+# The workloads are a fixed yardstick, so they are not edited to satisfy mypy.
 lint-python: python-tools
 	"$(PYTHON_TOOLS)/ruff" check .
-	"$(PYTHON_TOOLS)/mypy" python/wavejit python/hatch_build.py $$(find examples perf -name '*.py' -not -path 'perf/suite/*')
+	"$(PYTHON_TOOLS)/mypy" python/wavejit python/hatch_build.py $$(find examples perf -name '*.py' -not -path 'perf/suite/*' -not -path 'perf/further/*')
 
 # $(call python_with,VERSION) is Python with the package and that Triton.
 python_with = PYTHONPATH="$(INSTALLED):$(TRITONS)/$(1):$(CURDIR)/python/tests" TRITON_CACHE_DIR="$(TRITONS)/cache" "$(PYTHON_TOOLS)/python"
