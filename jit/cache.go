@@ -41,7 +41,7 @@ type policy struct {
 }
 
 var defaultPolicy = policy{
-	traceLength: 2048, boldVersions: 4, maxVersions: 16, maxBytes: 32 << 20,
+	traceLength: 2048, boldVersions: 8, maxVersions: 20, maxBytes: 32 << 20,
 	freeCredit: 65536, compileCost: 64, warmMisses: 3, longestTurn: 1 << 15,
 	firstReview: 1 << 14, doubtedHits: 256, maxDoubts: 6, strict: ir.Strict,
 }

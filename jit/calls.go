@@ -55,6 +55,7 @@ func (e *engine) serve(c *frame.Callee, w *interp.Wave) error {
 // interpretWhole runs an instruction that a trace has no code for.
 func (e *engine) interpretWhole(c *frame.Callee, w *interp.Wave) error {
 	w.PC = c.Whole[0].PC
+	forgetShapes(w)
 	if _, err := interp.Interpret(w, c.Whole); err != nil {
 		return err
 	}

@@ -43,6 +43,7 @@ func (e *engine) Run(g *interp.Group, fuel int64) (done bool, err error) {
 		return false, err
 	}
 	e.fuel = fuel
+	forgetShapes(g.Waves...)
 	count, all := e.lineUp(g)
 	done, err = e.rounds(g, count, all)
 	e.endRun(g, done)
@@ -61,6 +62,7 @@ func (e *engine) RunRow(g *interp.Group, idRegister, count int, fuel int64) (beg
 		copy(w.Initial.VGPR[:], w.VGPR[:])
 		copy(w.Initial.SGPR[:], w.SGPR[:])
 	}
+	forgetShapes(g.Waves...)
 	e.linedUp = true
 	for used := int64(0); ; g.ID[0]++ {
 		e.lineUpAfresh(g, link, start.mode)
@@ -91,6 +93,13 @@ func (e *engine) lineUpAfresh(g *interp.Group, link int32, mode uint32) {
 		turns[i].Link = link
 	}
 	turns[len(g.Waves)].Link, e.header.GroupID, e.linedUp = frame.Wrap, g.ID[0], false
+}
+
+// forgetShapes is for waves whose registers anything but generated code may have written.
+func forgetShapes(waves ...*interp.Wave) {
+	for _, w := range waves {
+		clear(w.Shapes.Known[:])
+	}
 }
 
 func addressOf(w *interp.Wave) uint64 { return uint64(uintptr(unsafe.Pointer(w))) }

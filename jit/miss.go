@@ -5,6 +5,7 @@ import "github.com/wavejit/wavejit/interp"
 // miss compiles the code that w has reached, or else interprets some of it. It returns the link at
 // which w goes on, and the last instruction that it interpreted, if any.
 func (e *engine) miss(v *visit, w *interp.Wave) (link int32, last *interp.Inst, err error) {
+	forgetShapes(w)
 	if w.PC = v.pc; v.starts != 0 {
 		copy(w.VGPR[:], w.Initial.VGPR[:])
 		w.SGPR, w.SCC = w.Initial.SGPR, 0

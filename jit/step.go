@@ -13,6 +13,7 @@ func (e *engine) Step(w *interp.Wave, fuel int64, ordered bool) error {
 	before := g.Summary.Instructions
 	ran := func() int64 { return int64(g.Summary.Instructions + e.header.Instructions - before) }
 	link := e.linkTo(e.placeOf(w)) // which may move the frame
+	forgetShapes(w)
 	e.waves[0], e.linedUp = w, true
 	e.header.Turns[0], e.header.Turns[1] = frame.Turn{Wave: addressOf(w), Link: link}, frame.Turn{Link: frame.Wrap}
 	e.header.Wrap = e.stubs.Leave

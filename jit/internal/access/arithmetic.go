@@ -74,7 +74,7 @@ func (p *Planner) pin(n *ir.Node, why *premises, scalars ...*ir.Node) bool {
 	}
 	a := Assumption{n.PC, uint64(n.Op)}
 	allowed := !variable || p.Assume(a, sum, pinnedValues)
-	why.fickle = why.fickle || p.Values(a) > 1
+	why.fickle, why.pins = why.fickle || p.Values(a) > 1, why.pins || variable
 	return allowed
 }
 

@@ -7,12 +7,12 @@ import (
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
 
-func (t *pattern) vector(b *ir.Builder, offset int64, bytes int) *ir.Node {
+func (t *pattern) vector(b *ir.Builder, offset int64, bytes int, parts ...int64) *ir.Node {
 	m := t.memory
-	m.Broadcast, m.Bytes = t.kind == broadcast, bytes
+	m.Broadcast, m.Bytes = t.kind == broadcast || t.kind == blended, bytes
 	return b.Emit(ir.Node{
 		Op: ir.Load, Type: ir.V32, Imm: uint64(t.displacement + offset), Args: []*ir.Node{t.pointer},
-		Memory: &m, Zeros: loadedZeros(&m),
+		Memory: &m, Parts: parts, Zeros: loadedZeros(&m),
 	})
 }
 
@@ -36,8 +36,45 @@ func (t *pattern) load(b *ir.Builder, active *ir.Node) []*ir.Node {
 		for i := range values {
 			values[i] = t.extract(b, chunks, int64(i*t.memory.Stride))
 		}
+	case blended:
+		for i := range values {
+			values[i] = t.blend(b, int64(i*t.memory.Stride))
+		}
+	case parted:
+		vectors := make([]*ir.Node, recordSize(t.dwords))
+		for i, parts := range t.recordParts() {
+			vectors[i] = t.vector(b, 0, 4, parts...)
+		}
+		values = b.Fields(vectors...)[:t.dwords]
 	}
 	return values
+}
+
+// recordParts returns the Parts of each of the vectors that ir.Builder.Records makes.
+func (t *pattern) recordParts() [][]int64 {
+	size := recordSize(t.dwords)
+	parts := make([][]int64, size)
+	for lane, offset := range t.inSlice {
+		vector, _ := ir.RecordPlace(lane, size)
+		if parts[vector] = append(parts[vector], offset); size == 4 {
+			parts[vector] = append(parts[vector], offset+8)
+		}
+	}
+	return parts
+}
+
+func (t *pattern) blend(b *ir.Builder, offset int64) *ir.Node {
+	addresses := t.addresses()
+	value := t.vector(b, addresses[0]+offset, 4)
+	for _, address := range addresses[1:] {
+		value = b.Permute(value, t.vector(b, address+offset, 4), func(lane int) int {
+			if t.inSlice[lane] == address {
+				return b.Host.Width + lane
+			}
+			return lane
+		})
+	}
+	return b.Field(value, 0, uint64(8*t.memory.Bytes), t.memory.Signed)
 }
 
 // chunk is a vector of memory, and its offset from the lowest address of the slice.

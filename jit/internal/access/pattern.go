@@ -27,6 +27,8 @@ const (
 	contiguous             // each dword of the access is a plain vector
 	records                // two or four dwords for each lane, with no gaps
 	windowed               // a few vectors hold everything
+	blended                // a load that broadcasts what is at each address, and keeps that in its lanes
+	parted                 // a load of two to four dwords for each lane, which move as one record
 )
 
 // maxChunks is the most vectors that it pays to move instead of gathering one.
@@ -46,7 +48,7 @@ func (p *Planner) plan(r *Request, m *ir.Memory, load bool) *pattern {
 	}
 	t := newPattern(p.b, &s.offsets, m, r.dwords(), load)
 	base, displacement := peel(s.base)
-	reach := int64(s.span) + int64((t.dwords-1)*m.Stride+m.Bytes)
+	reach := int64(s.span) + t.laneBytes()
 	if load && m.Coherent && m.Indivisible(t.dwords) {
 		t.kind = scattered
 	}
@@ -60,10 +62,16 @@ func (p *Planner) plan(r *Request, m *ir.Memory, load bool) *pattern {
 	p.establish(why)
 	t.pointer, t.displacement = p.guard(r.Space, base, span), displacement
 	if r.Space == ir.Global && m.Stride == 4 && t.memory.Slices != nil {
-		p.prefetch(t)
+		p.prefetch(t, r.Active)
+	}
+	if r.Space != ir.Private && !m.Coherent {
+		t.memory.Extent = p.extent(check{r.Space, base}, t, load)
 	}
 	return t
 }
+
+// laneBytes returns the distance from a lane's first byte to the end of its last.
+func (t *pattern) laneBytes() int64 { return int64((t.dwords-1)*t.memory.Stride + t.memory.Bytes) }
 
 func newPattern(b *ir.Builder, o *offsets, m *ir.Memory, dwords int, load bool) *pattern {
 	t := &pattern{memory: *m, dwords: dwords, offsets: o}
@@ -93,8 +101,35 @@ func newPattern(b *ir.Builder, o *offsets, m *ir.Memory, dwords int, load bool) 
 	case (load || m.Bytes == 4 && t.distinct()) && t.cover(b.Host.Width) && cheap():
 		t.kind = windowed
 	}
+	if load {
+		t.reconsider(b.Host)
+	}
 	return t
 }
+
+// reconsider has a load take its lanes from their addresses, where that is fewer instructions.
+func (t *pattern) reconsider(host ir.Host) {
+	const gather, transposition = 8, 4 // for each dword
+	cost := gather
+	switch {
+	case t.kind == windowed && slices.ContainsFunc(t.inSlice, t.straddles):
+		cost = 6*len(t.chunks) + 4
+	case t.kind == windowed:
+		cost = 3 * len(t.chunks)
+	case t.kind != scattered:
+		return
+	case loadsRecords(&t.memory, t.dwords):
+		t.kind, cost = parted, transposition
+	case !host.Predicates: // it has no gather
+		cost = 2 * host.Width
+	}
+	if blends := 2*len(t.addresses()) - 1; blends < cost && (t.kind != windowed || !host.FreePermutes) {
+		t.kind = blended
+	}
+}
+
+// addresses returns the different offsets in a slice, in order.
+func (t *pattern) addresses() []int64 { return slices.Compact(slices.Sorted(slices.Values(t.inSlice))) }
 
 func (t *pattern) strided(stride int) bool {
 	for i, offset := range t.inSlice {
@@ -146,7 +181,9 @@ func (t *pattern) cover(width int) bool {
 // overread returns how far past the pointer a load may read bytes that no lane wants.
 func (t *pattern) overread(b *ir.Builder, span uint64) int64 {
 	switch t.kind {
-	case scattered:
+	case blended:
+		return int64(span) + int64((t.dwords-1)*t.memory.Stride+4)
+	case scattered, parted:
 		if loadsRecords(&t.memory, t.dwords) {
 			return int64(span) + int64(4*recordSize(t.dwords))
 		}

@@ -28,23 +28,30 @@ type Planner struct {
 	wave    *interp.Wave // as the trace is recorded
 	history History      // nil forbids speculation
 	shapes  map[*ir.Node]*shape
+	indices map[*ir.Node]bool
+	parts   map[*ir.Node]*ir.Node // of WaveRows: see InFirstLanes
 	checks  map[check]*ir.Memory
-	streams map[*ir.Node]*stream
+	regions []*region // of the segment
 	windows map[ir.Spaces]window
 
-	stepsAhead *ir.Node
+	prefetches
 }
 
 // NewPlanner returns a planner that takes its hints from wave. With a nil history it assumes nothing.
 func NewPlanner(b *ir.Builder, wave *interp.Wave, history History) *Planner {
 	return &Planner{
 		b: b, wave: wave, history: history,
-		shapes: map[*ir.Node]*shape{}, checks: map[check]*ir.Memory{}, streams: map[*ir.Node]*stream{}, windows: map[ir.Spaces]window{},
+		shapes: map[*ir.Node]*shape{}, indices: map[*ir.Node]bool{}, parts: map[*ir.Node]*ir.Node{},
+		checks: map[check]*ir.Memory{}, windows: map[ir.Spaces]window{},
+		prefetches: prefetches{ahead: map[*ir.Node]*ir.Node{}, lines: map[uint64]bool{}},
 	}
 }
 
 // Begin follows Builder.Begin.
-func (p *Planner) Begin() { clear(p.checks) }
+func (p *Planner) Begin() {
+	clear(p.checks)
+	p.regions = nil
+}
 
 // History remembers what the traces of a program have assumed, so that they stop assuming what
 // keeps changing.

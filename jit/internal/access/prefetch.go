@@ -1,6 +1,7 @@
 package access
 
 import (
+	"math"
 	"slices"
 
 	"github.com/wavejit/wavejit/jit/internal/frame"
@@ -21,10 +22,11 @@ const (
 	fewestSteps, mostSteps = 1, 4
 )
 
-// stream is the accesses that share a pointer.
-type stream struct {
-	ahead *ir.Node       // where the pointer is expected to be in a few steps
-	lines map[int64]bool // those near it that have been asked for
+// prefetches is what a trace has asked for.
+type prefetches struct {
+	ahead      map[*ir.Node]*ir.Node // where each pointer is expected to be in a few steps
+	lines      map[uint64]bool       // by where they would have been, with no step, while it was recorded
+	stepsAhead *ir.Node
 }
 
 // Finish ends a trace that does about as much work as so many simple instructions.
@@ -47,8 +49,9 @@ func (p *Planner) streamNumber() uint64 {
 	return uint64(number)
 }
 
-func (p *Planner) stream(pointer *ir.Node) *stream {
-	if p.streams[pointer] == nil {
+// stream returns where a pointer is expected to be in a few steps.
+func (p *Planner) stream(pointer *ir.Node) *ir.Node {
+	if p.ahead[pointer] == nil {
 		b := p.b
 		recent := frame.Recent + 8*int32(p.streamNumber()%uint64(len(p.wave.Recent)))
 		step := b.Do(ir.Sub, pointer, b.Input(ir.ReadWave, ir.S64, recent, 0))
@@ -57,24 +60,32 @@ func (p *Planner) stream(pointer *ir.Node) *stream {
 			p.stepsAhead = b.Emit(ir.Node{Op: ir.Const, Type: ir.S64})
 		}
 		distance := b.Emit(ir.Node{Op: ir.Mul, Type: ir.S64, Args: []*ir.Node{step, p.stepsAhead}})
-		p.streams[pointer] = &stream{b.Do(ir.Add, pointer, distance), map[int64]bool{}}
+		p.ahead[pointer] = b.Do(ir.Add, pointer, distance)
 	}
-	return p.streams[pointer]
+	return p.ahead[pointer]
 }
 
-func (p *Planner) prefetch(t *pattern) {
-	if t.kind == broadcast || t.kind == scattered && t.dwords == 1 {
+func (p *Planner) prefetch(t *pattern, active *ir.Node) {
+	if t.kind == broadcast || t.dwords == 1 && slices.Max(t.inSlice) >= int64(lineBytes*len(t.inSlice)/2) {
 		return
 	}
-	s := p.stream(t.pointer)
-	for _, offset := range t.needed() {
+	var wanted []int64
+	for lane, offset := range t.offsets[:p.b.Lanes] {
+		if active.Zeros>>lane&1 == 0 {
+			wanted = append(wanted, t.displacement+int64(offset))
+		}
+	}
+	slices.Sort(wanted)
+	next := int64(math.MinInt64)
+	for _, offset := range wanted {
+		if offset < next {
+			continue
+		}
+		next = offset - (offset-wanted[0])%lineBytes + lineBytes
 		// Rounding to the nearest line lets the neighbours in a stencil share one.
-		if line := (t.displacement + offset + lineBytes/2) &^ (lineBytes - 1); offset%lineBytes == 0 && !s.lines[line] {
-			s.lines[line] = true
-			p.b.Emit(ir.Node{
-				Op: ir.Prefetch, Imm: uint64(t.displacement + offset), Args: []*ir.Node{s.ahead},
-				Memory: &ir.Memory{Slices: t.memory.Slices},
-			})
+		if line := (t.pointer.Seen + uint64(offset) + lineBytes/2) / lineBytes; !p.lines[line] {
+			p.lines[line] = true
+			p.b.Emit(ir.Node{Op: ir.Prefetch, Imm: uint64(offset), Args: []*ir.Node{p.stream(t.pointer)}})
 		}
 	}
 }

@@ -32,6 +32,9 @@ func (r *Request) dwords() int { return (int(r.Inst.Mem.Bytes) + 3) / 4 }
 
 // Load returns the dwords that r reads.
 func (p *Planner) Load(r *Request) []*ir.Node {
+	if r.Active.Is(0) {
+		return slices.Repeat([]*ir.Node{p.b.Int(0)}, r.dwords())
+	}
 	m := r.memory()
 	if plan := p.plan(r, &m, true); plan != nil {
 		return plan.load(p.b, r.Active)
@@ -59,6 +62,9 @@ func (p *Planner) LoadPair(first, second *Request) []*ir.Node {
 
 // Store writes data, a node for each dword.
 func (p *Planner) Store(r *Request, data []*ir.Node) {
+	if r.Active.Is(0) {
+		return
+	}
 	m := r.memory()
 	if plan := p.plan(r, &m, false); plan != nil {
 		plan.store(p.b, r.Active, data)

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/wavejit/wavejit/interp"
@@ -16,7 +15,7 @@ type shape struct {
 
 	// The shape holds only if these do. They are emitted when the shape is first relied on.
 	premises
-	relied, weighed bool
+	relied, weighed, searched bool
 }
 
 type offsets [interp.MaxLanes]uint64
@@ -26,6 +25,7 @@ type premises struct {
 	guards []*ir.Node
 	row    *ir.Node // a WaveRow that must have the shape
 	fickle bool     // a guard is on something that has been seen to change
+	pins   bool     // a guard holds a variable to one value
 }
 
 // costly reports whether relying on s would add a fickle guard, and so versions of the trace.
@@ -84,11 +84,7 @@ func (p *Planner) rely(s *shape) {
 	s.relied = true
 	p.establish(s.premises)
 	if s.row != nil {
-		var row interp.Row
-		for lane := range p.b.Lanes {
-			row[lane] = uint32(s.offsets[lane])
-		}
-		p.b.Emit(ir.Node{Op: ir.GuardRow, Imm: s.row.Imm, Args: []*ir.Node{s.base}, Row: &row})
+		p.b.Emit(ir.Node{Op: ir.GuardRow, Imm: s.row.Imm, Idle: s.row.Idle, Args: []*ir.Node{s.base}, Row: p.rowOffsets(s, s.row.Idle)})
 	}
 }
 
@@ -99,27 +95,6 @@ func (p *Planner) establish(why premises) {
 	for _, cond := range why.guards {
 		p.b.Guard(cond)
 	}
-}
-
-// Cheapest returns the vector n in a form that takes at most one operation, if its shape has been
-// relied on, and else n.
-func (p *Planner) Cheapest(n *ir.Node) *ir.Node {
-	s := p.shapes[n]
-	if s == nil && n.Whole != nil && p.shapes[n.Whole] != nil && p.shapes[n.Whole].relied {
-		// A guard or two more is far less than a vector's 64-bit arithmetic.
-		if s = p.shapeOf(n, 0); s != nil {
-			p.rely(s)
-		}
-	}
-	if s == nil || !s.relied || n.Op == ir.WaveRow {
-		return n
-	}
-	cheap := s.base
-	if s.span != 0 {
-		cheap = p.b.Do(ir.Add, s.base, p.offsetRow(&s.offsets))
-		p.shapes[cheap] = s
-	}
-	return cheap
 }
 
 // Shaped returns the vector n as a scalar plus each lane's offset, or nil if showing that would bring
@@ -135,13 +110,6 @@ func (p *Planner) Shaped(n *ir.Node) (base *ir.Node, offsets *[interp.MaxLanes]u
 
 func (p *Planner) offsetRow(o *offsets) *ir.Node {
 	return p.b.LaneRow(func(lane int) uint32 { return uint32(o[lane]) })
-}
-
-// Inherit tells the planner that row holds what from, a value of an earlier segment, did.
-func (p *Planner) Inherit(row, from *ir.Node) {
-	if s := p.shapes[from]; s != nil && s.relied {
-		p.shapes[row] = s
-	}
 }
 
 // shapeOf returns the shape of an integer, or nil.
@@ -210,28 +178,6 @@ func (p *Planner) halfShape(n *ir.Node, depth int) *shape {
 		return nil
 	}
 	return p.newShape(p.b.Low(s.base), given(s), func(lane int) uint64 { return s.offsets[lane] })
-}
-
-// rowShape guesses that a register keeps the shape that it was seen with, if that is one which
-// indices have and data does not: each bit of the lane number adds its own amount.
-func (p *Planner) rowShape(n *ir.Node) *shape {
-	var sum uint64
-	lowest := 0
-	for lane := 1; lane < p.b.Lanes; lane++ {
-		bit := 1 << bits.TrailingZeros(uint(lane))
-		if n.Row[lane] != n.Row[lane-bit]+n.Row[bit]-n.Row[0] {
-			return nil
-		}
-		if int32(n.Row[lane]-n.Row[lowest]) < 0 {
-			lowest = lane
-		}
-		sum = hash(sum, uint64(n.Row[lane]-n.Row[0]))
-	}
-	if !p.Assume(Assumption{n.PC, n.Imm<<8 | uint64(ir.WaveRow)}, sum, rowPatterns) {
-		return nil
-	}
-	base := p.b.Input(ir.ReadWave, ir.S32, int32(n.Imm)+4*int32(lowest), uint64(n.Row[lowest]))
-	return p.newShape(base, premises{row: n}, func(lane int) uint64 { return uint64(n.Row[lane] - n.Row[lowest]) })
 }
 
 func (p *Planner) selectShape(n *ir.Node, depth int) *shape {

@@ -31,6 +31,9 @@ func (t *pattern) store(b *ir.Builder, active *ir.Node, data []*ir.Node) {
 	if t.memory.Indivisible(t.dwords) && !t.storesWhole(b, active) {
 		t.kind = scattered
 	}
+	if t.storeParts(b, active, data) {
+		return
+	}
 	switch t.kind {
 	case contiguous:
 		for i, value := range data {
@@ -54,6 +57,53 @@ func (t *pattern) store(b *ir.Builder, active *ir.Node, data []*ir.Node) {
 		}
 		t.byLane(b, ir.Scatter, active, data)
 	}
+}
+
+// storeParts stores records, or single lanes, straight to their places. It reports whether that is the best way.
+func (t *pattern) storeParts(b *ir.Builder, active *ir.Node, data []*ir.Node) bool {
+	inSlice, whole, alike := slicesOf(b, active)
+	put := func(parts []int64, value *ir.Node) {
+		args := []*ir.Node{t.pointer, maskOf(b, whole), value}
+		b.Emit(ir.Node{Op: ir.Store, Imm: uint64(t.displacement), Args: args, Memory: &t.memory, Parts: parts})
+	}
+	switch full := inSlice == 1<<b.Host.Width-1; {
+	case !alike || t.memory.Slices == nil:
+		return false
+	case t.kind == scattered && full && storesRecords(&t.memory, t.dwords) && t.distinct():
+		for i, parts := range t.recordParts() {
+			put(parts, b.Records(data...)[i])
+		}
+	case t.dwords == 1 && !b.Host.Predicates && (t.kind != contiguous || !full):
+		parts := slices.Clone(t.inSlice)
+		for lane := range parts {
+			if inSlice>>lane&1 == 0 {
+				parts[lane] = ir.NoPart
+			}
+		}
+		put(parts, data[0])
+	default:
+		return false
+	}
+	return true
+}
+
+// slicesOf reports whether a set of lanes is a constant that has the same lanes of every slice in which it
+// has any. It returns those of one slice, and all the lanes of those slices.
+func slicesOf(b *ir.Builder, lanes *ir.Node) (inSlice uint64, whole *ir.Node, alike bool) {
+	if lanes.Op != ir.Const {
+		return 0, nil, false
+	}
+	full, all := uint64(1)<<b.Host.Width-1, uint64(0)
+	for first := 0; first < b.Lanes; first += b.Host.Width {
+		switch these := lanes.Imm >> first & full; {
+		case these == 0:
+		case inSlice != 0 && these != inSlice:
+			return 0, nil, false
+		default:
+			inSlice, all = these, all|full<<first
+		}
+	}
+	return inSlice, b.LaneBits(all), true
 }
 
 // storesWhole reports whether the pattern's vector stores write a lane's dwords in one step. Those

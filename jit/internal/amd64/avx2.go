@@ -116,7 +116,7 @@ func (m avx2) testMask(mask codegen.Operand) { m.op(x86.AVTESTPS, ymm(mask.Reg),
 
 func (m avx2) maskBits(dst arg, mask codegen.Operand) { m.op(x86.AVMOVMSKPS, dst, ymm(mask.Reg)) }
 
-func (m avx2) testRow(offset int32, base codegen.Operand, table int32) {
+func (m avx2) testRow(n *ir.Node, base codegen.Operand, table int32) {
 	if base.Place == codegen.General {
 		m.op(x86.AVMOVQ, xmmOf(y13), m.scalar(base))
 		m.op(x86.AVPBROADCASTD, y13, xmmOf(y13))
@@ -124,14 +124,17 @@ func (m avx2) testRow(offset int32, base codegen.Operand, table int32) {
 		base.Wide = false
 		m.load(y13, base)
 	}
-	for slice := int32(0); slice < int32(4*m.lanes); slice += 32 {
+	row := at(rWave, int32(n.Imm))
+	last, within := codegen.LastSlice(m.layout, n, m.lanes, m.width)
+	m.op(x86.AVPADDD, y14, y13, inFrame(table+last))
+	m.op(x86.AVPXOR, y15, y14, row.plus(last))
+	if within != 0 {
+		m.op(x86.AVPAND, y15, y15, inFrame(within))
+	}
+	for slice := int32(0); slice < last; slice += 32 {
 		m.op(x86.AVPADDD, y14, y13, inFrame(table+slice))
-		if slice == 0 {
-			m.op(x86.AVPXOR, y15, y14, at(rWave, offset))
-		} else {
-			m.op(x86.AVPXOR, y14, y14, at(rWave, offset+slice))
-			m.op(x86.AVPOR, y15, y15, y14)
-		}
+		m.op(x86.AVPXOR, y14, y14, row.plus(slice))
+		m.op(x86.AVPOR, y15, y15, y14)
 	}
 	m.op(x86.AVPTEST, y15, y15)
 }

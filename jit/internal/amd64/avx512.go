@@ -85,16 +85,19 @@ func (m avx512) testMask(mask codegen.Operand) { m.op(x86.AKORTESTW, kreg(mask),
 
 func (m avx512) maskBits(dst arg, mask codegen.Operand) { m.op(x86.AKMOVW, dst, kreg(mask)) }
 
-func (m avx512) testRow(offset int32, base codegen.Operand, table int32) {
+func (m avx512) testRow(n *ir.Node, base codegen.Operand, table int32) {
 	const orDifference = 0xf6 // a | b ^ c
 	m.op(x86.AVPBROADCASTD, z29, m.notImmediate(base, rax))
-	for slice := int32(0); slice < int32(4*m.lanes); slice += 64 {
+	row := at(rWave, int32(n.Imm))
+	last, within := codegen.LastSlice(m.layout, n, m.lanes, m.width)
+	m.op(x86.AVPADDD, z30, z29, inFrame(table+last))
+	m.op(x86.AVPXORD, z31, z30, row.plus(last))
+	if within != 0 {
+		m.op(x86.AVPANDD, z31, z31, inFrame(within))
+	}
+	for slice := int32(0); slice < last; slice += 64 {
 		m.op(x86.AVPADDD, z30, z29, inFrame(table+slice))
-		if slice == 0 {
-			m.op(x86.AVPXORD, z31, z30, at(rWave, offset))
-		} else {
-			m.op(x86.AVPTERNLOGD, z31, z30, at(rWave, offset+slice), imm(orDifference))
-		}
+		m.op(x86.AVPTERNLOGD, z31, z30, row.plus(slice), imm(orDifference))
 	}
 	m.op(x86.AVPTESTMD, k0, z31, z31)
 	m.op(x86.AKORTESTW, k0, k0)

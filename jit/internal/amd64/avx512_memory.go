@@ -11,11 +11,13 @@ import (
 func (m avx512) access(n *ir.Node, dsts, args []codegen.Operand) {
 	switch n.Op {
 	case ir.Load:
-		m.loadSlice(n.Memory, zmm(dsts[0].Reg), args[0])
+		m.loadSlice(n, zmm(dsts[0].Reg), args[0])
 	case ir.Store:
-		m.storeSlice(n.Memory, args[0], args[1], args[2])
-	case ir.Prefetch:
-		m.prefetch(args[0])
+		if n.Parts != nil {
+			m.storeParts(x86.AVEXTRACTI32X4, n, args, z31)
+		} else {
+			m.storeSlice(n.Memory, args[0], args[1], args[2])
+		}
 	case ir.Gather:
 		m.checked(n, dsts, args, func() { m.gather(n.Memory, dsts, args) })
 	case ir.Scatter:
@@ -25,7 +27,12 @@ func (m avx512) access(n *ir.Node, dsts, args []codegen.Operand) {
 	}
 }
 
-func (m avx512) loadSlice(mem *ir.Memory, dst arg, from codegen.Operand) {
+func (m avx512) loadSlice(n *ir.Node, dst arg, from codegen.Operand) {
+	if n.Parts != nil {
+		m.loadParts(x86.AVINSERTI32X4, n.Parts, dst, from)
+		return
+	}
+	mem := n.Memory
 	if mem.Bytes == 4 {
 		m.load(dst, from)
 		return

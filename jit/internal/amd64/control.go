@@ -85,6 +85,24 @@ func (m *machine) If(x codegen.Operand, body func()) {
 
 func (m *machine) Return() { m.op(obj.ARET) }
 
+func (m *machine) guardRow(n *ir.Node, base codegen.Operand) {
+	note, table := frame.NoteOf(int32(n.Imm)), m.layout.Constant(n.Row[:]...)
+	known, bit, name := at(rWave, note.Known), imm(int64(int32(note.Bit))), at(rWave, note.Name)
+	passed, failed := m.label(), m.failed
+	look := m.aside(func() {
+		m.unit.testRow(n, base, table)
+		m.jump(x86.AJNE, failed)
+		m.op(x86.AORL, known, bit)
+		m.op(x86.AMOVL, name, imm(int64(table)))
+		m.jump(obj.AJMP, passed)
+	})
+	m.op(x86.ATESTL, known, bit)
+	m.jump(x86.AJEQ, look)
+	m.op(x86.ACMPL, name, imm(int64(table)))
+	m.jump(x86.AJNE, look)
+	m.bind(passed)
+}
+
 func (m *machine) guardWindow(n *ir.Node, offset, size codegen.Operand) {
 	base := m.inRegister(offset, rdx)
 	m.op(x86.ACMPQ, base, imm(-n.Memory.Span.Min))

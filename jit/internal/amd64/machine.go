@@ -48,8 +48,8 @@ type vectorUnit interface {
 	load(dst arg, o codegen.Operand)
 	holds(dst arg, o codegen.Operand) bool
 
-	// testRow clears the zero flag unless the wave's row at offset is base plus the frame's at table.
-	testRow(offset int32, base codegen.Operand, table int32)
+	// testRow clears the zero flag unless the row of a GuardRow is base plus the frame's at table.
+	testRow(n *ir.Node, base codegen.Operand, table int32)
 
 	// testMask sets the zero flag if the mask register is empty.
 	testMask(mask codegen.Operand)
@@ -149,8 +149,7 @@ func sized(wide bool, narrowOp, wideOp obj.As) obj.As {
 	return narrowOp
 }
 
-func (m *machine) prefetch(line codegen.Operand) {
-	address := m.memory(line)
+func (m *machine) prefetch(address arg) {
 	p := m.here()
 	p.As, p.From = x86.APREFETCHT1, address.addr() // a source, where op would make it a destination
 }

@@ -188,8 +188,7 @@ func (m *machine) effect(n *ir.Node, args []codegen.Operand) {
 		m.compare(args[0], args[1])
 		m.jump(conditions[n.Cond.Not()].jump, m.failed)
 	case ir.GuardRow:
-		m.unit.testRow(int32(n.Imm), args[0], m.layout.Constant(n.Row[:]...))
-		m.jump(x86.AJNE, m.failed)
+		m.guardRow(n, args[0])
 	case ir.GuardWindow:
 		m.guardWindow(n, args[0], args[1])
 	case ir.GuardSite:
@@ -200,6 +199,8 @@ func (m *machine) effect(n *ir.Node, args []codegen.Operand) {
 		m.write(at(m.inRegister(args[0], rdx), int32(n.Imm)), args[1])
 	case ir.Count:
 		m.op(x86.AADDQ, inFrame(int32(n.Imm)), m.source(args[0], rax))
+	case ir.Prefetch:
+		m.prefetch(at(m.inRegister(args[0], rax), int32(n.Imm)))
 	case ir.Fence:
 		m.op(x86.ALOCK) // cheaper than MFENCE
 		m.op(x86.AORL, inFrame(frame.Scratch), imm(0))

@@ -1,6 +1,8 @@
 package arm64
 
 import (
+	"math/bits"
+
 	"github.com/twitchyliquid64/golang-asm/obj"
 	a64 "github.com/twitchyliquid64/golang-asm/obj/arm64"
 
@@ -90,21 +92,47 @@ func (m *machine) If(x codegen.Operand, body func()) {
 func (m *machine) Return() { m.jumpTo(obj.ARET, a64.REGLINK) }
 
 func (m *machine) guardRow(n *ir.Node, base codegen.Operand) {
+	note, table := frame.NoteOf(int32(n.Imm)), m.layout.Constant(n.Row[:]...)
+	passed, failed := m.label(), m.failed
+	look := m.aside(func() {
+		m.compareRow(n, base, table, failed)
+		m.read(4, x0, inWave(note.Known))
+		m.set(x1, int64(note.Bit))
+		m.op(a64.AORR, x0, x0, x1.arg())
+		m.write(4, inWave(note.Known), x0)
+		m.set(x1, int64(table))
+		m.write(4, inWave(note.Name), x1)
+		m.jump(a64.AB, passed)
+	})
+	m.read(4, x0, inWave(note.Known))
+	m.jumpUnless(x0, bits.TrailingZeros32(note.Bit), look)
+	m.read(4, x0, inWave(note.Name))
+	m.set(x1, int64(table))
+	m.cmp(a64.ACMP, x0, x1.arg())
+	m.jump(a64.ABNE, look)
+	m.bind(passed)
+}
+
+func (m *machine) compareRow(n *ir.Node, base codegen.Operand, table int32, differs label) {
 	const first, differences, want, got vreg = 0, 1, 2, 3 // no vector lives outside a pass
-	table := m.layout.Constant(n.Row[:]...)
 	base.Wide = false
 	m.load(first, base)
 	m.vectorUnary(vZero, differences, 0)
 	m.add(x0, rFrame, int64(table))
 	m.add(x1, rWave, int64(n.Imm))
-	for slice := int32(0); slice < int32(4*m.lanes); slice += sliceBytes {
+	last, within := codegen.LastSlice(m.layout, n, m.lanes, width)
+	for slice := int32(0); slice <= last; slice += sliceBytes {
 		m.transfer(vLdr, want, at(x0, slice))
 		m.transfer(vLdr, got, at(x1, slice))
 		m.vector(vAdd, want, want, first)
 		m.vector(vEor, got, got, want)
+		if slice == last && within != 0 {
+			m.transfer(vLdr, want, inFrame(within))
+			m.vector(vAnd, got, got, want)
+		}
 		m.vector(vOrr, differences, differences, got)
 	}
-	m.branchOnVector(differences, true, m.failed)
+	m.branchOnVector(differences, true, differs)
 }
 
 // branchOnVector jumps if any bit is set, or if none is.

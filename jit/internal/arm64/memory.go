@@ -18,11 +18,17 @@ import (
 func (m *machine) access(n *ir.Node, dsts, args []codegen.Operand) {
 	switch mem := n.Memory; n.Op {
 	case ir.Load:
-		m.loadSlice(mem, vreg(dsts[0].Reg), args[0])
+		if n.Parts != nil {
+			m.loadParts(n.Parts, vreg(dsts[0].Reg), args[0])
+		} else {
+			m.loadSlice(mem, vreg(dsts[0].Reg), args[0])
+		}
 	case ir.Store:
-		m.storeSlice(mem, args[0], args[1], args[2])
-	case ir.Prefetch:
-		m.vectorUnary(prfmL2, 0, m.exact(m.memory(args[0])).field())
+		if n.Parts != nil {
+			m.storeParts(n, args[0], args[1], args[2])
+		} else {
+			m.storeSlice(mem, args[0], args[1], args[2])
+		}
 	case ir.Gather:
 		m.checked(mem, dsts, args, func() { m.gather(mem, dsts, args) })
 	case ir.Scatter:
@@ -76,6 +82,35 @@ func (m *machine) storeSlice(mem *ir.Memory, to, mask, data codegen.Operand) {
 		}))
 	}
 	m.vectorUnary(vSt1, value, start.field())
+	m.bind(done)
+}
+
+func (m *machine) loadParts(parts []int64, dst vreg, from codegen.Operand) {
+	start := m.memory(from)
+	for i, offset := range parts {
+		m.read(8, x0, address{start.base, start.offset + offset})
+		m.vectorUnary(vInsLong.lane(2*i), dst, x0.field())
+	}
+}
+
+func (m *machine) storeParts(n *ir.Node, to, mask, data codegen.Operand) {
+	done := m.label()
+	if mask.Place != codegen.Immediate {
+		m.branchOnVector(vreg(mask.Reg), false, done)
+	} else if mask.Imm == 0 {
+		return
+	}
+	value, start := m.register(data, v30), m.memory(to)
+	for i, offset := range n.Parts {
+		switch at := (address{start.base, start.offset + offset}); {
+		case len(n.Parts) < width:
+			m.vectorUnary(vUmovLong.lane(2*i), x0.field(), value)
+			m.write(8, at, x0)
+		case offset != ir.NoPart:
+			m.vectorUnary(vUmov.lane(i), x0.field(), value)
+			m.write(n.Memory.Bytes, at, x0)
+		}
+	}
 	m.bind(done)
 }
 

@@ -127,6 +127,8 @@ func (m *machine) effect(n *ir.Node, args []codegen.Operand) {
 		m.write(sizeOf(args[1].Wide), at(m.inRegister(args[0], x1), int32(n.Imm)), m.inRegister(args[1], x0))
 	case ir.Count:
 		m.adjust(a64.AADD, int32(n.Imm), int32(args[0].Imm))
+	case ir.Prefetch:
+		m.vectorUnary(prfmL2, 0, m.exact(at(m.inRegister(args[0], x0), int32(n.Imm))).field())
 	case ir.Fence:
 		m.fence()
 	case ir.Interpret:

@@ -23,6 +23,8 @@ type allocator struct {
 	straight bool                  // it has no loop
 	slice    int                   // within the body of its loop
 	operands []Operand
+	wanted   []int32 // by node: the last visit of needed that met it
+	visit    int32
 }
 
 func newAllocator(backend *Backend, m Machine, lanes int) *allocator {
@@ -48,6 +50,7 @@ func (a *allocator) run(steps []step, nodes int) {
 		*spare = all
 		spareResidences.Put(spare)
 	}()
+	a.wanted = make([]int32, nodes)
 	a.generals.values, a.vectors.values, a.masks.values = all[:nodes], all[nodes:], all[nodes:]
 	for i, s := range steps {
 		s.eachScalar(func(n *ir.Node) {

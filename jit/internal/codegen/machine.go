@@ -61,7 +61,7 @@ type Machine interface {
 	// nothing uses it, or else for the node's value. The destination of an ir.Ballot is a General
 	// or a Slot that was zero before the pass, and must hold the bits after it. Every mask is in a
 	// register, but for an access's, which may be an Immediate that means all lanes or none. The
-	// first argument of an ir.Load, ir.Store or ir.Prefetch, and ir.ArgBase, are Guest operands.
+	// first argument of an ir.Load or ir.Store, and ir.ArgBase, are Guest operands.
 	Vector(n *ir.Node, dsts, args []Operand)
 
 	// Move copies between a register and a register or memory. If either is a vector's or a

@@ -9,7 +9,7 @@ import (
 // pointerArg returns the index of n's argument that is a pointer, or -1.
 func pointerArg(n *ir.Node) int {
 	switch n.Op {
-	case ir.Load, ir.Store, ir.Prefetch:
+	case ir.Load, ir.Store:
 		return 0
 	case ir.Gather, ir.Scatter, ir.Atomic:
 		return ir.ArgBase
@@ -65,21 +65,49 @@ func (a *allocator) body(s step, unroller Unroller, first int) {
 	case s.lanes.Imm>>(first*width)&(1<<(s.ways*width)-1) == 0:
 		return
 	}
+	needed := a.needed(s, first)
 	for i, n := range s.pass {
 		for j, arg := range n.Args {
-			if j != pointerArg(n) && n.Op != ir.Result {
+			if needed[i] && j != pointerArg(n) && n.Op != ir.Result {
 				v := &a.vectors.values[arg.ID]
 				v.uses = append(v.uses, int32(i))
 			}
 		}
 	}
 	for i, n := range s.pass {
+		if !needed[i] {
+			continue
+		}
 		if a.slice = first + i%s.ways; unroller != nil {
 			unroller.Select(a.slice)
 		}
 		a.vector(n)
 		a.vectors.locked, a.masks.locked = 0, 0
 	}
+}
+
+// needed reports, for each node of a pass, whether any effect in these slices depends on it.
+func (a *allocator) needed(s step, first int) []bool {
+	needed, width := make([]bool, len(s.pass)), a.backend.Host.Width
+	a.visit++
+	for i, n := range slices.Backward(s.pass) {
+		idle := a.straight && ^idleLanes(n)>>((first+i%s.ways)*width)&(1<<width-1) == 0
+		if needed[i] = a.wanted[n.ID] == a.visit || (n.Effect() || n.Op == ir.Ballot) && !idle; !needed[i] {
+			continue
+		}
+		for _, arg := range n.Args {
+			a.wanted[arg.ID] = a.visit
+		}
+	}
+	return needed
+}
+
+// idleLanes returns those in which an effect need not be had.
+func idleLanes(n *ir.Node) uint64 {
+	if n.Op == ir.Store && n.Args[1].Op == ir.ToMask {
+		return n.Args[1].Args[0].Zeros
+	}
+	return n.Idle
 }
 
 func (a *allocator) reserveBallots(s step) {
@@ -146,7 +174,7 @@ func (a *allocator) fileOf(n *ir.Node) *file {
 // rereadable reports whether a load may be put off and repeated: nothing in its pass writes that
 // memory, and no other thread can.
 func rereadable(n *ir.Node) bool {
-	return n.Op == ir.Load && n.Memory.Bytes == 4 && n.Memory.Spaces&(ir.Global|ir.Private) == 0
+	return n.Op == ir.Load && n.Memory.Bytes == 4 && n.Parts == nil && !n.Memory.Overwritten && n.Memory.Spaces&(ir.Global|ir.Private) == 0
 }
 
 func (a *allocator) guest(n *ir.Node) Operand {

@@ -3,7 +3,6 @@ package codegen
 import (
 	"slices"
 
-	"github.com/wavejit/wavejit/isa"
 	"github.com/wavejit/wavejit/jit/internal/frame"
 	"github.com/wavejit/wavejit/jit/internal/ir"
 )
@@ -254,41 +253,5 @@ func (s *scheduler) carryAcrossPasses() {
 		for _, row := range expiring[pass] {
 			s.rows.give(row)
 		}
-	}
-}
-
-// hazards is the shared memories that a pass reads, writes, and only adds to.
-type hazards struct {
-	reads, writes, adds ir.Spaces
-	last                *ir.Memory // the stores of one instruction share theirs, and need no order
-}
-
-func classify(n *ir.Node) (h hazards) {
-	if n.Memory == nil {
-		return h
-	}
-	spaces := n.Memory.Spaces & (ir.Global | ir.LDS)
-	switch {
-	case n.Op == ir.Atomic && spaces == ir.LDS && len(n.Memory.Results) == 0 &&
-		n.Memory.Atomic == isa.AtomicAdd && n.Memory.Type == isa.U32:
-		h.adds = spaces
-	case n.Memory.Coherent || n.Op != ir.Load && n.Op != ir.Gather:
-		h.writes = spaces
-	default:
-		h.reads = spaces
-	}
-	return h
-}
-
-func (h *hazards) conflict(n *ir.Node) bool {
-	o := classify(n)
-	return n.Memory != h.last && h.writes&(o.reads|o.writes|o.adds)|h.reads&(o.writes|o.adds)|h.adds&(o.reads|o.writes) != 0
-}
-
-func (h *hazards) add(n *ir.Node) {
-	o := classify(n)
-	h.reads, h.writes, h.adds = h.reads|o.reads, h.writes|o.writes, h.adds|o.adds
-	if n.Memory != nil {
-		h.last = n.Memory
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/isa"
 )
 
 // Limits that fix the size of a Header.
@@ -132,12 +133,29 @@ const (
 	Mode         = int32(unsafe.Offsetof(interp.Wave{}.Mode))
 	Status       = int32(unsafe.Offsetof(interp.Wave{}.Status))
 	Index        = int32(unsafe.Offsetof(interp.Wave{}.Index))
+	KnownShapes  = int32(unsafe.Offsetof(interp.Wave{}.Shapes) + unsafe.Offsetof(interp.Wave{}.Shapes.Known))
+	ShapeNames   = int32(unsafe.Offsetof(interp.Wave{}.Shapes) + unsafe.Offsetof(interp.Wave{}.Shapes.Names))
 	Recent       = int32(unsafe.Offsetof(interp.Wave{}.Recent))
 	InitialVGPR  = int32(unsafe.Offsetof(interp.Wave{}.Initial) + unsafe.Offsetof(interp.Wave{}.Initial.VGPR))
 	InitialSGPR  = int32(unsafe.Offsetof(interp.Wave{}.Initial) + unsafe.Offsetof(interp.Wave{}.Initial.SGPR))
 	ScratchStart = int32(unsafe.Offsetof(interp.Wave{}.Scratch) + unsafe.Offsetof(interp.Range{}.Start))
 	ScratchEnd   = int32(unsafe.Offsetof(interp.Wave{}.Scratch) + unsafe.Offsetof(interp.Range{}.End))
 )
+
+// Note is where a wave says what shape one of its rows has. The dword at Name counts only if that at Known has Bit.
+type Note struct {
+	Known, Name int32
+	Bit         uint32
+}
+
+// NoteOf returns the note of the row at an offset in the wave.
+func NoteOf(row int32) Note {
+	number := (row - VGPR) / RowBytes
+	if row >= InitialVGPR {
+		number = isa.VectorRegs + (row-InitialVGPR)/RowBytes
+	}
+	return Note{Known: KnownShapes + number/32*4, Name: ShapeNames + 4*number, Bit: 1 << (number % 32)}
+}
 
 // Stubs are the addresses of the routines through which control enters and leaves generated code.
 type Stubs struct {

@@ -74,6 +74,9 @@ func (s Span) Join(other Span) Span {
 	return Span{min(s.Min, other.Min), end, end - max(s.Max-s.Spare, other.Max-other.Spare)}
 }
 
+// Overlaps reports whether two spans have a byte in common.
+func (s Span) Overlaps(other Span) bool { return s.Min < other.Max && other.Min < s.Max }
+
 // Room returns where the span may lie, given an accessible range. Its spare bytes may go past that,
 // within the last page, which the host can always read.
 func (s Span) Room(r interp.Range) interp.Range {

@@ -127,11 +127,16 @@ func (n *Node) Lane(lane int) uint64 {
 	return uint64(n.Row[lane])
 }
 
-// LaneRow returns the vector constant that holds f of each lane's number.
+// LaneRow returns the constant that holds f of each lane's number.
 func (b *Builder) LaneRow(f func(lane int) uint32) *Node {
 	var row interp.Row
+	uniform := true
 	for lane := range b.Lanes {
 		row[lane] = f(lane)
+		uniform = uniform && row[lane] == row[0]
+	}
+	if uniform {
+		return b.Int(row[0])
 	}
 	return b.ConstRow(&row)
 }

@@ -134,7 +134,7 @@ func (b *Builder) Test(c Cond, x, y *Node) *Node {
 		return x
 	case y.Is(0) && x.Op == Cmp && c == Eq:
 		return b.Test(x.Cond.Not(), x.Args[0], x.Args[1])
-	case y.Is(0) && c <= Ne && isBroadcast(x):
+	case y.Is(0) && c <= Ne && IsBroadcast(x):
 		return b.Test(c, x.Args[0], b.Like(x.Args[0], 0))
 	}
 	return b.pure(Node{Op: Cmp, Type: S32, Cond: c, Args: []*Node{x, y}, Seen: uint64(seen), Zeros: ^uint64(1)})

@@ -16,7 +16,8 @@ func (n *Node) Full() bool { return n.Is(n.Ones()) }
 // Broadcast returns every lane if the scalar cond is not zero, and else none.
 func (b *Builder) Broadcast(cond *Node) *Node { return b.Pick(cond, b.AllLanes(), b.LaneBits(0)) }
 
-func isBroadcast(n *Node) bool {
+// IsBroadcast reports whether a set of lanes is one that Broadcast returned.
+func IsBroadcast(n *Node) bool {
 	return n.Op == Select && n.Scalar() && n.Args[1].Full() && n.Args[2].Is(0)
 }
 
@@ -104,7 +105,7 @@ func (b *Builder) Blend(bits, x, y *Node) *Node {
 		return x
 	case bits.Is(0):
 		return y
-	case isBroadcast(bits) && x.Scalar() && y.Scalar():
+	case IsBroadcast(bits) && x.Scalar() && y.Scalar():
 		return b.Pick(bits.Args[0], x, y)
 	case bits.Op == Xor && bits.Args[1].Full() && bits.Late:
 		return b.Blend(bits.Args[0], y, x)

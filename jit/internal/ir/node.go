@@ -45,12 +45,19 @@ type Node struct {
 	Exit   *Exit
 	Tiling *Tiling // of a Product
 
+	// Parts, if set, cuts the slice of a Load or Store into equal parts, and gives the offset of each: of two
+	// lanes, or in a Store also of one, which may be NoPart. The mask of such a Store has whole slices.
+	Parts []int64
+
 	// Late marks a scalar that depends on a vector of its segment. The others are early: they are
 	// computed before any effect, so guards may test them, and Seen holds their recorded values.
 	Late bool
 	Seen uint64
 
 	Zeros uint64 // bits known to be zero
+
+	// Idle is the lanes that do not matter, of a WaveRow, a GuardRow, a PutWaveRow or a PanelRow.
+	Idle uint64
 
 	// Forward, if set, is an early scalar that guards have made equal to this late one.
 	Forward *Node
@@ -96,6 +103,9 @@ type Memory struct {
 	Slices    []int64 // Load and Store: the offset of each slice
 	Broadcast bool    // a Load of one element for the whole slice
 
+	Extent      *Extent // nil unless the lanes of a Load, Store, Gather or Scatter lie at fixed offsets
+	Overwritten bool    // a Load's pass writes what it read
+
 	Stride  int     // Gather and Scatter: the distance between a lane's dwords
 	Records bool    // a Gather's results or a Scatter's data are those of Builder.Records, and each lane's move as one
 	Safe    bool    // a Gather may read its inactive lanes' addresses too, as one of Records does
@@ -109,6 +119,21 @@ type Memory struct {
 	Span *frame.Span
 	Site int32
 	Call int32 // the engine's slow path; zero where none is needed
+}
+
+// NoPart in Node.Parts leaves a lane out.
+const NoPart = -1
+
+// Extent is the bytes that the slices of an access may touch.
+type Extent struct {
+	Region *Region
+	Slices []frame.Span // around the region's pointer
+	Whole  frame.Span
+}
+
+// Region stands for one pointer of a segment.
+type Region struct {
+	Apart []*Region // those whose accesses guards have shown to touch none of its bytes
 }
 
 // ExitKind says what a wave does on leaving a trace.

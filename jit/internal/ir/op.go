@@ -42,12 +42,13 @@ const (
 
 	// Scalar effects. A failed guard leaves by the segment's Fail.
 	Guard       // that Cond holds between the arguments
-	GuardRow    // that the row at offset Imm of the wave is Args[0] plus Row
+	GuardRow    // that the row at offset Imm of the wave is Args[0] plus Row; it trusts and keeps the row's frame.Note
 	GuardWindow // that Memory.Span around Args[0] lies between 0 and Args[1]
 	GuardSite   // that Memory.Span around Args[0] is accessible, through Memory.Site
 	WriteWave   // at offset Imm
 	Write       // Args[1] at Args[0] + Imm, which is no memory of the guest's
 	Count       // adds the signed constant Args[0] to the 64 bits at offset Imm of the frame
+	Prefetch    // hints that the line at Args[0] + Imm is wanted soon
 	Fence
 	Interpret // has the engine run the instruction of call Imm, on the wave as it is in memory
 	Branch    // leaves by Exit if Cond holds between the arguments
@@ -99,13 +100,12 @@ const (
 	FMantissa // x scaled into [0.5, 1), for the same
 
 	// Operations on guest memory, described by Memory.
-	Load     // a slice from Args[0] plus the slice's entry in Memory.Slices, plus Imm
-	Store    // Args[2] likewise, under the mask Args[1]
-	Prefetch // hints that the line which Load would read is wanted soon
-	Gather   // each lane's own address; the arguments are listed at ArgMask
-	Scatter  // the same
-	Atomic   // the same
-	Result   // dword Imm of a Gather or an Atomic
+	Load    // a slice from Args[0] plus the slice's entry in Memory.Slices, plus Imm
+	Store   // Args[2] likewise, under the mask Args[1]
+	Gather  // each lane's own address; the arguments are listed at ArgMask
+	Scatter // the same
+	Atomic  // the same
+	Result  // dword Imm of a Gather or an Atomic
 
 	// Matrix products.
 	PanelRow   // a row of a Panel

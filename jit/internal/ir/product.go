@@ -50,11 +50,11 @@ func (t *Tiling) Rows() int {
 // Routine is where the code of a Tiling is, and the frame that it takes its constants from.
 type Routine struct{ Code, Frame uint64 }
 
-// Panel returns so many rows in a block of memory, for products to read.
-func (b *Builder) Panel(rows int, row func(i int) *Node) *Node {
+// Panel returns so many rows in a block of memory, for products to read in all but the idle lanes.
+func (b *Builder) Panel(rows int, idle uint64, row func(i int) *Node) *Node {
 	puts := make([]*Node, rows)
 	for i := range puts {
-		puts[i] = b.Emit(Node{Op: PanelRow, Args: []*Node{row(i)}})
+		puts[i] = b.Emit(Node{Op: PanelRow, Idle: idle, Args: []*Node{row(i)}})
 	}
 	return b.Emit(Node{Op: Panel, Args: puts})
 }
@@ -71,7 +71,7 @@ func (b *Builder) Product(t *Tiling, left, right, risk *Node, sums []*Node) []*N
 	case consecutive(sums, ProductRow) && first.Args[0].Tiling.Rows() == len(sums):
 		n.Args = append(n.Args, first.Args[0])
 	default:
-		n.Args = append(n.Args, b.Panel(len(sums), func(i int) *Node { return sums[i] }))
+		n.Args = append(n.Args, b.Panel(len(sums), 0, func(i int) *Node { return sums[i] }))
 	}
 	if b.trace.Routines == nil {
 		b.trace.Routines = map[*Tiling]Routine{}

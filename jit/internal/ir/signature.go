@@ -18,7 +18,8 @@ var signatures = map[Op]string{
 	Popcount: "s:i", Ballot: "i:k", Stash: "d:x",
 
 	Guard: "-:ss -:dd", GuardRow: "-:i", GuardWindow: "-:dd", GuardSite: "-:d",
-	WriteWave: "-:i", Write: "-:di", Count: "-:s", Fence: "-:", Interpret: "-:", Branch: "-:ss -:dd", Leave: "-:",
+	WriteWave: "-:i", Write: "-:di", Count: "-:s", Prefetch: "-:d",
+	Fence: "-:", Interpret: "-:", Branch: "-:ss -:dd", Leave: "-:",
 
 	WaveRow: "v:", FrameRow: "v:", Copy: "v:x", Test: "k:xx k:xxk", Ternary: "v:xxx", Permute: "v:xx",
 	ToMask: "k:i", MaskAnd: "k:kk", MaskOr: "k:kk", MaskXor: "k:kk", MaskNot: "k:k",
@@ -30,7 +31,7 @@ var signatures = map[Op]string{
 	I32ToF64: "v:x", F32ToF64: "v:x", F64ToI32: "v:w", F64ToF32: "v:w",
 	FScale: "v:ww", FExponent: "v:w", FMantissa: "v:w",
 
-	Load: "v:d", Store: "-:dmx", Prefetch: "-:d", Gather: byLane, Scatter: byLane, Atomic: byLane, Result: "v:-",
+	Load: "v:d", Store: "-:dmx", Gather: byLane, Scatter: byLane, Atomic: byLane, Result: "v:-",
 	PanelRow: "-:x", Panel: "-:-*", Product: "-:--i- -:--iv*", ProductRow: "v:-",
 	PutWaveRow: "-:x", PutFrameRow: "-:x",
 }

@@ -5,6 +5,9 @@ func (b *Builder) Join(low, high *Node) *Node {
 	if w := high.Whole; w != nil && w.Low == low && w.High == high {
 		return w
 	}
+	if low.Op == Trunc && low.Args[0].High == high { // a constant half names no whole
+		return low.Args[0]
+	}
 	n := Node{
 		Op: Join, Type: V64, Args: []*Node{low, high}, Low: low, High: high,
 		Zeros: low.Zeros&0xffffffff | high.Zeros<<32, Seen: low.Seen | high.Seen<<32,

@@ -119,7 +119,7 @@ func (p product) panel(operand int) panel {
 		row = func(item int) node { return p.fmul(p.factor(operand, item), p.scales(operand, key.extra, item)) }
 	}
 	if p.panels[key].rows == nil {
-		p.panels[key] = panel{p.Panel(rows, row), p.tinyLanes(key.dwords[:op.Dwords])}
+		p.panels[key] = panel{p.Panel(rows, p.plan.idle, row), p.tinyLanes(key.dwords[:op.Dwords])}
 	}
 	return p.panels[key]
 }

@@ -315,18 +315,19 @@ func (s *recording) bet(what uint64, outcome bool) bool {
 	return false
 }
 
-// betOnExec assumes that EXEC is full if it was. At the start of a trace it also assumes the
-// opposite, so that full waves get a version of their own, as do the waves of groups
-// that fill only their first lanes.
+// betOnExec assumes that EXEC is full if it was, or that it is what it was if indices and not data seem to
+// have chosen its lanes. At the start of a trace it otherwise assumes that it is not full, so that full
+// waves get a version of their own.
 func (s *recording) betOnExec(start bool) {
 	exec := s.exec()
 	if exec.Op == ir.Const || exec.Late || s.History == nil {
 		return
 	}
+	const partialValues = 4
 	full := exec.Seen == exec.Ones()
-	const partialValues = 2
-	switch firstLanes := exec.Seen&(exec.Seen+1) == 0; {
-	case start && !full && firstLanes && s.plan.Assume(access.Assumption{PC: s.PC, What: assumePartialExec}, exec.Seen, partialValues):
+	regular := !full && (start || s.Bold) && (isRegular(exec.Seen, s.Lanes) || isChosenByScalars(exec, 4))
+	switch {
+	case regular && s.plan.Assume(access.Assumption{PC: s.PC, What: assumePartialExec}, exec.Seen, partialValues):
 		s.assumeExec(s.pin(exec).Imm)
 	case start && !full:
 		s.plan.Declined++
@@ -334,4 +335,17 @@ func (s *recording) betOnExec(start bool) {
 	case start || s.bet(assumeFullExec, full) && full:
 		s.assumeExec(s.pin(exec).Imm)
 	}
+}
+
+// isRegular reports whether a set of lanes is the first few, or the same in each half of the wave.
+func isRegular(set uint64, lanes int) bool {
+	return set&(set+1) == 0 || set>>(lanes/2) == set&(1<<(lanes/2)-1)
+}
+
+// isChosenByScalars reports whether a set of lanes is made of constant ones, by conditions on the whole wave.
+func isChosenByScalars(set node, depth int) bool {
+	if set.Op.Bitwise() && depth > 0 {
+		return isChosenByScalars(set.Args[0], depth-1) && isChosenByScalars(set.Args[1], depth-1)
+	}
+	return set.Op == ir.Const || ir.IsBroadcast(set)
 }

@@ -182,10 +182,15 @@ func (t *translator) read(r register) node {
 	if t.effects != nil {
 		t.effects.reads = append(t.effects.reads, r)
 	}
-	if r < firstScalar {
-		return ir.Under(t.exec(), t.current(r))
+	if r >= firstScalar {
+		return t.current(r)
 	}
-	return t.current(r)
+	exec := t.exec()
+	value := ir.Under(exec, t.current(r))
+	if value.Op == ir.WaveRow && value.Idle == 0 && exec.Op == ir.Const && !exec.Full() {
+		return t.plan.InFirstLanes(value, exec.Imm)
+	}
+	return value
 }
 
 // readAll returns a vector register's value in every lane.
@@ -255,86 +260,5 @@ func (t *translator) assumeExec(lanes uint64) {
 			b.stored = value
 		}
 		b.value = value
-	}
-}
-
-// commit ends a segment: it writes the live registers that have changed, and forgets the values
-// that do not outlast a segment.
-func (t *translator) commit(live *liveSet) {
-	exec := t.exec()
-	if exec.Full() {
-		live = &liveSet{active: live.active}
-	}
-	// This may add guards, which must come before every write.
-	for _, r := range t.bound {
-		if b := &t.registers[r]; r < firstScalar && b.value != b.stored && live.has(r) {
-			if !live.inactive.has(r) {
-				b.value = ir.Under(exec, b.value)
-			}
-			if b.value = t.plan.Cheapest(b.value); b.value != b.stored && b.value.Op == ir.WaveRow {
-				b.value = t.Emit(ir.Node{Op: ir.Copy, Type: ir.V32, Args: []node{b.value}})
-			}
-		}
-	}
-	for _, r := range t.bound {
-		if live.has(r) {
-			t.store(r, live)
-		}
-	}
-	for _, r := range t.bound {
-		switch b := &t.registers[r]; {
-		case b.value == nil, b.value.Early() && b.value == b.stored:
-		case b.value == b.stored:
-			*b = binding{earlier: b.value, listed: true}
-		default:
-			*b = binding{listed: true}
-		}
-	}
-	if t.modeChanged {
-		t.Output(frame.Mode, t.Int(t.mode))
-	}
-	if t.touched != nil && t.hasIdleSlice(t.touched) {
-		t.Confine(t.touched)
-	}
-	t.modeChanged, t.touched = false, nil
-	clear(t.quotients)
-	clear(t.carries)
-	clear(t.panels)
-}
-
-func (t *translator) store(r register, live *liveSet) {
-	b := &t.registers[r]
-	if b.value == b.stored {
-		return
-	}
-	if r < firstScalar {
-		t.Emit(ir.Node{Op: ir.PutWaveRow, Imm: uint64(r.offset()), Args: []node{b.value}})
-		b.stored = b.value
-		return
-	}
-	// A pair that was one value is written as one, so that a wide read need not wait for two writes.
-	if even := r &^ 1; r < scc && live.has(even) && live.has(even+1) {
-		low, high := &t.registers[even], &t.registers[even+1]
-		if whole := t.whole(low.value, high.value); whole != nil {
-			t.Output(even.offset(), whole)
-			low.stored, high.stored = low.value, high.value
-			return
-		}
-	}
-	t.Output(r.offset(), b.value)
-	b.stored = b.value
-}
-
-// whole returns the 64-bit scalar with those halves if that takes no work, and else nil.
-func (t *translator) whole(low, high node) node {
-	switch {
-	case low == nil || high == nil:
-		return nil
-	case low.Op == ir.Const && high.Op == ir.Const:
-		return t.Join(low, high)
-	case high.Whole != nil && high.Whole.Low == low && high.Whole.High == high:
-		return high.Whole
-	default:
-		return nil
 	}
 }

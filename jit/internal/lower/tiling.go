@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -28,6 +29,7 @@ type matrixPlan struct {
 	matrixForm
 	items    [2]int                    // that a lane holds of A and of B
 	sumItems []int                     // the item of C and D that each sum is
+	idle     uint64                    // the lanes that hold no element of either, but only copies
 	depths   [2][][interp.MaxLanes]int // the k of each item and lane of A and B, where that has an element
 }
 
@@ -80,7 +82,7 @@ func (l *matrixLayout) place(operand, element int) (lane, item int) {
 
 func newMatrixPlan(form matrixForm, in *interp.Inst) *matrixPlan {
 	layout := newMatrixLayout(&form, in)
-	p := &matrixPlan{matrixForm: form, Tiling: &ir.Tiling{Lanes: form.lanes, Flushes: form.flushes}}
+	p := &matrixPlan{matrixForm: form, Tiling: &ir.Tiling{Lanes: form.lanes, Flushes: form.flushes}, idle: math.MaxUint64}
 	// Sums of the products of normal halves are never denormal.
 	p.Risky = form.flushes && form.a == isa.BF16
 	p.Arithmetic = map[isa.Type]ir.Arithmetic{isa.F64: ir.Doubles, isa.I32: ir.Pairs}[form.d]
@@ -91,6 +93,7 @@ func newMatrixPlan(form matrixForm, in *interp.Inst) *matrixPlan {
 				p.depths[operand] = append(p.depths[operand], [interp.MaxLanes]int{})
 			}
 			p.depths[operand][item][lane] = element % form.kept(operand)
+			p.idle &^= 1 << lane
 		}
 	}
 	if form.sparse {
