@@ -18,6 +18,8 @@ func (p *Planner) combine(n *ir.Node, x, y *shape) *shape {
 		return p.bitwise(n, x, y)
 	case op >= ir.MinS && op <= ir.MaxU:
 		return p.extreme(n, x, y)
+	case op == ir.MulHiS, op == ir.MulHiU:
+		return p.quotient(op, x, y)
 	case op == ir.Mul && x.span == 0:
 		x, y = y, x
 	}
@@ -34,6 +36,27 @@ func (p *Planner) combine(n *ir.Node, x, y *shape) *shape {
 	return p.newShape(p.linear(n.Op, x.base, p.b.Like(y.base, y.base.Seen)), why, func(lane int) uint64 {
 		return ir.Eval(n.Op, n.Width(), x.offsets[lane], y.base.Seen)
 	})
+}
+
+// quotient handles the upper half of a product, with which compilers divide, where all lanes get the same.
+func (p *Planner) quotient(op ir.Op, x, y *shape) *shape {
+	b, why := p.b, given(x, y)
+	if x.span == 0 {
+		x, y = y, x
+	}
+	if y.span != 0 || !p.ordered(&why, x, op == ir.MulHiS) {
+		return nil
+	}
+	first, last := b.Do(op, x.base, y.base), b.Do(op, b.DoInt(ir.Add, x.base, x.span), y.base)
+	if !why.require(b.Test(ir.Eq, first, last)) {
+		return nil
+	}
+	return uniform(first, why)
+}
+
+// isSign reports whether n is made of the signs of some scalars.
+func isSign(n *ir.Node) bool {
+	return n.Op == ir.Sar && n.Args[1].Is(31) || n.Op == ir.Xor && n.Args[0].Op == ir.Sar && n.Args[1].Op == ir.Sar
 }
 
 // linear is Do, but keeps a constant term outermost, so that accesses to neighbouring elements share
@@ -173,6 +196,10 @@ func (p *Planner) bitwise(n *ir.Node, x, y *shape) *shape {
 	why := given(x, y)
 	if x.span == 0 {
 		x, y = y, x
+	}
+	if n.Op == ir.Xor && y.span == 0 && y.base.Seen == 0 && isSign(y.base) { // as around a signed division
+		why.require(p.b.TestInt(ir.Eq, y.base, 0))
+		return &shape{base: x.base, offsets: x.offsets, span: x.span, premises: why}
 	}
 	base := p.b.Do(n.Op, x.base, y.base)
 	if c := y.base.Imm; y.span == 0 && y.base.Op == ir.Const {

@@ -20,7 +20,7 @@ func (t *pattern) load(b *ir.Builder, active *ir.Node) []*ir.Node {
 	values := make([]*ir.Node, t.dwords)
 	switch t.kind {
 	case scattered:
-		t.memory.Safe, t.memory.Records = true, loadsRecords(&t.memory, t.dwords)
+		t.memory.Records = loadsRecords(&t.memory, t.dwords)
 		return gathered(b, t.byLane(b, ir.Gather, active, nil), t.dwords)
 	case broadcast, contiguous:
 		for i := range values {

@@ -109,8 +109,8 @@ func newPattern(b *ir.Builder, o *offsets, m *ir.Memory, dwords int, load bool) 
 
 // reconsider has a load take its lanes from their addresses, where that is fewer instructions.
 func (t *pattern) reconsider(host ir.Host) {
-	const gather, transposition = 8, 4 // for each dword
-	cost := gather
+	const transposition = 4 // for each dword
+	cost := 2 * host.Width
 	switch {
 	case t.kind == windowed && slices.ContainsFunc(t.inSlice, t.straddles):
 		cost = 6*len(t.chunks) + 4
@@ -120,8 +120,6 @@ func (t *pattern) reconsider(host ir.Host) {
 		return
 	case loadsRecords(&t.memory, t.dwords):
 		t.kind, cost = parted, transposition
-	case !host.Predicates: // it has no gather
-		cost = 2 * host.Width
 	}
 	if blends := 2*len(t.addresses()) - 1; blends < cost && (t.kind != windowed || !host.FreePermutes) {
 		t.kind = blended

@@ -99,7 +99,6 @@ func (p *Planner) staysInLDS(r *Request) bool {
 func (p *Planner) gatherLDS(r *Request, m ir.Memory) *ir.Node {
 	p.Declined++
 	w := p.window(ir.LDS)
-	m.Safe = true
 	return unchecked(p.b, ir.Gather, &m, r.Active, w.start, p.b.Do(ir.MinU, r.Addr, p.b.Low(w.size)), nil)
 }
 
@@ -196,7 +195,7 @@ func (p *Planner) checked(op ir.Op, r *Request, m ir.Memory, data []*ir.Node) *i
 			offset, outside = b.Blend(beyond, b.DoInt(ir.Add, b.Low(w.size), LDSSlack/2), offset), b.AndNot(outside, beyond)
 		}
 	}
-	if m.Safe = op == ir.Gather && (m.Records || !b.Host.Predicates); m.Safe {
+	if op == ir.Gather {
 		offset = b.Blend(r.Active, offset, first)
 	}
 	if r.Inst.Mem.Space == isa.Flat {

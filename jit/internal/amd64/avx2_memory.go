@@ -90,8 +90,7 @@ func (m avx2) storeNarrowLanes(bytes int, address, packed arg) {
 	m.jump(x86.AJNE, next)
 }
 
-// gather loads lane by lane, which few processors' VPGATHERDD beats. Every gather is Safe,
-// or has all its lanes.
+// gather loads lane by lane, which few processors' VPGATHERDD beats.
 func (m avx2) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
 	if mem.Records {
 		m.gatherRecords(x86.AVINSERTI128, dsts, args)

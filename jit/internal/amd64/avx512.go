@@ -18,6 +18,13 @@ var AVX512 = &codegen.Backend{
 	Stubs:      func() ([]byte, frame.Stubs) { return newAVX512(nil, 0).stubs() },
 }
 
+// AVX512VNNI needs that extension too.
+var AVX512VNNI = func() *codegen.Backend {
+	backend := *AVX512
+	backend.Host.AddsDots = true
+	return &backend
+}()
+
 type avx512 struct{ *machine }
 
 func newAVX512(layout *frame.Layout, lanes int) avx512 {

@@ -86,6 +86,8 @@ func (m avx512) compute(n *ir.Node, dst arg, args []codegen.Operand) {
 	case ir.DotPairs, ir.DotBytes: // instructions on words and bytes cannot broadcast
 		left, right := m.register(args[0], z31), m.register(args[1], z30)
 		m.op(binaryOps[n.Op][0], dst, left, right)
+	case ir.AddPairs, ir.AddBytes:
+		m.addDots(sized(n.Op == ir.AddBytes, x86.AVPDPWSSD, x86.AVPDPBUSD), dst, args)
 	case ir.FMA:
 		m.fused(n, dst, predicate, z31, args[0], args[1], args[2])
 	case ir.FCmp:
@@ -97,6 +99,19 @@ func (m avx512) compute(n *ir.Node, dst arg, args []codegen.Operand) {
 		} else {
 			m.binary(n, dst, predicate, args[0], args[1])
 		}
+	}
+}
+
+func (m avx512) addDots(as obj.As, dst arg, args []codegen.Operand) {
+	sum := dst
+	if !m.holds(dst, args[2]) && (m.holds(dst, args[0]) || m.holds(dst, args[1])) {
+		sum = z30
+	}
+	m.load(sum, args[2])
+	left := m.register(args[0], z31)
+	m.op(as, sum, left, m.operand(args[1]))
+	if sum != dst {
+		m.op(x86.AVMOVUPS, dst, sum)
 	}
 }
 

@@ -21,7 +21,7 @@ func (m avx512) access(n *ir.Node, dsts, args []codegen.Operand) {
 	case ir.Gather:
 		m.checked(n, dsts, args, func() { m.gather(n.Memory, dsts, args) })
 	case ir.Scatter:
-		m.checked(n, nil, args, func() { m.scatter(n, args) })
+		m.checked(n, nil, args, func() { m.scatterByLane(x86.AVEXTRACTI32X4, n, args) })
 	default:
 		m.checked(n, dsts, args, func() { m.atomic(n, dsts, args) })
 	}
@@ -61,30 +61,19 @@ func (m avx512) storeSlice(mem *ir.Memory, to, mask, data codegen.Operand) {
 	m.bind(done)
 }
 
-// consumable copies a mask to the register that gathers and scatters use up.
-func (m avx512) consumable(mask codegen.Operand) arg {
-	if mask.Place == codegen.Mask {
-		m.op(x86.AKMOVW, k1, kreg(mask))
-	} else {
-		m.op(x86.AKXNORW, k1, k0, k0)
-	}
-	return k1
-}
-
+// gather loads lane by lane, which takes a third of the time of VPGATHERDD on AMD's processors.
 func (m avx512) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
 	if mem.Records {
 		m.gatherRecords(x86.AVINSERTI32X4, dsts, args)
 		return
 	}
-	offsets := m.register(args[ir.ArgOffset], z30)
-	base := m.pointer(args[ir.ArgBase].Pointer)
+	offsets, base := m.laneOffsets(args), m.pointer(args[ir.ArgBase].Pointer)
 	for i, to := range dsts {
 		if to.Place == codegen.Absent {
 			continue
 		}
 		dst := zmm(to.Reg)
-		m.op(x86.AVPXORD, dst, dst, dst) // a gather merges, so it would wait for the old value
-		m.op(x86.AVPGATHERDD, dst, m.consumable(args[ir.ArgMask]), at(base, int32(i*mem.Stride)).indexed(offsets, 1))
+		m.gatherDwords(dst, at(base, int32(i*mem.Stride)), offsets)
 		switch unused := int64(32 - 8*mem.Bytes); {
 		case unused == 0:
 		case mem.Signed:
@@ -96,12 +85,20 @@ func (m avx512) gather(mem *ir.Memory, dsts, args []codegen.Operand) {
 	}
 }
 
-func (m avx512) scatter(n *ir.Node, args []codegen.Operand) {
-	if n.Memory.Bytes < 4 || n.Memory.Sparse || len(args) > ir.ArgData+1 {
-		m.scatterByLane(x86.AVEXTRACTI32X4, n, args)
-		return
+func (m avx512) gatherDwords(dst, start, offsets arg) {
+	for lane := range int32(m.width) {
+		quad := m.floats[0]
+		if lane < 4 {
+			quad = firstQuad(dst)
+		}
+		m.op(x86.AMOVLQSX, rdx, offsets.plus(4*lane))
+		if address := start.indexed(rdx, 1); lane%4 == 0 {
+			m.op(x86.AVMOVD, quad, address)
+		} else {
+			m.op(x86.AVPINSRD, quad, quad, address, imm(int64(lane%4)))
+		}
+		if lane > 4 && lane%4 == 3 {
+			m.op(x86.AVINSERTI32X4, dst, dst, quad, imm(int64(lane/4)))
+		}
 	}
-	offsets, value := m.register(args[ir.ArgOffset], z30), m.register(args[ir.ArgData], z31)
-	base := m.pointer(args[ir.ArgBase].Pointer)
-	m.op(x86.AVPSCATTERDD, at(base, 0).indexed(offsets, 1), m.consumable(args[ir.ArgMask]), value)
 }

@@ -206,7 +206,7 @@ func (a *allocator) vector(n *ir.Node) {
 		if i == pointer {
 			args[i] = a.guest(n)
 		} else {
-			args[i] = a.fetch(arg, n.Op == ir.Gather || n.Op == ir.Scatter || n.Op == ir.Atomic)
+			args[i] = a.fetch(arg, n)
 		}
 	}
 	results, dsts := a.destinations(n, args)
@@ -241,7 +241,7 @@ func (a *allocator) destinations(n *ir.Node, args []Operand) (results []*ir.Node
 	case n.Merges:
 		last := len(args) - 1
 		return []*ir.Node{n}, []Operand{a.dying(a.vectors, n.Args[last:], args[last:])}
-	case n.Op == ir.FMA:
+	case n.Op == ir.FMA, n.Op == ir.AddPairs, n.Op == ir.AddBytes:
 		// Hosts accumulate in place, so the addend's register is the best to reuse.
 		nodes, operands := []*ir.Node{n.Args[2], n.Args[0], n.Args[1]}, []Operand{args[2], args[0], args[1]}
 		return []*ir.Node{n}, []Operand{a.dying(a.vectors, nodes, operands)}
@@ -251,9 +251,12 @@ func (a *allocator) destinations(n *ir.Node, args []Operand) (results []*ir.Node
 }
 
 // fetch returns an argument of a vector node. It brings the value into a register if it is a mask,
-// or if it is wanted again sooner than what it would evict and the node is not short of registers.
-func (a *allocator) fetch(n *ir.Node, crowded bool) Operand {
+// or if that is worth a register.
+func (a *allocator) fetch(n, user *ir.Node) Operand {
 	f, v := a.fileOf(n), &a.vectors.values[n.ID]
+	if n.Op == ir.Const && (!a.backend.FreeBroadcast || wantsImmediates(user)) {
+		return a.find(n)
+	}
 	if v.reg.Place != Absent {
 		return v.reg
 	}
@@ -265,15 +268,8 @@ func (a *allocator) fetch(n *ir.Node, crowded bool) Operand {
 	case n.Op == ir.FrameRow:
 		v.home = Operand{Place: FrameRow, Offset: int32(n.Imm)}
 	}
-	if n.Type != ir.Mask {
-		again := slices.IndexFunc(v.uses, func(use int32) bool { return use > v.uses[0] })
-		// Constants stay as they are, for back ends to recognise.
-		if again < 0 || crowded || n.Op == ir.Const || n.Scalar() && a.backend.FreeBroadcast {
-			return v.home
-		}
-		if _, nextUse := f.victim(); nextUse >= 0 && nextUse < v.uses[again] {
-			return v.home
-		}
+	if n.Type != ir.Mask && !a.worthRegister(n, user) {
+		return v.home
 	}
 	reg := f.take()
 	f.assign(n, reg)
@@ -283,6 +279,25 @@ func (a *allocator) fetch(n *ir.Node, crowded bool) Operand {
 		a.machine.Move(reg, v.home)
 	}
 	return reg
+}
+
+// wantsImmediates reports whether back ends treat n's constant arguments specially.
+func wantsImmediates(n *ir.Node) bool { return n.Memory != nil || n.Op >= ir.Shl && n.Op <= ir.Rotr }
+
+// worthRegister reports whether a value is wanted again sooner than what it would evict, by a node that is not
+// short of registers. A broadcast that costs only a load must have several uses in sight.
+func (a *allocator) worthRegister(n, user *ir.Node) bool {
+	const several, inSight = 3, 16
+	uses := a.vectors.values[n.ID].uses
+	again := slices.IndexFunc(uses, func(use int32) bool { return use > uses[0] })
+	if again < 0 || pointerArg(user) == ir.ArgBase {
+		return false
+	}
+	_, nextUse := a.vectors.victim()
+	if n.Scalar() && a.backend.FreeBroadcast {
+		return nextUse < 0 && len(uses) >= several && uses[several-1]-uses[0] <= inSight
+	}
+	return nextUse < 0 || nextUse >= uses[again]
 }
 
 // splat returns a scalar as a pass sees it.

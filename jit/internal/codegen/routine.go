@@ -204,7 +204,7 @@ func (r *routine) step(block []sumVector, step int) {
 		case r.Sparse != 0:
 			r.readPointer(routineMoved, routineLeft, left.offset+r.Sparse, routineRight)
 			fallthrough
-		case shared || !left.broadcast || !r.backend.FreeBroadcast || r.Arithmetic == ir.Pairs:
+		case shared || !left.broadcast || !r.backend.FreeBroadcast || r.Arithmetic == ir.Pairs && !r.backend.Host.AddsDots:
 			r.leftHolds = r.fetch(x, routineLeft, left)
 		default:
 			x = r.inPanel(routineLeft, left)
@@ -220,12 +220,19 @@ func (r *routine) step(block []sumVector, step int) {
 		if x.Place != Vector {
 			x, y = y, x
 		}
-		if sum := vectorRegister(i); r.Arithmetic == ir.Pairs {
-			r.do(ir.DotPairs, r.temporary, x, y)
-			r.do(ir.Add, sum, sum, r.temporary)
-		} else {
-			r.Vector(&ir.Node{Op: ir.FMA, Type: ir.V32, Double: r.Arithmetic == ir.Doubles}, []Operand{sum}, []Operand{x, y, sum})
-		}
+		r.multiplyAdd(vectorRegister(i), x, y)
+	}
+}
+
+func (r *routine) multiplyAdd(sum, x, y Operand) {
+	switch {
+	case r.Arithmetic != ir.Pairs:
+		r.Vector(&ir.Node{Op: ir.FMA, Type: ir.V32, Double: r.Arithmetic == ir.Doubles}, []Operand{sum}, []Operand{x, y, sum})
+	case r.backend.Host.AddsDots:
+		r.do(ir.AddPairs, sum, x, y, sum)
+	default:
+		r.do(ir.DotPairs, r.temporary, x, y)
+		r.do(ir.Add, sum, sum, r.temporary)
 	}
 }
 

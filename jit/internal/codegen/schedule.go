@@ -40,6 +40,7 @@ type scheduler struct {
 
 	// The state of one segment.
 	early, exits []*ir.Node
+	prefetches   []*ir.Node
 	late         [][]*ir.Node // the scalars before each pass, and after the last
 	passes       [][]*ir.Node
 	lastReader   map[uint64]*ir.Node // of each row of the wave
@@ -82,7 +83,9 @@ func (s *scheduler) schedule(segment *ir.Segment) {
 		s.place(n)
 	}
 	s.locateBlocks()
+	s.repeatLoads()
 	s.carryAcrossPasses()
+	s.placePrefetches()
 
 	lanes := s.lanesToSkipBy(segment)
 	s.steps = append(s.steps, step{fail: &segment.Fail})
@@ -139,6 +142,8 @@ func (s *scheduler) place(n *ir.Node) {
 	switch {
 	case n.Op == ir.Branch || n.Op == ir.Leave:
 		s.exits = append(s.exits, n)
+	case n.Op == ir.Prefetch:
+		s.prefetches = append(s.prefetches, n)
 	case n.Op == ir.Ballot:
 		s.follow(n.Args[0], n)
 		s.nodes[n.ID].pass++
@@ -219,39 +224,25 @@ func (s *scheduler) placeCommit(n *ir.Node) {
 	}
 }
 
-// carryAcrossPasses sends the vectors that later passes use through the frame, and the masks
-// through scalars.
-func (s *scheduler) carryAcrossPasses() {
-	expiring := make([][]int32, len(s.passes))
-	for pass, nodes := range s.passes {
-		for _, n := range s.withFollowers(nil, nodes) {
-			for i, arg := range n.Args {
-				if computed(arg) && s.nodes[arg.ID].pass < pass {
-					n.Args[i] = s.nodes[arg.ID].carried
-				}
-			}
-			last := s.nodes[n.ID].lastPass
-			if last <= pass || !computed(n) {
-				continue
-			}
-			var put, carried *ir.Node
-			if n.Type == ir.Mask {
-				put = s.newNode(ir.Node{Op: ir.Ballot, Type: ir.S64, Args: []*ir.Node{n}})
-				if s.trace.Lanes == 32 {
-					put.Type = ir.S32
-				}
-				carried = s.newNode(ir.Node{Op: ir.ToMask, Type: ir.Mask, Args: []*ir.Node{put}})
-			} else {
-				row := s.rows.take()
-				expiring[last] = append(expiring[last], row)
-				put = s.newNode(ir.Node{Op: ir.PutFrameRow, Imm: uint64(row), Args: []*ir.Node{n}})
-				carried = s.newNode(ir.Node{Op: ir.FrameRow, Type: ir.V32, Imm: uint64(row)})
-			}
-			s.nodes[n.ID].carried = carried
-			s.nodes[n.ID].followers = append(s.nodes[n.ID].followers, put)
-		}
-		for _, row := range expiring[pass] {
-			s.rows.give(row)
+// placePrefetches puts them after the loads, which would wait behind them. Products hide them best, so each
+// gets a share.
+func (s *scheduler) placePrefetches() {
+	products := 0
+	for n := range s.blocks {
+		if s.calls[n] != nil {
+			products++
 		}
 	}
+	for pass, nodes := range s.late {
+		s.late[pass] = nil
+		for _, n := range nodes {
+			if n.Op == ir.Product {
+				share := len(s.prefetches) / products
+				s.late[pass], s.prefetches = append(s.late[pass], s.prefetches[:share]...), s.prefetches[share:]
+				products--
+			}
+			s.late[pass] = append(s.late[pass], n)
+		}
+	}
+	s.late[len(s.passes)], s.prefetches = append(s.late[len(s.passes)], s.prefetches...), nil
 }

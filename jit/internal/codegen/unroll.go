@@ -1,6 +1,10 @@
 package codegen
 
-import "github.com/wavejit/wavejit/jit/internal/ir"
+import (
+	"slices"
+
+	"github.com/wavejit/wavejit/jit/internal/ir"
+)
 
 const (
 	// A pass is written out for every slice if that takes no more nodes than this.
@@ -19,19 +23,20 @@ func (s *scheduler) unroll(st step) step {
 	if !s.backend.Unrolls {
 		return st
 	}
-	slices := s.trace.Lanes / s.backend.Host.Width
-	if slices*len(st.pass) <= unrolledNodes && slices*s.size <= unrolledSegment && !s.trace.General {
-		st.stride = slices
+	count := s.trace.Lanes / s.backend.Host.Width
+	if count*len(st.pass) <= unrolledNodes && count*s.size <= unrolledSegment && !s.trace.General {
+		st.stride = count
 	}
-	if len(st.pass) >= interleavedNodes && waitsOnItself(st.pass) {
+	shared := alikeInSlices(st.pass, s.backend.Host.Width)
+	if !needsSliceOrder(st.pass) && (len(st.pass) >= interleavedNodes && waitsOnItself(st.pass) || sharesMuch(st.pass, shared)) {
 		vectors, masks := s.pressure(st.pass)
-		for next := 2; next <= min(slices, maxWays) && s.fits(next*vectors, next*masks) && (next <= st.stride || steady(st.pass, next)); next *= 2 {
+		for next := 2; next <= min(count, maxWays) && s.fits(next*vectors, next*masks) && (next <= st.stride || steady(st.pass, next)); next *= 2 {
 			if st.lanes != nil && (st.lanes.Op == ir.Const || len(st.pass) < 2*next*interleavedNodes) {
 				break // more is saved by skipping single slices
 			}
 			st.ways = next
 		}
-		st.stride, st.pass = max(st.stride, st.ways), s.interleave(st.pass, st.ways)
+		st.stride, st.pass = max(st.stride, st.ways), s.interleave(st.pass, st.ways, shared)
 	}
 	return st
 }
@@ -50,10 +55,23 @@ func latency(n *ir.Node) int {
 	}
 }
 
-// waitsOnItself reports whether a pass's longest chain of results leaves the host idle, and whether
-// its slices may run at once, which stores that overlap each other forbid.
+// needsSliceOrder reports whether an instruction of the pass has several stores, which may overlap each other.
+func needsSliceOrder(pass []*ir.Node) bool {
+	var last *ir.Memory
+	for _, n := range pass {
+		if n.Op == ir.Store {
+			if n.Memory == last {
+				return true
+			}
+			last = n.Memory
+		}
+	}
+	return false
+}
+
+// waitsOnItself reports whether a pass's longest chain of results leaves the host idle.
 func waitsOnItself(pass []*ir.Node) bool {
-	done, longest, stores := make(map[*ir.Node]int, len(pass)), 0, 0
+	done, longest := make(map[*ir.Node]int, len(pass)), 0
 	for _, n := range pass {
 		start := 0
 		for _, arg := range n.Args {
@@ -61,12 +79,32 @@ func waitsOnItself(pass []*ir.Node) bool {
 		}
 		done[n] = start + latency(n)
 		longest = max(longest, done[n])
-		if n.Op == ir.Store || n.Op == ir.Scatter || n.Op == ir.Atomic {
-			stores++
+	}
+	return 10*longest >= 7*len(pass)
+}
+
+// alikeInSlices returns the nodes of a pass that have the same value in every slice.
+func alikeInSlices(pass []*ir.Node, width int) map[*ir.Node]bool {
+	alike := map[*ir.Node]bool{}
+	differs := func(n *ir.Node) bool {
+		if n.Op == ir.FrameRow && n.Row != nil && slices.Equal(n.Row[width:], n.Row[:len(n.Row)-width]) {
+			alike[n] = true
+		}
+		return !n.Scalar() && !alike[n]
+	}
+	for _, n := range pass {
+		switch {
+		case n.Op == ir.Load && !n.Memory.Coherent && slices.Max(n.Memory.Slices) == slices.Min(n.Memory.Slices):
+			alike[n] = true
+		case n.Memory == nil && (n.Type == ir.V32 || n.Type == ir.Mask) && !slices.ContainsFunc(n.Args, differs):
+			alike[n] = true
 		}
 	}
-	return stores <= 1 && 10*longest >= 7*len(pass)
+	return alike
 }
+
+// sharesMuch reports whether slices that run at once would save a fair part of their work.
+func sharesMuch(pass []*ir.Node, alike map[*ir.Node]bool) bool { return 6*len(alike) >= len(pass) }
 
 // pressure returns the most vectors and masks that a pass has computed and still needs.
 func (s *scheduler) pressure(pass []*ir.Node) (vectors, masks int) {
@@ -118,13 +156,21 @@ func steady(pass []*ir.Node, stride int) bool {
 	return true
 }
 
-// interleave follows each node with its copies for the next slices.
-func (s *scheduler) interleave(pass []*ir.Node, ways int) []*ir.Node {
+// interleave follows each node with its copies for the next slices. A shared node has placeholders instead.
+func (s *scheduler) interleave(pass []*ir.Node, ways int, shared map[*ir.Node]bool) []*ir.Node {
 	out := make([]*ir.Node, len(pass)*ways)
 	for way := range ways {
 		copies := map[*ir.Node]*ir.Node{}
+		for n := range shared {
+			copies[n] = n
+		}
 		for i, n := range pass {
-			if out[i*ways+way] = n; way > 0 {
+			switch {
+			case way == 0:
+				out[i*ways] = n
+			case shared[n]:
+				out[i*ways+way] = s.newNode(ir.Node{Op: ir.Copy, Type: ir.V32})
+			default:
 				out[i*ways+way] = s.copyOf(n, copies)
 			}
 		}

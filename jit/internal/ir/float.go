@@ -5,6 +5,9 @@ import "github.com/wavejit/wavejit/isa"
 // Float returns a floating-point operation, in double precision if its arguments have 64 bits.
 // Only the lanes in the set active matter.
 func (b *Builder) Float(op Op, imm uint64, active *Node, args ...*Node) *Node {
+	if folded := b.foldFloat(op, imm, args); folded != nil {
+		return folded
+	}
 	args = append([]*Node(nil), args...)
 	switch op {
 	case FAdd:
@@ -64,10 +67,10 @@ func (b *Builder) double(op Op, imm uint64, args []*Node) (first, second *Node) 
 
 // FCompare returns the lanes in which one of the relations in c holds between two floats.
 func (b *Builder) FCompare(c isa.Cond, x, y *Node) *Node {
-	switch {
-	case c == 0:
+	switch known := foldRelation(x, y); {
+	case c == 0, known&^c != 0:
 		return b.LaneBits(0)
-	case c == isa.Less|isa.Equal|isa.Greater|isa.Unordered:
+	case c == isa.Less|isa.Equal|isa.Greater|isa.Unordered, known != 0:
 		return b.AllLanes()
 	case x.Wide():
 		low, _ := b.Unzip(b.double(FCmp, uint64(c), []*Node{x, y}))
@@ -79,6 +82,9 @@ func (b *Builder) FCompare(c isa.Cond, x, y *Node) *Node {
 
 // Convert returns one of the conversions from I32ToF32 to F64ToF32.
 func (b *Builder) Convert(op Op, x *Node) *Node {
+	if folded := b.foldConversion(op, x); folded != nil {
+		return folded
+	}
 	half := b.Host.Width / 2
 	convert := func(x *Node) *Node { return b.pure(Node{Op: op, Type: V32, Args: []*Node{x}}) }
 	switch op {

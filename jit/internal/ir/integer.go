@@ -88,6 +88,11 @@ func (b *Builder) simplifyConstant(op Op, x *Node, c uint64) *Node {
 		return b.DoInt(Shr, x, c)
 	case (op == Add || op.Bitwise()) && x.Op == op && x.Args[1].Op == Const:
 		return b.DoInt(op, x.Args[0], Eval(op, x.Width(), x.Args[1].Imm, c))
+	case op == And && x.Scalar() && x.Op == Add && x.Args[1].Op == Const && x.Args[1].Imm&^c == 0 && (c-1|c) == x.Ones():
+		// Aligning an address leaves its constant term outermost.
+		return b.Do(Add, b.DoInt(And, x.Args[0], c), x.Args[1])
+	case op.Bitwise() && PicksConstants(x):
+		return b.Pick(x.Args[0], b.DoInt(op, x.Args[1], c), b.DoInt(op, x.Args[2], c))
 	case op == Shr && c == 32 && x.Op == Join:
 		return b.ZeroExt(x.Args[1])
 	case (op == Shr || op == Sar) && c > 0 && c <= 32 && x.Op == Join && x.Args[0].Is(0):
@@ -98,6 +103,11 @@ func (b *Builder) simplifyConstant(op Op, x *Node, c uint64) *Node {
 	default:
 		return nil
 	}
+}
+
+// PicksConstants reports whether n is a scalar that is one of two constants.
+func PicksConstants(n *Node) bool {
+	return n.Op == Select && n.Scalar() && n.Args[1].Op == Const && n.Args[2].Op == Const
 }
 
 // Within reports whether every bit of x is known to be set in y too.
@@ -134,8 +144,15 @@ func (b *Builder) Test(c Cond, x, y *Node) *Node {
 		return x
 	case y.Is(0) && x.Op == Cmp && c == Eq:
 		return b.Test(x.Cond.Not(), x.Args[0], x.Args[1])
-	case y.Is(0) && c <= Ne && IsBroadcast(x):
-		return b.Test(c, x.Args[0], b.Like(x.Args[0], 0))
+	case y.Op == Const && PicksConstants(x):
+		switch yes, no := b.Test(c, x.Args[1], y), b.Test(c, x.Args[2], y); {
+		case yes == no:
+			return yes
+		case yes.Is(0):
+			return b.TestInt(Eq, x.Args[0], 0)
+		default:
+			return b.TestInt(Ne, x.Args[0], 0)
+		}
 	}
 	return b.pure(Node{Op: Cmp, Type: S32, Cond: c, Args: []*Node{x, y}, Seen: uint64(seen), Zeros: ^uint64(1)})
 }
@@ -150,6 +167,9 @@ func (b *Builder) Pick(cond, x, y *Node) *Node {
 		return x
 	case cond.Op == Const:
 		return y
+	}
+	if x.Is(0) && y.Full() { // which is how Broadcast has it
+		return b.Pick(b.TestInt(Eq, cond, 0), y, x)
 	}
 	seen := y.Seen
 	if cond.Seen != 0 {

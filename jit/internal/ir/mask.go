@@ -16,10 +16,7 @@ func (n *Node) Full() bool { return n.Is(n.Ones()) }
 // Broadcast returns every lane if the scalar cond is not zero, and else none.
 func (b *Builder) Broadcast(cond *Node) *Node { return b.Pick(cond, b.AllLanes(), b.LaneBits(0)) }
 
-// IsBroadcast reports whether a set of lanes is one that Broadcast returned.
-func IsBroadcast(n *Node) bool {
-	return n.Op == Select && n.Scalar() && n.Args[1].Full() && n.Args[2].Is(0)
-}
+func isBroadcast(n *Node) bool { return PicksConstants(n) && n.Args[1].Full() && n.Args[2].Is(0) }
 
 // Compare returns the lanes in which the relation holds between two integers.
 func (b *Builder) Compare(c Cond, x, y *Node) *Node {
@@ -105,7 +102,7 @@ func (b *Builder) Blend(bits, x, y *Node) *Node {
 		return x
 	case bits.Is(0):
 		return y
-	case IsBroadcast(bits) && x.Scalar() && y.Scalar():
+	case isBroadcast(bits) && x.Scalar() && y.Scalar():
 		return b.Pick(bits.Args[0], x, y)
 	case bits.Op == Xor && bits.Args[1].Full() && bits.Late:
 		return b.Blend(bits.Args[0], y, x)

@@ -108,7 +108,6 @@ type Memory struct {
 
 	Stride  int     // Gather and Scatter: the distance between a lane's dwords
 	Records bool    // a Gather's results or a Scatter's data are those of Builder.Records, and each lane's move as one
-	Safe    bool    // a Gather may read its inactive lanes' addresses too, as one of Records does
 	Sparse  bool    // a Scatter with few active lanes
 	Results []*Node // of a Gather or an Atomic
 	Atomic  isa.AtomicOp
@@ -187,6 +186,7 @@ type Host struct {
 	FloatAtomics bool // an Atomic can add singles and doubles
 	Clz          bool // it has that operation on vectors
 	DotBytes     bool // it has that operation
+	AddsDots     bool // it has AddPairs and AddBytes
 	SplitsHalves bool // it has SplitHalves, and widening both halves of a lane costs less after that
 	FreePermutes bool // any Permute is one instruction
 

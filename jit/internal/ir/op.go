@@ -72,6 +72,8 @@ const (
 	SarHalves   // shifts both 16-bit halves right by Imm, with their signs
 	DotPairs    // the sum of the products of the signed halves
 	DotBytes    // in each half, that of Args[0]'s bytes, all below 128, and Args[1]'s signed ones; for hosts with Host.DotBytes
+	AddPairs    // Args[2] plus their DotPairs; for hosts with Host.AddsDots, as is the next
+	AddBytes    // Args[2] plus the products of Args[0]'s unsigned bytes and Args[1]'s signed ones
 
 	// Floating-point operations, on pairs of lanes if Double is set. Those from FAdd to FSqrt may
 	// have a mask as an extra argument, outside which the result does not matter.
@@ -120,6 +122,7 @@ const (
 
 // The arguments of Gather, Scatter and Atomic. In a slice with no doubtful lane, an active lane
 // accesses base + its signed offset. Any other slice is left to the engine, with the guest addresses.
+// A Gather may read at the offsets of the slice's inactive lanes too.
 const (
 	ArgMask = iota
 	ArgDoubtful

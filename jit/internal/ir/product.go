@@ -103,20 +103,37 @@ func (b *Builder) Halves(x *Node, offset, size uint64, signed bool) *Node {
 	return b.pure(Node{Op: SarHalves, Type: V32, Imm: 16 - size, Args: []*Node{b.DoInt(Shl, x, 16-offset-size)}})
 }
 
-// Dot returns the sum of the products of the elements in each lane of x and y. They have 4 or 8 bits.
-func (b *Builder) Dot(size uint64, x *Node, xSigned bool, y *Node, ySigned bool) *Node {
-	const byteSigns = 0x80808080
-	small := func(n *Node) bool { return n.Zeros&byteSigns == byteSigns }
-	multiply := func(op Op, x, y *Node) *Node { return b.pure(Node{Op: op, Type: V32, Args: []*Node{x, y}}) }
-	switch {
-	case size == 8 && b.Host.DotBytes && small(x) && (ySigned || small(y)):
-		return multiply(DotPairs, multiply(DotBytes, x, y), b.Int(0x00010001))
-	case size == 8 && b.Host.DotBytes && small(y) && xSigned:
-		return b.Dot(size, y, ySigned, x, xSigned)
+const byteSigns = 0x80808080
+
+func hasNoByteSigns(n *Node) bool { return n.Zeros&byteSigns == byteSigns }
+
+// Dot adds to sum the products of the elements in each lane of x and y. They have 4 or 8 bits.
+func (b *Builder) Dot(size uint64, x *Node, xSigned bool, y *Node, ySigned bool, sum *Node) *Node {
+	vector := func(op Op, args ...*Node) *Node { return b.pure(Node{Op: op, Type: V32, Args: args}) }
+	addPairs := func(x, y, sum *Node) *Node {
+		if b.Host.AddsDots {
+			return vector(AddPairs, x, y, sum)
+		}
+		return b.Do(Add, sum, vector(DotPairs, x, y))
 	}
-	sum := b.Int(0)
+	// Hosts multiply unsigned bytes by signed ones. Those below 128 are both.
+	fits := func(unsigned *Node, isSigned bool, signed *Node, hasSigns bool) bool {
+		left := hasNoByteSigns(unsigned) || !isSigned && b.Host.AddsDots
+		return size == 8 && b.Host.DotBytes && left && (hasSigns || hasNoByteSigns(signed))
+	}
+	if fits(y, ySigned, x, xSigned) {
+		x, xSigned, y, ySigned = y, ySigned, x, xSigned
+	}
+	switch fit := fits(x, xSigned, y, ySigned); {
+	case fit && b.Host.AddsDots:
+		return vector(AddBytes, x, y, sum)
+	case fit:
+		return addPairs(vector(DotBytes, x, y), b.Int(0x00010001), sum)
+	case size == 8 && b.Host.AddsDots && xSigned && ySigned: // with 128 added to each of x's, and taken away again
+		return b.Do(Sub, vector(AddBytes, b.DoInt(Xor, x, byteSigns), y, sum), vector(AddBytes, b.Int(byteSigns), y, b.Int(0)))
+	}
 	for offset := uint64(0); offset < 16; offset += size {
-		sum = b.Do(Add, sum, multiply(DotPairs, b.Halves(x, offset, size, xSigned), b.Halves(y, offset, size, ySigned)))
+		sum = addPairs(b.Halves(x, offset, size, xSigned), b.Halves(y, offset, size, ySigned), sum)
 	}
 	return sum
 }

@@ -23,7 +23,7 @@ var signatures = map[Op]string{
 
 	WaveRow: "v:", FrameRow: "v:", Copy: "v:x", Test: "k:xx k:xxk", Ternary: "v:xxx", Permute: "v:xx",
 	ToMask: "k:i", MaskAnd: "k:kk", MaskOr: "k:kk", MaskXor: "k:kk", MaskNot: "k:k",
-	SplitHalves: "v:x", SarHalves: "v:x", DotPairs: "v:xx", DotBytes: "v:xx",
+	SplitHalves: "v:x", SarHalves: "v:x", DotPairs: "v:xx", DotBytes: "v:xx", AddPairs: "v:xxx", AddBytes: "v:xxx",
 
 	FAdd: binaryFloat, FSub: binaryFloat, FMul: binaryFloat, FDiv: binaryFloat, FMA: "v:www v:xxxk",
 	FSqrt: "v:w v:xk", FMin: "v:ww", FMax: "v:ww", FRound: "v:w", FCmp: "k:xx k:xxk v:ww",

@@ -118,6 +118,8 @@ func (h *Host) has(n *Node) bool {
 		return h.MinNum
 	case n.Op == FScale || n.Op == FExponent || n.Op == FMantissa:
 		return h.Exponents
+	case n.Op == AddPairs || n.Op == AddBytes:
+		return h.AddsDots
 	case n.Op == DotBytes:
 		return h.DotBytes
 	case n.Op == Clz && !n.Args[0].Scalar():

@@ -8,6 +8,9 @@ func (b *Builder) Join(low, high *Node) *Node {
 	if low.Op == Trunc && low.Args[0].High == high { // a constant half names no whole
 		return low.Args[0]
 	}
+	if w := high.Whole; w != nil && w.High == high && isLowProduct(low, w) {
+		return w
+	}
 	n := Node{
 		Op: Join, Type: V64, Args: []*Node{low, high}, Low: low, High: high,
 		Zeros: low.Zeros&0xffffffff | high.Zeros<<32, Seen: low.Seen | high.Seen<<32,
@@ -28,6 +31,18 @@ func (b *Builder) Join(low, high *Node) *Node {
 	}
 	high.Whole = b.Emit(n)
 	return high.Whole
+}
+
+// isLowProduct reports whether low multiplies the same two scalars as whole does once they are extended.
+func isLowProduct(low, whole *Node) bool {
+	if low.Op != Mul || whole.Op != Mul || !low.Scalar() || !whole.Scalar() {
+		return false
+	}
+	isHalf := func(i, j int) bool {
+		half, factor := low.Args[i], whole.Args[j]
+		return factor.Low == half || factor.Op == Const && half.Is(factor.Imm&0xffffffff)
+	}
+	return isHalf(0, 0) && isHalf(1, 1) || isHalf(0, 1) && isHalf(1, 0)
 }
 
 // adjacent reports whether one wide read can replace two narrow ones. Reads of an earlier segment

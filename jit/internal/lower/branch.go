@@ -75,8 +75,11 @@ func (s *recording) branch(p *point, cond node) *point {
 	if taken {
 		expected, other = other, expected
 	}
-	// A loop's branch goes both ways, and a guard would waste the work before it.
-	if cond.Op == ir.Const || cond.Early() && targetPC(in) > in.PC && s.bet(assumeBranch, taken) {
+	if cond.Early() && s.mayRepeat(other) { // a later wave may show more iterations
+		s.result.Declined = append(s.result.Declined, s.result.Length)
+	}
+	// A loop's last branch goes both ways, and a guard would waste the work before it.
+	if cond.Op == ir.Const || cond.Early() && (s.mayRepeat(expected) || targetPC(in) > in.PC && s.bet(assumeBranch, taken)) {
 		s.Guard(s.zeroIf(!taken, cond))
 		return s.goOn(expected)
 	}

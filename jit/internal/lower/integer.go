@@ -266,13 +266,14 @@ func dotOfHalves(signed bool) meaning {
 func dot(size uint64, signed bool) meaning {
 	return meaning{clamps: true, compute: func(o *operation, a, b, c node) node {
 		hasSigns := func(i int) bool { return signed || o.inst.Src[i].Type == isa.I8 || o.inst.Src[i].Type == isa.I4 }
-		switch sum := o.Dot(size, a, hasSigns(0), b, hasSigns(1)); {
+		addTo := func(sum node) node { return o.Dot(size, a, hasSigns(0), b, hasSigns(1), sum) }
+		switch {
 		case !o.inst.Clamp || c.Is(0):
-			return o.Do(ir.Add, sum, c)
+			return addTo(c)
 		case o.inst.Op == isa.VDot4U32U8 || o.inst.Op == isa.VDot8U32U4:
-			return o.Do(ir.Add, c, o.Do(ir.MinU, sum, o.Not(c)))
+			return o.Do(ir.Add, c, o.Do(ir.MinU, addTo(o.Int(0)), o.Not(c)))
 		default:
-			return o.saturatedSum(ir.Add, c, sum)
+			return o.saturatedSum(ir.Add, c, addTo(o.Int(0)))
 		}
 	}}
 }

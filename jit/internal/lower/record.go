@@ -59,16 +59,6 @@ type Counter struct {
 	Interpreted bool
 }
 
-// What traces assume, beyond what package access does.
-const (
-	assumeBranch = 1<<32 + iota
-	assumeFullExec
-	assumePartialExec
-	assumeTarget
-	assumeOperand
-	assumeImage
-)
-
 // recording is the state of one Record.
 type recording struct {
 	*translator
@@ -86,6 +76,9 @@ type recording struct {
 	stored    bool            // it has written global memory
 	ordered   bool            // the trace has fenced, and not waited for its counters since
 	looped    bool            // the trace has gone backward
+
+	start   uint64 // its first PC
+	repeats int    // how often it has come back there
 }
 
 // Record returns the trace that w would run, or nil if it cannot start with w's next instruction.
@@ -93,7 +86,7 @@ type recording struct {
 func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 	program := r.Graph.program
 	b := ir.NewBuilder(r.Host, program.Lanes, r.Layout)
-	s := &recording{translator: newTranslator(b, program.Target, w, options.History), Recorder: r, Options: options}
+	s := &recording{translator: newTranslator(b, program.Target, w, options.History), Recorder: r, Options: options, start: w.PC}
 	s.plan.Checked = program.Checked
 	p := r.Graph.at(w.PC)
 	if !s.accepts(p) {
@@ -163,6 +156,7 @@ func (s *recording) step(p *point) *point {
 	if in.Op.Flow() != isa.FlowNone {
 		return s.follow(p)
 	}
+	s.pinDivisor(p)
 	firstCall := len(s.Layout.Contents().Calls)
 	if s.payloads != nil {
 		s.translateSaving(in)
@@ -253,6 +247,9 @@ func (s *recording) count(p *point) {
 
 // goOn returns the point at pc if the trace should take it in, and else ends the trace there.
 func (s *recording) goOn(pc uint64) *point {
+	if s.mayRepeat(pc) {
+		return s.repeat()
+	}
 	p := s.Graph.at(pc)
 	if s.continuesAt(p) {
 		return p
@@ -301,51 +298,3 @@ func (s *recording) jump(pc uint64) ir.Exit {
 }
 
 func (s *recording) leave(exit ir.Exit) { s.Emit(ir.Node{Op: ir.Leave, Exit: &exit}) }
-
-// bet reports whether to assume an outcome that can go two ways.
-func (s *recording) bet(what uint64, outcome bool) bool {
-	a, value := access.Assumption{PC: s.PC, What: what}, uint64(0)
-	if outcome {
-		value = 1
-	}
-	if s.plan.Assume(a, value, 2) && (s.Bold || s.plan.Values(a) == 1) {
-		return true
-	}
-	s.plan.Declined++
-	return false
-}
-
-// betOnExec assumes that EXEC is full if it was, or that it is what it was if indices and not data seem to
-// have chosen its lanes. At the start of a trace it otherwise assumes that it is not full, so that full
-// waves get a version of their own.
-func (s *recording) betOnExec(start bool) {
-	exec := s.exec()
-	if exec.Op == ir.Const || exec.Late || s.History == nil {
-		return
-	}
-	const partialValues = 4
-	full := exec.Seen == exec.Ones()
-	regular := !full && (start || s.Bold) && (isRegular(exec.Seen, s.Lanes) || isChosenByScalars(exec, 4))
-	switch {
-	case regular && s.plan.Assume(access.Assumption{PC: s.PC, What: assumePartialExec}, exec.Seen, partialValues):
-		s.assumeExec(s.pin(exec).Imm)
-	case start && !full:
-		s.plan.Declined++
-		s.Guard(s.TestInt(ir.Ne, exec, exec.Ones()))
-	case start || s.bet(assumeFullExec, full) && full:
-		s.assumeExec(s.pin(exec).Imm)
-	}
-}
-
-// isRegular reports whether a set of lanes is the first few, or the same in each half of the wave.
-func isRegular(set uint64, lanes int) bool {
-	return set&(set+1) == 0 || set>>(lanes/2) == set&(1<<(lanes/2)-1)
-}
-
-// isChosenByScalars reports whether a set of lanes is made of constant ones, by conditions on the whole wave.
-func isChosenByScalars(set node, depth int) bool {
-	if set.Op.Bitwise() && depth > 0 {
-		return isChosenByScalars(set.Args[0], depth-1) && isChosenByScalars(set.Args[1], depth-1)
-	}
-	return set.Op == ir.Const || ir.IsBroadcast(set)
-}

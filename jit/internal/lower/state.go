@@ -252,13 +252,17 @@ func (t *translator) writeWhole(r register, value node) {
 	}
 }
 
-// assumeExec notes that guards have shown what EXEC holds.
+// assumeScalar notes that guards have shown what a scalar register holds.
+func (t *translator) assumeScalar(r register, value uint32) {
+	b := t.binding(r)
+	if b.stored == b.value {
+		b.stored = t.Int(value)
+	}
+	b.value = t.Int(value)
+}
+
 func (t *translator) assumeExec(lanes uint64) {
 	for i := range register(t.Lanes / 32) {
-		b, value := t.binding(firstScalar+isa.EXEC+i), t.Int(uint32(lanes>>(32*i)))
-		if b.stored == b.value {
-			b.stored = value
-		}
-		b.value = value
+		t.assumeScalar(firstScalar+isa.EXEC+i, uint32(lanes>>(32*i)))
 	}
 }

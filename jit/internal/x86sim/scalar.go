@@ -76,7 +76,6 @@ var scalarMeanings = map[x86asm.Op]func(c *cpu, in *inst){
 	x86asm.KANDW:    func(c *cpu, in *inst) { c.set(in, 0, c.get(in, 1)&c.get(in, 2)) },
 	x86asm.KORW:     func(c *cpu, in *inst) { c.set(in, 0, c.get(in, 1)|c.get(in, 2)) },
 	x86asm.KXORW:    func(c *cpu, in *inst) { c.set(in, 0, c.get(in, 1)^c.get(in, 2)) },
-	x86asm.KXNORW:   func(c *cpu, in *inst) { c.set(in, 0, low(^(c.get(in, 1)^c.get(in, 2)), 2)) },
 	x86asm.KORTESTW: func(c *cpu, in *inst) { c.compare(c.get(in, 0)|c.get(in, 1), 0, 2) },
 }
 

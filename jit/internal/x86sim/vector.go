@@ -75,9 +75,6 @@ func (c *cpu) operands(in *inst) *operands {
 }
 
 func vectorMeaning(in *inst) func(*cpu, *inst) {
-	if in.Op == x86asm.VPGATHERDD || in.Op == x86asm.VPSCATTERDD {
-		return (*cpu).accessByLane
-	}
 	meaning, known := vectorMeanings[in.Op]
 	if !known {
 		meaning, known = floatMeaning(in.Op)
@@ -121,28 +118,6 @@ func (c *cpu) apply(in *inst, meaning lanewise) {
 			clear(to[size*i:][:size])
 		}
 	}
-}
-
-func (c *cpu) accessByLane(in *inst) {
-	data, memory := in.Args[0], in.Args[2]
-	if in.Op == x86asm.VPSCATTERDD {
-		data, memory = memory, data
-	}
-	register, _ := c.vectorRegister(data)
-	indices, _ := c.vectorRegister(memory.(x86asm.Mem).Index)
-	if register == indices && in.Op == x86asm.VPGATHERDD {
-		panic("x86sim: a gather into its own indices is undefined")
-	}
-	for mask := c.get(in, 1); mask != 0; mask &= mask - 1 {
-		i := bits.TrailingZeros64(mask)
-		at := interp.HostBytes(c.address(memory.(x86asm.Mem))+uint64(signed(indices.element(4, i), 4)), 4)
-		if in.Op == x86asm.VPGATHERDD {
-			copy(register[4*i:], at)
-		} else {
-			copy(at, register[4*i:])
-		}
-	}
-	c.set(in, 1, 0)
 }
 
 func dwords(f func(x, y uint32) uint32) lanewise {
@@ -254,6 +229,9 @@ var vectorMeanings = map[x86asm.Op]lanewise{
 	x86asm.VUNPCKLPS:     picked(xAndY, func(_ *operands, i int) uint64 { return uint64(i&^3 + i%4/2 + i%2*16) }),
 	x86asm.VUNPCKHPS:     picked(xAndY, func(_ *operands, i int) uint64 { return uint64(i&^3 + 2 + i%4/2 + i%2*16) }),
 	x86asm.VEXTRACTI32X4: picked(xAndY, func(o *operands, i int) uint64 { return 4*o.imm + uint64(i) }),
+	x86asm.VPINSRD: picked(xAndY, func(o *operands, i int) uint64 {
+		return [...]uint64{uint64(i), 16}[bit(uint64(i) == o.imm)]
+	}),
 	x86asm.VINSERTI32X4: picked(xAndY, func(o *operands, i int) uint64 {
 		return [...]uint64{uint64(i), uint64(16 + i%4)}[bit(uint64(i/4) == o.imm)]
 	}),
