@@ -114,6 +114,8 @@ type place struct {
 	// starts is zero, unless the wave has yet to be given its first registers. Then it is one more
 	// than the number of the register that gets the group's id.
 	starts uint32
+
+	retreat bool // a trace has lost its bet on the wave's lanes here
 }
 
 // flavour is how code is run and observed. Traces lead only to others of their own.
@@ -128,6 +130,7 @@ type entry struct {
 	link   int32
 	count  atomic.Int32 // of versions, or interpretedOnly
 	doubts atomic.Int32
+	loses  atomic.Bool // its bets on lanes do not pay
 
 	mu       sync.Mutex // held while a version is made, so only the threads that need this very code wait
 	versions []*version
@@ -141,6 +144,7 @@ type version struct {
 	code    uint64
 	next    int32 // the link that it follows if its first guards fail
 	counter int32 // of its first segment
+	retreat int32 // the link that it follows if it loses a bet on lanes; zero if it makes none
 
 	// declined is lower.Recording's, and then the greatest int. The more specialised of two
 	// versions has the greater list. The one that assumes nothing has none.

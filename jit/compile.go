@@ -70,6 +70,9 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 	if len(e.versions) < c.policy.maxVersions {
 		options.History = g.history
 	}
+	if !e.retreat && !e.loses.Load() {
+		options.Retreat = func() int32 { return g.entry(place{pc: e.pc, mode: e.mode, flavour: e.flavour, retreat: true}).link }
+	}
 	for {
 		err := c.tryVersion(g, e, w, rival, options)
 		if !errors.Is(err, codegen.ErrTooLarge) || options.Length == 1 {
@@ -88,7 +91,7 @@ func (c *Cache) tryVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 		return nil
 	}
 	defer r.Release()
-	v := &version{next: options.Fail.Via, counter: r.Counters[0].Offset}
+	v := &version{next: options.Fail.Via, counter: r.Counters[0].Offset, retreat: r.Retreat}
 	if options.History != nil {
 		v.declined = slices.Concat(r.Declined, []int{math.MaxInt})
 	}

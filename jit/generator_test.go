@@ -92,14 +92,16 @@ func (g *generator) statements(count, depth int) {
 		case n < 35:
 			g.crossLane()
 		case depth < 3:
-			[...]func(int){g.divergentIf, g.divergentIf, g.uniformIf, g.uniformLoop, g.divergentLoop}[g.IntN(5)](depth)
+			[...]func(int){g.divergentIf, g.divergentIf, g.uniformIf, g.uniformLoop, g.divergentLoop, g.escapeLoop}[g.IntN(6)](depth)
 		}
 	}
 }
 
 func (g *generator) indexArithmetic() {
 	dst := fmt.Sprint("v", 1+g.IntN(7))
-	switch g.IntN(8) {
+	switch g.IntN(9) {
+	case 8:
+		g.division(dst)
 	case 0:
 		g.line("%s %s, %d, %s", g.one("v_lshlrev_b32", "v_lshrrev_b32", "v_ashrrev_i32"), dst, g.IntN(7), g.index())
 	case 1:
@@ -113,6 +115,23 @@ func (g *generator) indexArithmetic() {
 		op := g.one("v_add_u32", "v_add_u32", "v_sub_u32", "v_subrev_u32", "v_and_b32", "v_or_b32", "v_xor_b32", "v_mul_lo_u32",
 			"v_mul_i32_i24", "v_min_i32", "v_max_i32", "v_min_u32", "v_max_u32")
 		g.line("%s %s, %s, %s", op, dst, g.one(g.small(), g.small(), g.small(), g.index(), g.any()), g.index())
+	}
+}
+
+// division gives a quotient or a remainder, or nearly: by a constant, or by a parameter's reciprocal.
+func (g *generator) division(dst string) {
+	index, divisor := g.index(), g.parameter()
+	if g.IntN(3) == 0 {
+		g.line("s_mov_b32 s16, %s\nv_mul_hi_%s %s, s16, %s", g.one("0x15d868", "0x2aaaaaab", "-5000000"), g.one("u32", "i32"), dst, index)
+		return
+	}
+	g.line("v_cvt_f32_u32 v16, %s\nv_rcp_iflag_f32 v16, v16\nv_mul_f32 v16, 0x4f7ffffe, v16", divisor)
+	if g.IntN(2) == 0 { // as for 64 bits
+		g.line("v_mul_f32 v17, 0x37800000, v16\nv_trunc_f32 v17, v17\nv_fma_f32 v16, v17, 4.0, v16")
+	}
+	g.line("v_cvt_u32_f32 v16, v16\nv_ashrrev_i32 v17, 31, %[1]s\nv_xor_b32 v17, v17, %[1]s\nv_mul_hi_u32 %s, v17, v16", index, dst)
+	if g.IntN(2) == 0 {
+		g.line("v_mul_lo_u32 v16, %[1]s, %s\nv_sub_u32 %[1]s, v17, v16", dst, divisor)
 	}
 }
 
@@ -347,7 +366,7 @@ func (g *generator) uniformIf(depth int) {
 
 func (g *generator) uniformLoop(depth int) {
 	top := g.label()
-	g.line("s_mov_b32 s%d, %d\n%s:", 40+depth, 1+g.IntN(5), top)
+	g.line("s_mov_b32 s%d, %d\n%s:", 40+depth, 1+g.IntN(5)+g.IntN(2)*g.IntN(16>>depth), top)
 	g.statements(1+g.IntN(6), depth+1)
 	g.line("s_add_i32 s%[1]d, s%[1]d, -1\ns_cmp_gt_i32 s%[1]d, 0\ns_cbranch_scc1 %s", 40+depth, top)
 }
@@ -358,4 +377,16 @@ func (g *generator) divergentLoop(depth int) {
 	g.statements(1+g.IntN(6), depth+1)
 	g.line("v_add_u32 v%[1]d, -1, v%[1]d\nv_cmp_gt_i32 vcc, 0, v%[1]d\ns_andn2_b64 exec, exec, vcc", 20+depth)
 	g.line("s_cbranch_execnz %s\ns_mov_b64 exec, %s", top, saved)
+}
+
+// escapeLoop is mostly arithmetic, and its lanes stay together for a while.
+func (g *generator) escapeLoop(depth int) {
+	saved, top, end, left := savedMask(depth), g.label(), g.label(), fmt.Sprint("v", 20+depth)
+	g.line("s_mov_b64 %s, exec\nv_and_b32 %s, 7, %s\nv_add_u32 %[2]s, %[4]d, %[2]s\n%s:", saved, left, g.any(), g.IntN(16>>depth), top)
+	for range g.IntN(3) {
+		[...]func(){g.dataArithmetic, g.indexArithmetic, g.scalar}[g.IntN(3)]()
+	}
+	g.line("v_add_u32 %[1]s, -1, %[1]s\nv_cmp_gt_i32 vcc, 0, %[1]s\ns_andn2_b64 exec, exec, vcc\ns_cbranch_execz %s", left, end)
+	g.statements(g.IntN(3), depth+1)
+	g.line("s_branch %s\n%s:\ns_mov_b64 exec, %s", top, end, saved)
 }

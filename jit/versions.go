@@ -28,8 +28,30 @@ func (e *engine) age(fuel int64) {
 	e.interval = min(e.interval*3/2, longestInterval) + group + 1
 	e.countdown, e.count = e.interval+e.count%8*group, e.count+1
 	for _, v := range e.linked {
+		e.weighBets(v)
 		e.doubt(v)
 		e.relink(v)
+	}
+}
+
+// weighBets gives up the versions that bet on lanes, if they lose too often. A loss wastes about twice what a
+// win saves.
+func (e *engine) weighBets(v *visit) {
+	var wins, losses uint64
+	var retreat int32
+	for _, c := range v.chain {
+		if c.retreat != 0 {
+			wins, retreat = wins+e.hits(c), c.retreat
+		}
+	}
+	if retreat == 0 {
+		return
+	}
+	for _, c := range e.visit(retreat).chain {
+		losses += e.hits(c)
+	}
+	if losses > e.cache.policy.doubtedHits && 2*losses > wins {
+		v.loses.Store(true)
 	}
 }
 
@@ -94,7 +116,9 @@ func (e *engine) relink(v *visit) {
 		if c.version == v.doubted {
 			break
 		}
-		*e.word(link), link = c.code, c.next
+		if c.retreat == 0 || !v.loses.Load() {
+			*e.word(link), link = c.code, c.next
+		}
 	}
 	*e.word(link) = e.stubs.Leave
 }

@@ -21,6 +21,9 @@ type Planner struct {
 	// Declined counts the chances to specialise that were not taken.
 	Declined int
 
+	// Scatters says that an access has addresses with no shape.
+	Scatters bool
+
 	// Checked leaves the lanes that are out of LDS's range to the interpreter, which reports them.
 	Checked bool
 

@@ -206,7 +206,7 @@ func (m *machine) effect(n *ir.Node, args []codegen.Operand) {
 		m.op(x86.AORL, inFrame(frame.Scratch), imm(0))
 	case ir.Interpret:
 		m.call(int32(n.Imm))
-	case ir.Branch:
+	case ir.Retreat, ir.Branch:
 		m.compare(args[0], args[1])
 		m.jump(conditions[n.Cond].jump, m.aside(func() { m.leave(*n.Exit) }))
 	case ir.Leave:

@@ -164,7 +164,7 @@ func (s *scheduler) placePanel(n *ir.Node) { s.nodes[n.ID].pass = s.ready(n) + 1
 // placeProduct puts a call before the first pass that it can precede.
 func (s *scheduler) placeProduct(n *ir.Node) {
 	b := s.blocks[n]
-	pass := s.nodes[b.risk.ID].pass
+	pass := max(s.nodes[b.risk.ID].pass, s.open)
 	for _, input := range slices.Concat(b.terms, b.sums) {
 		if from := s.blocks[input]; from != nil {
 			from.holds, pass = from.holds+1, max(pass, s.nodes[input.ID].pass)

@@ -41,6 +41,8 @@ type scheduler struct {
 	// The state of one segment.
 	early, exits []*ir.Node
 	prefetches   []*ir.Node
+	retreats     bool
+	open         int          // the first pass after every Retreat
 	late         [][]*ir.Node // the scalars before each pass, and after the last
 	passes       [][]*ir.Node
 	lastReader   map[uint64]*ir.Node // of each row of the wave
@@ -77,11 +79,13 @@ func (s *scheduler) newNode(n ir.Node) *ir.Node {
 
 func (s *scheduler) schedule(segment *ir.Segment) {
 	s.early, s.exits, s.late, s.passes, s.accesses = nil, nil, [][]*ir.Node{nil}, nil, hazards{}
+	s.retreats, s.open = false, 0
 	clear(s.lastReader)
 	live := slices.DeleteFunc(segment.Nodes, func(n *ir.Node) bool { return s.uses[n.ID] == 0 || n.Op == ir.Const })
 	for _, n := range s.gatherProducts(s.blockChains(live)) {
 		s.place(n)
 	}
+	s.putOffChanges()
 	s.locateBlocks()
 	s.repeatLoads()
 	s.carryAcrossPasses()
@@ -130,8 +134,11 @@ func (s *scheduler) withFollowers(out, nodes []*ir.Node) []*ir.Node {
 	return out
 }
 
-// ready returns the first pass that can use all of n's arguments.
+// ready returns the first pass that can use all of n's arguments, and in which it may have its effect.
 func (s *scheduler) ready(n *ir.Node) (pass int) {
+	if n.Changes() {
+		pass = s.open
+	}
 	for _, arg := range n.Args {
 		pass = max(pass, s.nodes[arg.ID].pass)
 	}
@@ -142,6 +149,9 @@ func (s *scheduler) place(n *ir.Node) {
 	switch {
 	case n.Op == ir.Branch || n.Op == ir.Leave:
 		s.exits = append(s.exits, n)
+	case n.Op == ir.Retreat:
+		s.placeLate(n, s.ready(n))
+		s.retreats, s.open = true, max(s.open, s.ready(n))
 	case n.Op == ir.Prefetch:
 		s.prefetches = append(s.prefetches, n)
 	case n.Op == ir.Ballot:
@@ -171,6 +181,19 @@ func (s *scheduler) place(n *ir.Node) {
 	default:
 		s.early = append(s.early, n)
 	}
+}
+
+// putOffChanges moves the effects of early scalar code behind every Retreat.
+func (s *scheduler) putOffChanges() {
+	if !s.retreats {
+		return
+	}
+	for _, n := range s.early {
+		if n.Changes() {
+			s.placeLate(n, s.open)
+		}
+	}
+	s.early = slices.DeleteFunc(s.early, (*ir.Node).Changes)
 }
 
 func (s *scheduler) placeLate(n *ir.Node, pass int) {
@@ -214,7 +237,7 @@ func (s *scheduler) follow(anchor, n *ir.Node) {
 // placeCommit writes a register as soon as its value exists and its old one has no reader left.
 func (s *scheduler) placeCommit(n *ir.Node) {
 	value, reader := n.Args[0], s.lastReader[n.Imm]
-	switch first := s.heldTo[n.Imm]; {
+	switch first := max(s.heldTo[n.Imm], s.open); {
 	case !computed(value) || s.nodes[value.ID].pass < first || reader != nil && reader.Op == ir.PutFrameRow:
 		s.appendFrom(max(first, s.ready(n)), n)
 	case reader != nil && s.nodes[reader.ID].order > s.nodes[value.ID].order:

@@ -14,7 +14,8 @@ type Builder struct {
 
 	trace   Trace
 	segment *Segment
-	first   int // the ID of the segment's first node
+	first   int  // the ID of the segment's first node
+	changed bool // one of its nodes Changes something
 	*storage
 	guarded   map[*Node]bool
 	constants map[interp.Row]*Node
@@ -43,7 +44,7 @@ func NewBuilder(host Host, lanes int, layout *frame.Layout) *Builder {
 
 // Begin starts a segment. Of the nodes made so far, only early scalars may be used from here on.
 func (b *Builder) Begin(fail Exit) {
-	b.segment, b.first = &Segment{Fail: fail}, b.trace.NumNodes
+	b.segment, b.first, b.changed = &Segment{Fail: fail}, b.trace.NumNodes, false
 	b.trace.Segments = append(b.trace.Segments, b.segment)
 }
 
@@ -63,7 +64,7 @@ func (b *Builder) Emit(n Node) *Node {
 		}
 	}
 	kept := b.nodes.New()
-	*kept = n
+	*kept, b.changed = n, b.changed || n.Changes()
 	b.segment.Nodes = append(b.segment.Nodes, kept)
 	return kept
 }
@@ -168,6 +169,16 @@ func (b *Builder) Guard(cond *Node) {
 // Branch leaves by exit if the scalar cond is not zero.
 func (b *Builder) Branch(cond *Node, exit Exit) {
 	n := b.test(Branch, cond)
+	n.Exit = &exit
+	b.Emit(n)
+}
+
+// MayRetreat reports whether the segment has had no effect so far.
+func (b *Builder) MayRetreat() bool { return !b.changed }
+
+// Retreat leaves by exit, as if the segment had not begun, if the scalar cond is not zero.
+func (b *Builder) Retreat(cond *Node, exit Exit) {
+	n := b.test(Retreat, cond)
 	n.Exit = &exit
 	b.Emit(n)
 }

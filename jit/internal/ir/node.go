@@ -207,6 +207,18 @@ func (n *Node) MayFault() bool {
 	return n.Op > Leave && n.Memory != nil && n.Memory.Call != 0 && n.Memory.Spaces != 0
 }
 
+// Changes reports whether n is an effect that a Retreat could not take back.
+func (n *Node) Changes() bool {
+	switch n.Op {
+	case WriteWave:
+		return int32(n.Imm) < frame.Recent // which is only a hint
+	case Write, Count, Interpret, Store, Scatter, Atomic, Product, PutWaveRow:
+		return true
+	default:
+		return n.MayFault()
+	}
+}
+
 // Scalar reports whether n is a scalar.
 func (n *Node) Scalar() bool { return n.Type == S32 || n.Type == S64 }
 
@@ -251,7 +263,7 @@ func (n *Node) String() string {
 	if n.Double {
 		s.WriteString(".d")
 	}
-	if n.Op == Cmp || n.Op == Guard || n.Op == Branch {
+	if n.Op == Cmp || n.Op == Guard || n.Op == Retreat || n.Op == Branch {
 		fmt.Fprintf(&s, " %v", n.Cond)
 	}
 	for _, arg := range n.Args {

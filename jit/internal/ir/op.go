@@ -51,6 +51,7 @@ const (
 	Prefetch    // hints that the line at Args[0] + Imm is wanted soon
 	Fence
 	Interpret // has the engine run the instruction of call Imm, on the wave as it is in memory
+	Retreat   // is a Branch that comes before the segment's effects, and may be late
 	Branch    // leaves by Exit if Cond holds between the arguments
 	Leave     // by Exit
 

@@ -19,7 +19,7 @@ var signatures = map[Op]string{
 
 	Guard: "-:ss -:dd", GuardRow: "-:i", GuardWindow: "-:dd", GuardSite: "-:d",
 	WriteWave: "-:i", Write: "-:di", Count: "-:s", Prefetch: "-:d",
-	Fence: "-:", Interpret: "-:", Branch: "-:ss -:dd", Leave: "-:",
+	Fence: "-:", Interpret: "-:", Retreat: "-:ss -:dd", Branch: "-:ss -:dd", Leave: "-:",
 
 	WaveRow: "v:", FrameRow: "v:", Copy: "v:x", Test: "k:xx k:xxk", Ternary: "v:xxx", Permute: "v:xx",
 	ToMask: "k:i", MaskAnd: "k:kk", MaskOr: "k:kk", MaskXor: "k:kk", MaskNot: "k:k",

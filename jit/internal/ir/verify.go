@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"testing"
-
-	"github.com/wavejit/wavejit/jit/internal/frame"
 )
 
 // Strict has every trace verified, and a failure of the compiler end the run. It holds in tests, and
@@ -18,7 +16,7 @@ var Strict = testing.Testing() || os.Getenv("WAVEJIT_STRICT") != ""
 func Verify(t *Trace, host Host, live func(*Node) bool) error {
 	v := verifier{host: host, segmentOf: make([]int, t.NumNodes), live: live}
 	for i, segment := range t.Segments {
-		v.segment, v.changed, v.exited = i+1, false, false
+		v.segment, v.changed, v.acted, v.exited = i+1, false, false, false
 		for _, n := range segment.Nodes {
 			if !live(n) {
 				continue
@@ -44,6 +42,7 @@ type verifier struct {
 
 	segment int
 	changed bool // scalar code has changed what a failed guard would have to leave alone
+	acted   bool // any code has
 	exited  bool
 }
 
@@ -80,7 +79,12 @@ func (v *verifier) arguments(n *Node) error {
 }
 
 func (v *verifier) order(n *Node) error {
+	v.acted = v.acted || n.Changes()
 	switch n.Op {
+	case Retreat:
+		if v.acted {
+			return errors.New("a retreat follows an effect")
+		}
 	case Guard, GuardRow, GuardWindow, GuardSite:
 		if v.changed {
 			return errors.New("a guard follows a change to the wave or the frame")
@@ -88,10 +92,8 @@ func (v *verifier) order(n *Node) error {
 		if n.Late {
 			return errors.New("a guard depends on a vector")
 		}
-	case WriteWave:
-		v.changed = v.changed || int32(n.Imm) < frame.Recent // which is only a hint
-	case Count:
-		v.changed = true
+	case WriteWave, Count:
+		v.changed = v.changed || n.Changes()
 	case Branch, Leave:
 		if v.exited && n.Op == Branch {
 			return errors.New("the segment has two branches")

@@ -37,6 +37,9 @@ func (s *recording) bet(what uint64, outcome bool) bool {
 // waves get a version of their own.
 func (s *recording) betOnExec(start bool) {
 	exec := s.exec()
+	if full := exec.Ones(); exec.Late && s.wave.Exec()&full == full && s.betOnLanes(s.TestInt(ir.Ne, exec, full), true) {
+		s.assumeExec(full)
+	}
 	if exec.Op == ir.Const || exec.Late || s.History == nil {
 		return
 	}

@@ -75,8 +75,11 @@ func (s *recording) branch(p *point, cond node) *point {
 	if taken {
 		expected, other = other, expected
 	}
-	if cond.Early() && s.mayRepeat(other) { // a later wave may show more iterations
-		s.result.Declined = append(s.result.Declined, s.result.Length)
+	if cond.Late && s.betOnGoingOn(in) {
+		return s.goOn(expected)
+	}
+	if cond.Early() && s.mayRepeat(other) {
+		s.decline()
 	}
 	// A loop's last branch goes both ways, and a guard would waste the work before it.
 	if cond.Op == ir.Const || cond.Early() && (s.mayRepeat(expected) || targetPC(in) > in.PC && s.bet(assumeBranch, taken)) {

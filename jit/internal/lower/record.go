@@ -27,6 +27,9 @@ type Options struct {
 	Bold    bool           // assume even the outcomes that have been seen to go both ways
 	Fail    ir.Exit        // where to go if the first segment's guards fail
 
+	// Retreat, if set, lets a loop bet on its lanes. It returns the link to code for the same place that does not.
+	Retreat func() int32
+
 	// Level says what the trace tells the stream. Stepped makes it one for Engine.Step: it has no
 	// Ordered instruction, and just those of its exits burn fuel that are backward or computed jumps.
 	Level   interp.Level
@@ -47,6 +50,9 @@ type Recording struct {
 	// Declined lists the instructions, by their places in the trace, at which a chance to specialise
 	// was not taken.
 	Declined []int
+
+	// Retreat is what Options.Retreat returned, if the trace bets on its lanes.
+	Retreat int32
 
 	// Release gives back the memory of the trace, once it has been compiled.
 	Release func()
@@ -77,8 +83,8 @@ type recording struct {
 	ordered   bool            // the trace has fenced, and not waited for its counters since
 	looped    bool            // the trace has gone backward
 
-	start   uint64 // its first PC
-	repeats int    // how often it has come back there
+	start   *point
+	repeats int // how often it has come back there
 }
 
 // Record returns the trace that w would run, or nil if it cannot start with w's next instruction.
@@ -86,7 +92,7 @@ type recording struct {
 func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 	program := r.Graph.program
 	b := ir.NewBuilder(r.Host, program.Lanes, r.Layout)
-	s := &recording{translator: newTranslator(b, program.Target, w, options.History), Recorder: r, Options: options, start: w.PC}
+	s := &recording{translator: newTranslator(b, program.Target, w, options.History), Recorder: r, Options: options}
 	s.plan.Checked = program.Checked
 	p := r.Graph.at(w.PC)
 	if !s.accepts(p) {
@@ -94,7 +100,7 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 		return nil
 	}
 	s.Begin(options.Fail)
-	s.PC = w.PC
+	s.PC, s.start = w.PC, p
 	if options.Level == interp.Everything {
 		s.beginPayloads()
 	}
@@ -105,7 +111,7 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 	for p != nil {
 		before := s.plan.Declined
 		if p = s.step(p); s.plan.Declined > before {
-			s.result.Declined = append(s.result.Declined, s.result.Length)
+			s.decline()
 		}
 	}
 	const productWork = 32
