@@ -130,7 +130,6 @@ type entry struct {
 	link   int32
 	count  atomic.Int32 // of versions, or interpretedOnly
 	doubts atomic.Int32
-	loses  atomic.Bool // its bets on lanes do not pay
 
 	mu       sync.Mutex // held while a version is made, so only the threads that need this very code wait
 	versions []*version

@@ -70,7 +70,7 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 	if len(e.versions) < c.policy.maxVersions {
 		options.History = g.history
 	}
-	if !e.retreat && !e.loses.Load() {
+	if !e.retreat {
 		options.Retreat = func() int32 { return g.entry(place{pc: e.pc, mode: e.mode, flavour: e.flavour, retreat: true}).link }
 	}
 	for {

@@ -17,7 +17,7 @@ import (
 //	s2 to s7  small parameters     v1 to v7 indices
 //	s[8:11]   a raw buffer         v8 to v15 data
 //	s[12:15]  a swizzled one       v16 to v19 addresses
-//	s16 to s19 temporaries
+//	s16 to s19 temporaries         v24      the same in all lanes
 //	s20 on    saved masks, and from s40 loop counters
 type generator struct {
 	*rand.Rand
@@ -64,6 +64,7 @@ func (g *generator) kernel() {
 	for i := 1; i < 8; i++ {
 		g.line("v_mov_b32 v%d, v0", i)
 	}
+	g.line("v_mov_b32 v24, %s", g.small())
 	g.statements(6+g.IntN(30), 0)
 	if g.IntN(2) == 0 {
 		g.line("s_movrels_b32 s100, s0") // keeps every register live
@@ -129,7 +130,7 @@ func (g *generator) division(dst string) {
 	if g.IntN(2) == 0 { // as for 64 bits
 		g.line("v_mul_f32 v17, 0x37800000, v16\nv_trunc_f32 v17, v17\nv_fma_f32 v16, v17, 4.0, v16")
 	}
-	g.line("v_cvt_u32_f32 v16, v16\nv_ashrrev_i32 v17, 31, %[1]s\nv_xor_b32 v17, v17, %[1]s\nv_mul_hi_u32 %s, v17, v16", index, dst)
+	g.line("v_cvt_u32_f32 v16, v16\nv_ashrrev_i32 v17, 31, %[1]s\nv_xor_b32 v17, v17, %[1]s\nv_mul_hi_u32 %[2]s, v17, v16", index, dst)
 	if g.IntN(2) == 0 {
 		g.line("v_mul_lo_u32 v16, %[1]s, %s\nv_sub_u32 %[1]s, v17, v16", dst, divisor)
 	}
@@ -137,7 +138,11 @@ func (g *generator) division(dst string) {
 
 func (g *generator) dataArithmetic() {
 	dst := g.datum()
-	switch g.IntN(6) {
+	switch g.IntN(7) {
+	case 6:
+		g.compare()
+		g.line("v_cndmask_b32 v16, %s, %s, vcc\nv_ldexp_f32 %s, %s, v16", g.one("0", "-16", "64"), g.one(g.index(), "v24"), dst, g.datum())
+		g.line("v_cmp_o_f32 vcc, %[1]s, %[1]s\nv_cndmask_b32 %[1]s, 1.0, %[1]s, vcc", dst)
 	case 0, 1:
 		g.line("%s %s, %s, %s", g.one("v_add_u32", "v_xor_b32", "v_mul_lo_u32", "v_lshrrev_b32"), dst, g.one(g.any(), g.small()), g.any())
 	case 2:
@@ -247,7 +252,7 @@ func (g *generator) global() {
 		g.line("v_mad_u64_u32 v[16:17], vcc, v16, %d, s[0:1]", 1<<scale)
 	case 3:
 		g.line("v_mov_b32 v17, v16\nv_mov_b32 v16, 0\nv_ashrrev_i64 v[16:17], %d, v[16:17]", 32-scale)
-		g.line("v_mov_b32 v18, s1\nv_add_co_u32 v16, vcc, s0, v16\nv_addc_co_u32 v17, vcc, v18, v17, vcc")
+		g.line("v_mov_b32 v18, s1\nv_add_co_u32 v16, vcc, s0, v16\nv_addc_co_u32 v17, vcc, %s, vcc", g.one("v18, v17", "v17, v18"))
 	default:
 		g.line("v_ashrrev_i32 v17, 31, v16\nv_lshlrev_b64 v[16:17], %d, v[16:17]", scale)
 		g.line("v_mov_b32 v18, s1\nv_add_co_u32 v16, s[16:17], s0, v16\nv_addc_co_u32 v17, vcc, v18, v17, s[16:17]")
@@ -382,7 +387,7 @@ func (g *generator) divergentLoop(depth int) {
 // escapeLoop is mostly arithmetic, and its lanes stay together for a while.
 func (g *generator) escapeLoop(depth int) {
 	saved, top, end, left := savedMask(depth), g.label(), g.label(), fmt.Sprint("v", 20+depth)
-	g.line("s_mov_b64 %s, exec\nv_and_b32 %s, 7, %s\nv_add_u32 %[2]s, %[4]d, %[2]s\n%s:", saved, left, g.any(), g.IntN(16>>depth), top)
+	g.line("s_mov_b64 %s, exec\nv_and_b32 %s, 7, %s\nv_add_u32 %[2]s, %[4]d, %[2]s\n%[5]s:", saved, left, g.any(), g.IntN(16>>depth), top)
 	for range g.IntN(3) {
 		[...]func(){g.dataArithmetic, g.indexArithmetic, g.scalar}[g.IntN(3)]()
 	}

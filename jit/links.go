@@ -34,6 +34,9 @@ type visit struct {
 	misses  int64       // since the chain last grew
 	doubted *version    // unlinked, with those after it, until a wave has been recorded in its place
 
+	bets     bets
+	standsIn int32 // the link of the entry whose retreat this is, while that makes no bets
+
 	insts       []interp.Inst // the block there
 	interpreted interp.Stretch
 	after       *visit // where the interpreter last came out
@@ -42,6 +45,7 @@ type visit struct {
 type candidate struct {
 	*version
 	hits uint64 // with the older ones counting for less
+	runs uint64 // all of them
 }
 
 func (e *engine) adopt(g *generation) {

@@ -34,31 +34,10 @@ func (e *engine) age(fuel int64) {
 	}
 }
 
-// weighBets gives up the versions that bet on lanes, if they lose too often. A loss wastes about twice what a
-// win saves.
-func (e *engine) weighBets(v *visit) {
-	var wins, losses uint64
-	var retreat int32
-	for _, c := range v.chain {
-		if c.retreat != 0 {
-			wins, retreat = wins+e.hits(c), c.retreat
-		}
-	}
-	if retreat == 0 {
-		return
-	}
-	for _, c := range e.visit(retreat).chain {
-		losses += e.hits(c)
-	}
-	if losses > e.cache.policy.doubtedHits && 2*losses > wins {
-		v.loses.Store(true)
-	}
-}
-
 func (e *engine) doubt(v *visit) {
 	p := &e.cache.policy
 	stale := int(v.count.Load()) > len(v.chain)
-	if v.doubted != nil || !stale && (v.doubts.Load() >= p.maxDoubts || len(v.chain) >= p.maxVersions) {
+	if v.doubted != nil || v.standsIn != 0 || !stale && (v.doubts.Load() >= p.maxDoubts || len(v.chain) >= p.maxVersions) {
 		return
 	}
 	most := p.doubtedHits << v.doubts.Load()
@@ -70,6 +49,7 @@ func (e *engine) doubt(v *visit) {
 }
 
 func (e *engine) hits(c candidate) uint64 { return c.hits + *e.word(c.counter) }
+func (e *engine) runs(c candidate) uint64 { return c.runs + *e.word(c.counter) }
 
 // wantsVersion reports whether a miss should lead to compile.
 func (e *engine) wantsVersion(v *visit) bool {
@@ -108,6 +88,9 @@ func (e *engine) compile(v *visit, w *interp.Wave) (linked bool, err error) {
 // relink puts the most specialised versions first, since a general one would take their waves, and
 // of those the most used.
 func (e *engine) relink(v *visit) {
+	if v.bets.pause > 0 {
+		return
+	}
 	slices.SortStableFunc(v.chain, func(a, b candidate) int {
 		return cmp.Or(slices.Compare(b.declined, a.declined), cmp.Compare(e.hits(b), e.hits(a)))
 	})
@@ -116,11 +99,11 @@ func (e *engine) relink(v *visit) {
 		if c.version == v.doubted {
 			break
 		}
-		if c.retreat == 0 || !v.loses.Load() {
-			*e.word(link), link = c.code, c.next
-		}
+		*e.word(link), link = c.code, c.next
 	}
-	*e.word(link) = e.stubs.Leave
+	if *e.word(link) = e.stubs.Leave; v.standsIn != 0 {
+		*e.word(v.standsIn) = *e.word(v.link)
+	}
 }
 
 // rememberHits keeps what the counters say of each version, before they are cleared.
@@ -128,7 +111,7 @@ func (e *engine) rememberHits() {
 	for _, v := range e.linked {
 		for i := range v.chain {
 			c := &v.chain[i]
-			c.hits = e.hits(*c) - c.hits/8
+			c.hits, c.runs = e.hits(*c)-c.hits/8, e.runs(*c)
 		}
 	}
 }

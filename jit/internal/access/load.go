@@ -9,7 +9,7 @@ import (
 
 func (t *pattern) vector(b *ir.Builder, offset int64, bytes int, parts ...int64) *ir.Node {
 	m := t.memory
-	m.Broadcast, m.Bytes = t.kind == broadcast || t.kind == blended, bytes
+	m.Broadcast, m.Bytes = parts == nil && (t.kind == broadcast || t.kind == blended), bytes
 	return b.Emit(ir.Node{
 		Op: ir.Load, Type: ir.V32, Imm: uint64(t.displacement + offset), Args: []*ir.Node{t.pointer},
 		Memory: &m, Parts: parts, Zeros: loadedZeros(&m),
@@ -65,6 +65,9 @@ func (t *pattern) recordParts() [][]int64 {
 
 func (t *pattern) blend(b *ir.Builder, offset int64) *ir.Node {
 	addresses := t.addresses()
+	if b.Host.FreePermutes && 3*len(addresses) > b.Host.Width {
+		return b.Field(t.vector(b, offset, 4, t.inSlice...), 0, uint64(8*t.memory.Bytes), t.memory.Signed)
+	}
 	value := t.vector(b, addresses[0]+offset, 4)
 	for _, address := range addresses[1:] {
 		value = b.Permute(value, t.vector(b, address+offset, 4), func(lane int) int {

@@ -21,6 +21,7 @@ type Request struct {
 
 	Guest  *ir.Node // the 64-bit address that Inst.AccessLane takes
 	Stride int      // between a lane's dwords
+	Rising bool     // see ir.Memory
 }
 
 func (r *Request) memory() ir.Memory {
@@ -39,7 +40,7 @@ func (p *Planner) Load(r *Request) []*ir.Node {
 	if plan := p.plan(r, &m, true); plan != nil {
 		return plan.load(p.b, r.Active)
 	}
-	m.Records = loadsRecords(&m, r.dwords())
+	m.Records, m.Rising = loadsRecords(&m, r.dwords()), r.Rising
 	if p.staysInLDS(r) {
 		return gathered(p.b, p.gatherLDS(r, m), r.dwords())
 	}

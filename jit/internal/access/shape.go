@@ -108,6 +108,16 @@ func (p *Planner) Shaped(n *ir.Node) (base *ir.Node, offsets *[interp.MaxLanes]u
 	return s.base, new([interp.MaxLanes]uint64(s.offsets))
 }
 
+// Uniform returns the scalar that fills the vector n, or nil.
+func (p *Planner) Uniform(n *ir.Node) *ir.Node {
+	s := p.shapeOf(n, 0)
+	if s == nil || s.span != 0 || s.costly() {
+		return nil
+	}
+	p.rely(s)
+	return s.base
+}
+
 func (p *Planner) offsetRow(o *offsets) *ir.Node {
 	return p.b.LaneRow(func(lane int) uint32 { return uint32(o[lane]) })
 }

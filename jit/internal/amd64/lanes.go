@@ -42,7 +42,20 @@ func (m *machine) checked(n *ir.Node, dsts, operands []codegen.Operand, fast fun
 		m.branchOnMask(args[ir.ArgMask], false, done)
 		fast()
 	}
+	if n.Memory.Rising {
+		m.prefetchAhead(args)
+	}
 	m.bind(done)
+}
+
+// prefetchAhead follows a gather, which has left its offsets in memory.
+func (m *machine) prefetchAhead(args []codegen.Operand) {
+	const distance, lanesToLine = 2048, 8
+	offsets, base := m.placeOfOffsets(args), m.pointer(args[ir.ArgBase].Pointer)
+	for lane := 0; lane < m.width; lane += lanesToLine {
+		m.op(x86.AMOVLQSX, rdx, offsets.plus(int32(4*lane)))
+		m.prefetch(at(base, distance).indexed(rdx, 1))
+	}
 }
 
 // branchOnMask jumps if the mask has lanes, or if it has none.
@@ -76,12 +89,19 @@ func (m *machine) takeResults(dsts []codegen.Operand) {
 	}
 }
 
-// laneOffsets returns where the offsets of an access are in memory.
+// laneOffsets puts the offsets of an access in memory, unless they are there, and returns where.
 func (m *machine) laneOffsets(args []codegen.Operand) arg {
+	place := m.placeOfOffsets(args)
+	if place == inFrame(frame.CallLow) {
+		m.unit.Move(spill(frame.CallLow), args[ir.ArgOffset])
+	}
+	return place
+}
+
+func (m *machine) placeOfOffsets(args []codegen.Operand) arg {
 	if offsets := args[ir.ArgOffset]; offsets.Place == codegen.FrameRow || offsets.Place == codegen.Spill {
 		return m.memory(offsets)
 	}
-	m.unit.Move(spill(frame.CallLow), args[ir.ArgOffset])
 	return inFrame(frame.CallLow)
 }
 

@@ -21,23 +21,33 @@ func firstQuad(v arg) arg {
 }
 
 func (m *machine) loadParts(insert obj.As, parts []int64, dst arg, from codegen.Operand) {
-	start := m.memory(from)
-	for i := range m.width / 4 {
-		low, high, quad := start.plus(int32(parts[2*i])), start.plus(int32(parts[2*i+1])), m.floats[0]
-		if i == 0 {
-			quad = firstQuad(dst)
+	start, each := m.memory(from), len(parts)*4/m.width
+	m.loadQuad(firstQuad(dst), start, parts[:each])
+	for i := 1; i < m.width/4; i++ {
+		quad, places := m.floats[0], parts[i*each:][:each]
+		if isWhole(places) {
+			quad = start.plus(int32(places[0]))
+		} else {
+			m.loadQuad(quad, start, places)
 		}
-		switch {
-		case high != low.plus(8):
-			m.op(x86.AVMOVQ, quad, low)
-			m.op(x86.AVMOVHPS, quad, quad, high)
-		case i == 0:
-			m.op(x86.AVMOVUPS, quad, low)
-		default:
-			quad = low
-		}
-		if i > 0 {
-			m.op(insert, dst, dst, quad, imm(int64(i)))
+		m.op(insert, dst, dst, quad, imm(int64(i)))
+	}
+}
+
+// isWhole reports whether the parts of a quad are two that lie together.
+func isWhole(parts []int64) bool { return len(parts) == 2 && parts[1] == parts[0]+8 }
+
+func (m *machine) loadQuad(quad, start arg, parts []int64) {
+	switch first := start.plus(int32(parts[0])); {
+	case isWhole(parts):
+		m.op(x86.AVMOVUPS, quad, first)
+	case len(parts) == 2:
+		m.op(x86.AVMOVQ, quad, first)
+		m.op(x86.AVMOVHPS, quad, quad, start.plus(int32(parts[1])))
+	default:
+		m.op(x86.AVMOVD, quad, first)
+		for lane := 1; lane < len(parts); lane++ {
+			m.op(x86.AVPINSRD, quad, quad, start.plus(int32(parts[lane])), imm(int64(lane)))
 		}
 	}
 }
@@ -71,7 +81,7 @@ func (m *machine) storeQuad(bytes int, start arg, parts []int64, quad arg) {
 				m.op(store, start.plus(int32(offset)), quad, imm(int64(4*lane/bytes)))
 			}
 		}
-	case parts[1] == parts[0]+8:
+	case isWhole(parts):
 		m.op(x86.AVMOVUPS, start.plus(int32(parts[0])), quad)
 	default:
 		m.op(x86.AVMOVQ, start.plus(int32(parts[0])), quad)

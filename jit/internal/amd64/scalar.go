@@ -118,6 +118,8 @@ func (m *machine) Scalar(n *ir.Node, to codegen.Operand, args []codegen.Operand)
 		m.choose(dst, secondWins[n.Op], args[0], args[1], args[1], args[0])
 	case ir.Select:
 		m.choose(dst, ir.Ne, args[0], codegen.Operand{Place: codegen.Immediate}, args[1], args[2])
+	case ir.Choose:
+		m.choose(dst, n.Cond, args[0], args[1], args[2], args[3])
 	case ir.Cmp:
 		m.compare(args[0], args[1])
 		m.op(conditions[n.Cond].set, rax)

@@ -83,6 +83,9 @@ func (m *machine) Scalar(n *ir.Node, to codegen.Operand, args []codegen.Operand)
 	case ir.Select:
 		m.compare(args[0], codegen.Operand{Place: codegen.Immediate})
 		m.csel(dst, a64.COND_NE, m.inRegister(args[1], x0), m.inRegister(args[2], x1))
+	case ir.Choose:
+		m.compare(args[0], args[1])
+		m.csel(dst, conditions[n.Cond].code, m.inRegister(args[2], x0), m.inRegister(args[3], x1))
 	case ir.Cmp:
 		m.compare(args[0], args[1])
 		m.unary(a64.ACSET, dst, conditions[n.Cond].code.arg())

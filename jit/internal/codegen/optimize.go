@@ -9,14 +9,28 @@ import (
 // optimize fuses what the host can do in one instruction, and returns the number of uses of each node.
 func optimize(t *ir.Trace, backend *Backend) []int32 {
 	uses := markLive(t)
+	fuseChoices(t, uses)
 	if backend.Host.Ternary {
 		fuseBitwise(t, uses)
 	}
 	if backend.Host.Predicates {
 		fuseMasks(t, uses)
-		uses = markLive(t)
 	}
-	return uses
+	return markLive(t)
+}
+
+// fuseChoices has a scalar Select make the compare that only it wants.
+func fuseChoices(t *ir.Trace, uses []int32) {
+	for _, segment := range t.Segments {
+		for _, n := range segment.Nodes {
+			if uses[n.ID] == 0 || n.Op != ir.Select || !n.Scalar() {
+				continue
+			}
+			if test := n.Args[0]; test.Op == ir.Cmp && uses[test.ID] == 1 {
+				n.Op, n.Cond, n.Args = ir.Choose, test.Cond, slices.Concat(test.Args, n.Args[1:])
+			}
+		}
+	}
 }
 
 // markLive returns the number of uses of each node, an effect counting as one. It also replaces

@@ -163,7 +163,25 @@ func (b *Builder) Guard(cond *Node) {
 		return
 	}
 	b.guarded[cond] = true
-	b.Emit(b.test(Guard, cond))
+	if first, second := b.conjuncts(cond); first != nil {
+		b.Guard(first)
+		b.Guard(second)
+	} else {
+		b.Emit(b.test(Guard, cond))
+	}
+}
+
+// conjuncts returns two conditions that hold together just if cond does, where those are cheaper to test.
+func (b *Builder) conjuncts(cond *Node) (first, second *Node) {
+	if cond.Op != Cmp || !cond.Args[1].Is(0) {
+		return nil, nil
+	}
+	switch x := cond.Args[0]; {
+	case cond.Cond == Eq && x.Op == Or, cond.Cond == Ne && x.Op == And && isTruth(x.Args[0]) && isTruth(x.Args[1]):
+		return b.TestInt(cond.Cond, x.Args[0], 0), b.TestInt(cond.Cond, x.Args[1], 0)
+	default:
+		return nil, nil
+	}
 }
 
 // Branch leaves by exit if the scalar cond is not zero.

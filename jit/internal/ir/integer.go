@@ -62,6 +62,8 @@ func (b *Builder) simplify(op Op, x, y *Node) *Node {
 		return y
 	case y.Op == Const:
 		return b.simplifyConstant(op, x, y.Imm)
+	case op.Bitwise() && isBroadcast(x) && isBroadcast(y) && isTruth(x.Args[0]) && isTruth(y.Args[0]):
+		return b.Pick(b.Do(op, x.Args[0], y.Args[0]), x.Args[1], x.Args[2])
 	case x.Scalar() && y.Scalar() && op == MulHiU:
 		return b.High(b.Do(Mul, b.ZeroExt(x), b.ZeroExt(y)))
 	case x.Scalar() && y.Scalar() && op == MulHiS:
@@ -105,6 +107,9 @@ func (b *Builder) simplifyConstant(op Op, x *Node, c uint64) *Node {
 	}
 }
 
+// isTruth reports whether n is 0 or 1.
+func isTruth(n *Node) bool { return n.Type == S32 && uint32(^n.Zeros) <= 1 }
+
 // PicksConstants reports whether n is a scalar that is one of two constants.
 func PicksConstants(n *Node) bool {
 	return n.Op == Select && n.Scalar() && n.Args[1].Op == Const && n.Args[2].Op == Const
@@ -144,6 +149,8 @@ func (b *Builder) Test(c Cond, x, y *Node) *Node {
 		return x
 	case y.Is(0) && x.Op == Cmp && c == Eq:
 		return b.Test(x.Cond.Not(), x.Args[0], x.Args[1])
+	case y.Op == Const && c <= Ne && x.Op == Xor && x.Args[1].Op == Const:
+		return b.TestInt(c, x.Args[0], y.Imm^x.Args[1].Imm)
 	case y.Op == Const && PicksConstants(x):
 		switch yes, no := b.Test(c, x.Args[1], y), b.Test(c, x.Args[2], y); {
 		case yes == no:

@@ -46,7 +46,8 @@ type Node struct {
 	Tiling *Tiling // of a Product
 
 	// Parts, if set, cuts the slice of a Load or Store into equal parts, and gives the offset of each: of two
-	// lanes, or in a Store also of one, which may be NoPart. The mask of such a Store has whole slices.
+	// lanes, or of one. Only hosts with FreePermutes load those, and only hosts without Predicates store them.
+	// The mask of such a Store has whole slices, and a lane's offset may be NoPart.
 	Parts []int64
 
 	// Late marks a scalar that depends on a vector of its segment. The others are early: they are
@@ -108,6 +109,7 @@ type Memory struct {
 
 	Stride  int     // Gather and Scatter: the distance between a lane's dwords
 	Records bool    // a Gather's results or a Scatter's data are those of Builder.Records, and each lane's move as one
+	Rising  bool    // a Gather whose lanes go up through an array, which later waves will go on through
 	Sparse  bool    // a Scatter with few active lanes
 	Results []*Node // of a Gather or an Atomic
 	Atomic  isa.AtomicOp
@@ -263,7 +265,7 @@ func (n *Node) String() string {
 	if n.Double {
 		s.WriteString(".d")
 	}
-	if n.Op == Cmp || n.Op == Guard || n.Op == Retreat || n.Op == Branch {
+	if n.Op == Cmp || n.Op == Choose || n.Op == Guard || n.Op == Retreat || n.Op == Branch {
 		fmt.Fprintf(&s, " %v", n.Cond)
 	}
 	for _, arg := range n.Args {

@@ -27,6 +27,7 @@ const (
 	Clz    // the width, for zero
 	Cmp    // Cond; of scalars 0 or 1, of vectors a mask
 	Select // Args[0] ? Args[1] : Args[2], by a scalar that is not zero or by a mask
+	Choose // of scalars: Args[2] if Cond holds between the first two, and else Args[3]
 	Join   // low and high halves; of vectors it exists only for analysis
 
 	// Scalar operations.

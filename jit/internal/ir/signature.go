@@ -12,7 +12,7 @@ var signatures = map[Op]string{
 	Add: integer, Sub: integer, Mul: integer, And: integer, Or: integer, Xor: integer,
 	Shl: shift, Shr: shift, Sar: shift, Rotr: narrow,
 	MinS: narrow, MinU: narrow, MaxS: narrow, MaxU: narrow, MulHiS: "v:xx", MulHiU: "v:xx",
-	Clz: "s:i v:v", Cmp: "s:ss s:dd k:xx k:xxk", Select: "s:iss d:idd v:kxx", Join: "d:ss",
+	Clz: "s:i v:v", Cmp: "s:ss s:dd k:xx k:xxk", Select: "s:iss d:idd v:kxx", Choose: "s:iiss d:iidd", Join: "d:ss",
 
 	Const: "i:", ReadWave: "i:", ReadFrame: "i:", Read: "i:d", Trunc: "s:d", SignExt: "d:s",
 	Popcount: "s:i", Ballot: "i:k", Stash: "d:x",

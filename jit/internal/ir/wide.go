@@ -1,5 +1,7 @@
 package ir
 
+import "github.com/wavejit/wavejit/jit/internal/frame"
+
 // Join returns the 64-bit value with those halves.
 func (b *Builder) Join(low, high *Node) *Node {
 	if w := high.Whole; w != nil && w.Low == low && w.High == high {
@@ -31,6 +33,22 @@ func (b *Builder) Join(low, high *Node) *Node {
 	}
 	high.Whole = b.Emit(n)
 	return high.Whole
+}
+
+// Kinship says how likely two values are to be the halves of one: the greater, the likelier.
+func Kinship(low, high *Node) int {
+	switch {
+	case high.Whole != nil && high.Whole.Low == low, isSignOf(high, low):
+		return 4
+	case low.Op == high.Op && (low.Op == Read || low.Op == ReadWave) && low.Imm+4 == high.Imm:
+		return 3
+	case low.Op == high.Op && low.Op == WaveRow && low.Imm+frame.RowBytes == high.Imm:
+		return 2
+	case low.Scalar() == high.Scalar(), high.Is(0):
+		return 1
+	default:
+		return 0
+	}
 }
 
 // isLowProduct reports whether low multiplies the same two scalars as whole does once they are extended.

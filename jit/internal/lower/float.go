@@ -142,24 +142,6 @@ func (t *translator) toInt(x node) node {
 	return t.Convert(ir.F32ToI32, x)
 }
 
-func ldexp(o *operation, a, n node) node {
-	f := formatOf(a)
-	lowest, highest := int32(1-f.bias), int32(f.bias)
-	if n.Op == ir.Const && int32(n.Imm) >= lowest && int32(n.Imm) <= highest {
-		return o.fmul(a, o.power(a, n))
-	}
-	if o.Host.Exponents {
-		return o.float(ir.FScale, a, o.fromInt(a, n))
-	}
-	// A step down stops a mantissa short of the least exponent, so that only the last one rounds.
-	for range 2 {
-		step := o.Blend(o.Compare(ir.LtS, n, o.Int(uint32(lowest))), o.Int(uint32(int(lowest)+f.mantissa+1)), o.Int(0))
-		step = o.Blend(o.Compare(ir.GtS, n, o.Int(uint32(highest))), o.Int(uint32(highest)), step)
-		a, n = o.fmul(a, o.power(a, step)), o.Do(ir.Sub, n, step)
-	}
-	return o.fmul(a, o.power(a, o.clampInt(n, lowest, highest)))
-}
-
 // frexp splits a into a mantissa in [0.5, 1) and an exponent.
 func (t *translator) frexp(a node) (mantissa, exponent node) {
 	f := formatOf(a)

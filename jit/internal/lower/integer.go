@@ -98,6 +98,9 @@ func (t *translator) withCarry(op ir.Op, a, b, in node, compare func(ir.Cond, no
 		out = t.Do(ir.Or, out, compare(ir.LtU, partial, bit))
 	}
 	if c, ok := t.carries[in]; ok && c.op == op && (c.why == nil || ir.Within(t.exec(), c.why)) {
+		if op == ir.Add && ir.Kinship(c.a, b)+ir.Kinship(c.b, a) > ir.Kinship(c.a, a)+ir.Kinship(c.b, b) {
+			a, b = b, a
+		}
 		whole := t.Do(op, t.Join(c.a, a), t.Join(c.b, b))
 		if whole.Low == nil && whole.Op != ir.Const {
 			whole.Low = c.low

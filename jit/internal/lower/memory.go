@@ -45,7 +45,7 @@ func (t *translator) requests() []access.Request {
 		}
 	default:
 		addr := t.DoInt(ir.Add, t.Do(ir.Add, t.raw(&m.Base, true), t.raw(&m.Addr, true)), uint64(m.Offset))
-		r.Space, r.Addr = ir.Global, addr
+		r.Space, r.Addr, r.Rising = ir.Global, addr, t.seenRising()
 		if aperture, space := t.seenAperture(); space != isa.NoSpace {
 			t.aimAtWindow(&r, space, t.Low(addr))
 			r.Doubtful = t.either(r.Doubtful, t.CompareInt(ir.Ne, t.High(addr), aperture>>32))
@@ -60,6 +60,28 @@ func (t *translator) either(maybe, lanes node) node {
 		return lanes
 	}
 	return t.Do(ir.Or, maybe, lanes)
+}
+
+// seenRising reports whether the addresses of an access rose from lane to lane while it was recorded, as over
+// the rows of a sparse matrix.
+func (t *translator) seenRising() bool {
+	const longestStep = 1024
+	addr := &t.in.Mem.Addr
+	if addr.Kind != isa.Vector {
+		return false
+	}
+	var active []uint32
+	for lane, low := range t.wave.VGPR[addr.Reg][:t.Lanes] {
+		if t.wave.Exec()>>lane&1 == 1 {
+			active = append(active, low)
+		}
+	}
+	for i := 1; i < len(active); i++ {
+		if active[i]-active[i-1] > longestStep {
+			return false
+		}
+	}
+	return len(active) > 1 && active[0] != active[len(active)-1]
 }
 
 // seenAperture returns the aperture that a flat access used while it was recorded, if any.

@@ -209,9 +209,12 @@ func (s *recording) fencesAt(in *isa.Inst) bool {
 }
 
 // needsFence reports whether the instruction must see the effects of earlier stores, as a
-// sequentially consistent load must.
+// sequentially consistent load must. One thread runs a whole workgroup, which needs none within itself.
 func needsFence(in *isa.Inst) bool {
-	return in.Op == isa.CacheInvalidate || in.Op == isa.CacheWriteback || isCoherentLoad(in)
+	if in.Op == isa.CacheInvalidate || in.Op == isa.CacheWriteback {
+		return in.Mem.DeviceScope || in.Mem.Space == isa.Constant
+	}
+	return isCoherentLoad(in)
 }
 
 func isCoherentLoad(in *isa.Inst) bool {
