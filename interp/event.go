@@ -144,7 +144,8 @@ func (e *Event) Stored(dword int, spare *Row) *Row {
 	return spare
 }
 
-// LDSSide returns what a LoadToLDS or a StoreFromLDS touched in LDS. Access has the other side.
+// LDSSide returns what a LoadToLDS or a StoreFromLDS touched in LDS, if the program is Checked. Access has the
+// other side.
 func (e *Event) LDSSide() Access {
 	in := e.Last() // only the interpreter runs it, so the wave has not run on
 	return in.locateLDSSide(e.Wave, pick(in.Op == isa.LoadToLDS, max(dwords(int(in.Mem.Bytes)), 1), 1))
@@ -196,6 +197,7 @@ func (s *Saved) restore(w *Wave, payload uint64) {
 // operands in Inst.Mem.
 var locators = [isa.NumOps]func(*Inst, *Wave) error{
 	isa.Load: locatePlain, isa.Store: locatePlain, isa.Atomic: locatePlain,
+	isa.LoadToLDS: locatePlain, isa.DsReadTr: locateTransposed,
 }
 
 func locatePlain(in *Inst, w *Wave) (err error) {
@@ -216,7 +218,12 @@ func (in *Inst) Accesses() bool { return in.accesses }
 
 // Locatable reports whether Event.Access can work out an access from its saved operands. If not,
 // only the interpreter can run it at the level Everything.
-func (in *Inst) Locatable() bool { return locators[in.Op] != nil && in.Mem.Space != isa.Image }
+func (in *Inst) Locatable() bool {
+	if in.Op == isa.LoadToLDS && (in.formatted() || in.program.Checked) { // see LDSSide
+		return false
+	}
+	return locators[in.Op] != nil && in.Mem.Space != isa.Image
+}
 
 // Offset is Program.Offset of its PC.
 func (in *Inst) Offset() uint64 { return in.program.Offset(in.PC) }

@@ -115,7 +115,7 @@ type place struct {
 	// than the number of the register that gets the group's id.
 	starts uint32
 
-	retreat bool // a trace has lost its bet on the wave's lanes here
+	retreat bool // see lower.Options.Careful
 }
 
 // flavour is how code is run and observed. Traces lead only to others of their own.

@@ -65,13 +65,10 @@ func (c *Cache) addVersion(g *generation, e *entry, w *interp.Wave, rival *versi
 	next := g.layout.Link()
 	options := lower.Options{
 		Length: c.policy.traceLength, Bold: len(e.versions) < c.policy.boldVersions, Fail: ir.Exit{Link: e.link, Via: next},
-		Level: e.level, Stepped: e.stepped, Starts: e.starts != 0, IDRegister: int(e.starts) - 1,
+		Level: e.level, Stepped: e.stepped, Starts: e.starts != 0, IDRegister: int(e.starts) - 1, Careful: e.retreat,
 	}
 	if len(e.versions) < c.policy.maxVersions {
 		options.History = g.history
-	}
-	if !e.retreat {
-		options.Retreat = func() int32 { return g.entry(place{pc: e.pc, mode: e.mode, flavour: e.flavour, retreat: true}).link }
 	}
 	for {
 		err := c.tryVersion(g, e, w, rival, options)
@@ -139,7 +136,9 @@ func (c *Cache) record(g *generation, e *entry, w *interp.Wave, options lower.Op
 	}
 	recorder := lower.Recorder{
 		Graph: c.graph, Host: c.host.backend.Host, Layout: g.layout,
-		Link: func(pc uint64, mode uint32) int32 { return g.entry(place{pc: pc, mode: mode, flavour: e.flavour}).link },
+		Link: func(pc uint64, mode uint32, retreat bool) int32 {
+			return g.entry(place{pc: pc, mode: mode, flavour: e.flavour, retreat: retreat}).link
+		},
 	}
 	r := recorder.Record(shadow, options)
 	c.wrecked = false

@@ -29,7 +29,11 @@ type rig struct {
 }
 
 func newRig(t *testing.T, h *host, waves int, source string) *rig {
-	r := &rig{program: load(t, processor{"gfx942", 64}, source)}
+	return newRigFor(t, processor{"gfx942", 64}, h, waves, source)
+}
+
+func newRigFor(t *testing.T, p processor, h *host, waves int, source string) *rig {
+	r := &rig{program: load(t, p, source)}
 	r.engine, r.group = newCache(r.program, h, defaultPolicy).NewEngine(), newGroup(r.program, waves, new(interp.Memory))
 	r.at, r.memory = guestBytes(t, 0, 4096)
 	r.group.Memory.Map(r.at)

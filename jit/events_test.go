@@ -62,7 +62,7 @@ func (tr *transcript) read(b *interp.Batch) {
 	}
 	for _, s := range b.Counts {
 		if s.Compiled {
-			tr.compiled += s.Count
+			tr.compiled += s.Count * uint64(len(s.Insts))
 		}
 	}
 	if b.Ended {
@@ -189,6 +189,45 @@ func TestEventsStopAtAFault(t *testing.T) {
 		require.Error(t, finish(r.engine, r.group))
 		requireSame(t, want, got, "")
 		assert.Greater(t, len(got.insts), 400)
+	})
+}
+
+// The second product's scale is so large that only the interpreter may run it.
+func TestTheInstructionsOfTiledProductsAreCompiledWithTheirEvents(t *testing.T) {
+	const source = `
+		v_lshlrev_b32 v1, 3, v0
+		v_mul_u32_u24 v2, v0, v0
+		v_and_b32 v2, 0x3f8, v2
+		v_mov_b32 v3, 0x7f
+		s_mov_b32 m0, 64
+		global_load_lds_dword v1, s[0:1]
+		global_load_lds_dwordx4 v2, s[0:1] offset:16
+		ds_read_b64_tr_b16 v[8:9], v1
+		ds_read_b64_tr_b8 v[10:11], v2 offset:8
+		v_mfma_scale_f32_16x16x128_f8f6f4 v[16:19], v[8:11], v[8:11], 0, v3, v3 op_sel_hi:[0,0,0] cbsz:4 blgp:4
+		v_mov_b32 v4, 0xf8
+		v_mfma_scale_f32_16x16x128_f8f6f4 v[16:19], v[8:11], v[8:11], v[16:19], v4, v3 op_sel_hi:[0,0,0] cbsz:4 blgp:4
+		v_lshlrev_b32 v1, 4, v0
+		global_store_dwordx4 v1, v[16:19], s[0:1] offset:2048
+		s_endpgm`
+	eachHost(t, func(t *testing.T, h *host) {
+		r := newRigFor(t, processor{"gfx950", 64}, h, 1, source)
+		r.group.LDS = make([]byte, 2048)
+		var said [2]*transcript
+		var memory [2][]byte
+		for i, e := range []interp.Engine{interp.NewInterpreter(r.program), r.engine} {
+			for at := range r.memory {
+				r.memory[at] = byte(at * at >> 3)
+			}
+			r.restart()
+			said[i] = listen(r.group, interp.Everything)
+			require.NoError(t, finish(e, r.group))
+			e.Flush(r.group.Stream)
+			memory[i] = slices.Clone(r.memory)
+		}
+		requireSame(t, said[0], said[1], "")
+		assert.Equal(t, memory[0], memory[1])
+		assert.EqualValues(t, strings.Count(source, "\n")-1, said[1].compiled)
 	})
 }
 

@@ -143,7 +143,7 @@ type lister struct {
 func (l *lister) compile(insts []interp.Inst) (code []byte, length int, err error) {
 	layout := frame.NewLayout(0)
 	recorder := lower.Recorder{
-		Graph: l.graph, Host: l.backend.Host, Layout: layout, Link: func(uint64, uint32) int32 { return layout.Link() },
+		Graph: l.graph, Host: l.backend.Host, Layout: layout, Link: func(uint64, uint32, bool) int32 { return layout.Link() },
 	}
 	options := lower.Options{Fail: ir.Exit{Link: layout.Link(), Via: layout.Link()}}
 	for options.Length = len(insts); ; options.Length /= 2 {

@@ -14,9 +14,6 @@ import (
 
 // leave ends a path through a trace.
 func (m *machine) leave(exit ir.Exit) {
-	if exit.Call != 0 {
-		m.call(exit.Call)
-	}
 	switch exit.Kind {
 	case ir.Jump:
 		m.set(rLink, int64(exit.Link))

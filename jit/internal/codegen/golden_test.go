@@ -98,7 +98,7 @@ func (k *kernel) record(backend *codegen.Backend) (*ir.Trace, *frame.Layout) {
 	}
 	layout := frame.NewLayout(0)
 	recorder := lower.Recorder{
-		Graph: lower.NewGraph(k.program), Host: backend.Host, Layout: layout, Link: func(uint64, uint32) int32 { return layout.Link() },
+		Graph: lower.NewGraph(k.program), Host: backend.Host, Layout: layout, Link: func(uint64, uint32, bool) int32 { return layout.Link() },
 	}
 	fail := ir.Exit{Link: layout.Link(), Via: layout.Link()}
 	r := recorder.Record(w, lower.Options{Length: 2048, History: access.History{}, Bold: true, Fail: fail, Level: k.level})

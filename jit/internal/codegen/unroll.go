@@ -30,7 +30,7 @@ func (s *scheduler) unroll(st step) step {
 	shared := alikeInSlices(st.pass, s.backend.Host.Width)
 	if !needsSliceOrder(st.pass) && (len(st.pass) >= interleavedNodes && waitsOnItself(st.pass) || sharesMuch(st.pass, shared)) {
 		vectors, masks := s.pressure(st.pass)
-		for next := 2; next <= min(count, maxWays) && s.fits(next*vectors, next*masks) && (next <= st.stride || steady(st.pass, next)); next *= 2 {
+		for next := 2; next <= min(count, maxWays) && s.fits(next, vectors, masks) && (next <= st.stride || steady(st.pass, next)); next *= 2 {
 			if st.lanes != nil && (st.lanes.Op == ir.Const || len(st.pass) < 2*next*interleavedNodes) {
 				break // more is saved by skipping single slices
 			}
@@ -69,11 +69,16 @@ func needsSliceOrder(pass []*ir.Node) bool {
 	return false
 }
 
-// waitsOnItself reports whether a pass's longest chain of results leaves the host idle.
+// waitsOnItself reports whether a pass's chains of results leave the host idle. It overlaps only those that
+// begin within a window of each other.
 func waitsOnItself(pass []*ir.Node) bool {
+	const window = 48
 	done, longest := make(map[*ir.Node]int, len(pass)), 0
-	for _, n := range pass {
+	for i, n := range pass {
 		start := 0
+		if i >= window {
+			start = done[pass[i-window]]
+		}
 		for _, arg := range n.Args {
 			start = max(start, done[arg])
 		}
@@ -132,12 +137,16 @@ func (s *scheduler) pressure(pass []*ir.Node) (vectors, masks int) {
 	return vectors, masks
 }
 
-// fits reports whether so many values would be spilled only now and then.
-func (s *scheduler) fits(vectors, masks int) bool {
-	if s.backend.Masks == 0 {
-		return vectors+masks <= s.backend.Vectors*5/4
+// fits reports whether so many slices, each with those values, would gain more than their spills cost.
+func (s *scheduler) fits(ways, vectors, masks int) bool {
+	switch {
+	case s.backend.Masks > 0:
+		return ways*vectors <= s.backend.Vectors*5/4 && ways*masks <= s.backend.Masks*2
+	case ways == 2: // with so few registers, waiting would otherwise be the rule
+		return ways*(vectors+masks) <= s.backend.Vectors*7/2
+	default:
+		return ways*(vectors+masks) <= s.backend.Vectors*5/4
 	}
-	return vectors <= s.backend.Vectors*5/4 && masks <= s.backend.Masks*2
 }
 
 // steady reports whether, in every run of so many slices, each access moves as it does in the first.

@@ -152,7 +152,6 @@ type Exit struct {
 	Kind ExitKind
 	Link int32 // names the guest code to go on in
 	Via  int32 // the link to jump through: Link, or that to the next version of the same code
-	Call int32 // if set, one like Interpret's to make first
 	Fuel int32 // to burn first; the engine takes over if none is left
 }
 

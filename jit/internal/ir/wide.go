@@ -42,7 +42,7 @@ func Kinship(low, high *Node) int {
 		return 4
 	case low.Op == high.Op && (low.Op == Read || low.Op == ReadWave) && low.Imm+4 == high.Imm:
 		return 3
-	case low.Op == high.Op && low.Op == WaveRow && low.Imm+frame.RowBytes == high.Imm:
+	case low.Op == WaveRow && high.Op == WaveRow && low.Imm+frame.RowBytes == high.Imm:
 		return 2
 	case low.Scalar() == high.Scalar(), high.Is(0):
 		return 1

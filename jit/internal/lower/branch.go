@@ -53,7 +53,7 @@ func (s *recording) follow(p *point) *point {
 		return s.indirect(operand)
 	case isa.FlowBarrier:
 		s.endSegment(new(p.liveAfter()))
-		s.leave(ir.Exit{Kind: ir.Barrier, Link: s.Link(nextPC(in), s.mode)})
+		s.leave(ir.Exit{Kind: ir.Barrier, Link: s.Link(nextPC(in), s.mode, false)})
 		return nil
 	case isa.FlowEnd:
 		s.endSegment(new(liveSet))

@@ -54,15 +54,20 @@ func (s *recording) callInterpreter(p *point) *point {
 	return next
 }
 
-// exitOnRareScales leaves a scaled product to the interpreter if its elements could overflow.
+// retreatTo returns an exit to the retreat at pc.
+func (s *recording) retreatTo(pc uint64) ir.Exit {
+	link := s.Link(pc, s.mode, true)
+	return ir.Exit{Link: link, Via: link}
+}
+
+// exitOnRareScales leaves a scaled product to the interpreter if its elements could overflow. No trace of a
+// retreat starts with one.
 func (s *recording) exitOnRareScales(p *point) {
 	in := p.inst()
 	s.in, s.PC = in, in.PC
 	rare := s.TestInt(ir.Ne, s.scalesOverflow(), 0)
 	s.endSegment(p.live())
-	exit := s.jump(nextPC(in))
-	exit.Call = s.interpreterCall(p)
-	s.Branch(rare, exit)
+	s.Branch(rare, s.retreatTo(in.PC))
 	if s.result.Length == 0 { // a jump would come straight back
 		s.Begin(s.Fail)
 	} else {

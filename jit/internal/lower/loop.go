@@ -19,7 +19,7 @@ const (
 func (s *recording) mayUnroll() bool {
 	// An iteration with gathers or products is long enough as it is.
 	simple := len(s.Trace().Segments) == 1 && !s.plan.Scatters && s.products == 0
-	return simple && s.Bold && s.History != nil && !s.Stepped && !s.Starts && s.payloads == nil
+	return simple && s.mode == s.startMode && s.Bold && s.History != nil && !s.Stepped && !s.Starts && s.payloads == nil
 }
 
 // mayRepeat reports whether pc is the start of the trace, and there is room for another iteration.
@@ -45,15 +45,16 @@ func (s *recording) decline() { s.result.Declined = append(s.result.Declined, s.
 // recorded wave has won.
 func (s *recording) betOnLanes(loses node, won bool) bool {
 	short := s.repeats > 0 || s.result.Length <= unrolledLength/2
-	if s.Options.Retreat == nil || !short || !s.mayUnroll() || !s.MayRetreat() || !s.Graph.isLoopHead(s.start) {
+	if s.Careful || !short || !s.mayUnroll() || !s.MayRetreat() || !s.Graph.isLoopHead(s.start) {
 		return false
 	}
 	if !won {
 		s.decline()
 		return false
 	}
-	s.result.Retreat = s.Options.Retreat()
-	s.Builder.Retreat(loses, ir.Exit{Link: s.result.Retreat, Via: s.result.Retreat})
+	exit := s.retreatTo(s.start.inst().PC)
+	s.Retreat(loses, exit)
+	s.result.Retreat = exit.Link
 	return true
 }
 

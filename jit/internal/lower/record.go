@@ -16,8 +16,8 @@ type Recorder struct {
 	Host   ir.Host
 	Layout *frame.Layout
 
-	// Link returns the link to the code at pc, under that MODE register.
-	Link func(pc uint64, mode uint32) int32
+	// Link returns the link to the code at pc, under that MODE register, or to its retreat.
+	Link func(pc uint64, mode uint32, retreat bool) int32
 }
 
 // Options says what kind of trace to record.
@@ -27,8 +27,8 @@ type Options struct {
 	Bold    bool           // assume even the outcomes that have been seen to go both ways
 	Fail    ir.Exit        // where to go if the first segment's guards fail
 
-	// Retreat, if set, lets a loop bet on its lanes. It returns the link to code for the same place that does not.
-	Retreat func() int32
+	// Careful makes it a trace of a retreat, which never gives up on a wave for what its lanes hold.
+	Careful bool
 
 	// Level says what the trace tells the stream. Stepped makes it one for Engine.Step: it has no
 	// Ordered instruction, and just those of its exits burn fuel that are backward or computed jumps.
@@ -51,7 +51,7 @@ type Recording struct {
 	// was not taken.
 	Declined []int
 
-	// Retreat is what Options.Retreat returned, if the trace bets on its lanes.
+	// Retreat is the link that the trace follows if it loses a bet on its lanes; zero if it makes none.
 	Retreat int32
 
 	// Release gives back the memory of the trace, once it has been compiled.
@@ -83,8 +83,9 @@ type recording struct {
 	ordered   bool            // the trace has fenced, and not waited for its counters since
 	looped    bool            // the trace has gone backward
 
-	start   *point
-	repeats int // how often it has come back there
+	start     *point
+	startMode uint32
+	repeats   int // how often it has come back there
 }
 
 // Record returns the trace that w would run, or nil if it cannot start with w's next instruction.
@@ -100,7 +101,7 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 		return nil
 	}
 	s.Begin(options.Fail)
-	s.PC, s.start = w.PC, p
+	s.PC, s.start, s.startMode = w.PC, p, w.Mode
 	if options.Level == interp.Everything {
 		s.beginPayloads()
 	}
@@ -131,7 +132,7 @@ func (s *recording) accepts(p *point) bool {
 		return false
 	}
 	in := &p.inst().Inst
-	if hasRareScales(in) && !s.callsInterpreter() || in.Op == isa.SBarrierSignal && !p.signalIsRedundant() {
+	if hasRareScales(in) && (s.Careful || s.Stepped) || in.Op == isa.SBarrierSignal && !p.signalIsRedundant() {
 		return false
 	}
 	if isFormatted(in) {
@@ -297,7 +298,7 @@ func (s *recording) beginSegment(pc uint64) {
 
 // jump returns the exit to pc. Every cycle of exits has one that goes backward, and those burn fuel.
 func (s *recording) jump(pc uint64) ir.Exit {
-	link := s.Link(pc, s.mode)
+	link := s.Link(pc, s.mode, false)
 	exit := ir.Exit{Link: link, Via: link}
 	if from := s.in.PC; s.looped || pc <= from {
 		const typicalSize = 8
