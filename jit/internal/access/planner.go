@@ -24,6 +24,9 @@ type Planner struct {
 	// Scatters says that an access has addresses with no shape.
 	Scatters bool
 
+	// Waits is ir.Extent's, for the accesses that follow.
+	Waits int
+
 	// Checked leaves the lanes that are out of LDS's range to the interpreter, which reports them.
 	Checked bool
 

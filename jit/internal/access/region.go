@@ -22,6 +22,9 @@ type region struct {
 // extent returns what a pattern near a base may touch.
 func (p *Planner) extent(at check, t *pattern, load bool) *ir.Extent {
 	e := new(ir.Extent)
+	if at.space == ir.Global {
+		e.Waits = p.Waits
+	}
 	for slice := range slices.Chunk(t.offsets[:p.b.Lanes], p.b.Host.Width) {
 		span := frame.Span{Min: t.displacement + int64(slices.Min(slice)), Max: t.displacement + int64(slices.Max(slice)) + t.laneBytes()}
 		if e.Slices = append(e.Slices, span); len(e.Slices) == 1 {

@@ -80,13 +80,15 @@ func mayMeet(x, y *ir.Memory) bool {
 	}
 }
 
-// overtakes reports whether a slice of an access may touch the bytes of a later slice of an earlier one.
+// overtakes reports whether it could show that a slice of an access runs before a later slice of an earlier one.
 func overtakes(access, earlier *ir.Memory) bool {
-	if !mayMeet(access, earlier) {
-		return false
-	}
 	a, b := access.Extent, earlier.Extent
-	if a == nil || b == nil || a.Region != b.Region {
+	switch {
+	case a != nil && b != nil && sharedSpaces(access) == sharedSpaces(earlier) && a.Waits != b.Waits && !slices.Equal(a.Slices, b.Slices):
+		return true // it may tell another workgroup that the earlier one is complete, unless it updates that in place
+	case !mayMeet(access, earlier):
+		return false
+	case a == nil || b == nil || a.Region != b.Region:
 		return true
 	}
 	for i, span := range a.Slices {

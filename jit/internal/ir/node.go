@@ -130,6 +130,7 @@ type Extent struct {
 	Region *Region
 	Slices []frame.Span // around the region's pointer
 	Whole  frame.Span
+	Waits  int // for global memory, how often the trace has waited for all its accesses before this one
 }
 
 // Region stands for one pointer of a segment.

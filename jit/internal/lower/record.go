@@ -164,6 +164,9 @@ func (s *recording) step(p *point) *point {
 		return s.follow(p)
 	}
 	s.pinDivisor(p)
+	if mayRelease(&in.Inst) {
+		s.plan.Waits++
+	}
 	firstCall := len(s.Layout.Contents().Calls)
 	if s.payloads != nil {
 		s.translateSaving(in)
@@ -204,9 +207,14 @@ func writesGlobal(in *isa.Inst) bool {
 // fencesAt reports whether a fence goes before the next instruction: see also ir.Host.Reorders.
 func (s *recording) fencesAt(in *isa.Inst) bool {
 	fence := needsFence(in) || s.Host.Reorders && !s.ordered && writesGlobal(in)
-	waits := in.Op == isa.SWaitcnt && (in.Wait.VM == 0 || in.Wait.VS == 0)
-	s.ordered = fence || s.ordered && !waits
+	s.ordered = fence || s.ordered && !mayRelease(in)
 	return fence
+}
+
+// mayRelease reports whether the instruction waits for all loads or all stores, which is all that some
+// GPUs need before a store that tells another workgroup.
+func mayRelease(in *isa.Inst) bool {
+	return in.Op == isa.SWaitcnt && (in.Wait.VM == 0 || in.Wait.VS == 0)
 }
 
 // needsFence reports whether the instruction must see the effects of earlier stores, as a
