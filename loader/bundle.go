@@ -156,11 +156,14 @@ func (s *scanner) compressed(bundle compressedBundle) error {
 // maxTableSize is enough for the table of a bundle with hundreds of targets.
 const maxTableSize = 32 << 10
 
-// HostTargets lists the distinct targets that the bundles of a host executable or library name. Unlike
-// Open it reads only their tables, so its cost does not grow with their code.
+// HostTargets lists the distinct targets that the bundles of a host executable or library name, or else those of
+// its OpenMP code. Unlike Open it reads only the bundles' tables, so its cost does not grow with their code.
 func HostTargets(data []byte) ([]TargetID, error) {
 	bundles, err := deviceCode(data)
 	if err != nil {
+		if ids := openMPTargets(data); ids != nil {
+			return ids, nil
+		}
 		return nil, err
 	}
 	var (
