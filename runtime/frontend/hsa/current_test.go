@@ -51,6 +51,8 @@ func TestCurrentHSA(t *testing.T) {
 	t.Run("signals between processes", func(t *testing.T) {
 		assert.Contains(t, succeed(t, "", program, "signals").stderr, "hsa_amd_ipc_signal_attach: the handle is not valid")
 	})
+	t.Run("groups of signals", func(t *testing.T) { succeed(t, "", program, "groups") })
+	t.Run("notices of freeing", func(t *testing.T) { succeed(t, "", program, "notices") })
 	t.Run("a late fork", func(t *testing.T) {
 		assert.Contains(t, succeed(t, "", program, "late_fork").stderr, "forked after the GPU's first use")
 	})

@@ -13,19 +13,17 @@ import (
 // unsupported is the rest of ROCr's symbols. The library has them, so that any program links.
 const unsupported = `
 	agent_get_exception_policies amd_agent_preload amd_ais_file_read amd_ais_file_write amd_counted_queue_acquire
-	amd_counted_queue_release amd_deregister_deallocation_callback amd_enable_logging amd_interop_map_buffer
-	amd_interop_map_buffer_with_size amd_interop_unmap_buffer amd_memory_async_batch_copy amd_memory_migrate
-	amd_memory_pool_can_migrate amd_portable_close_dmabuf amd_portable_export_dmabuf amd_portable_export_dmabuf_v2
-	amd_register_deallocation_callback amd_sdma_queue_create amd_sdma_queue_destroy amd_sdma_queue_get_info
-	amd_sdma_queue_ring_doorbell amd_signal_get_event_id amd_signal_wait_all amd_spm_acquire amd_spm_release
-	amd_spm_set_dest_buffer amd_svm_discard_batch_async amd_vmem_export_fabric_handle amd_vmem_import_fabric_handle
-	code_object_get_info code_object_get_symbol code_object_get_symbol_from_name code_object_iterate_symbols
-	code_object_serialize code_symbol_get_info executable_load_program_code_object ext_program_add_module ext_program_create
-	ext_program_destroy ext_program_finalize ext_program_get_info ext_program_iterate_modules isa_get_exception_policies
-	isa_get_round_method signal_group_create signal_group_destroy signal_group_wait_any_relaxed
-	signal_group_wait_any_scacquire soft_queue_create ven_amd_pcs_create ven_amd_pcs_create_from_id ven_amd_pcs_destroy
-	ven_amd_pcs_flush ven_amd_pcs_iterate_configuration ven_amd_pcs_start ven_amd_pcs_stop
-	amd_image_create amd_image_create_v2 ext_image_mipmap_array_get_level`
+	amd_counted_queue_release amd_enable_logging amd_interop_map_buffer amd_interop_map_buffer_with_size
+	amd_interop_unmap_buffer amd_memory_async_batch_copy amd_memory_migrate amd_memory_pool_can_migrate
+	amd_portable_close_dmabuf amd_portable_export_dmabuf amd_portable_export_dmabuf_v2 amd_sdma_queue_create
+	amd_sdma_queue_destroy amd_sdma_queue_get_info amd_sdma_queue_ring_doorbell amd_signal_get_event_id amd_spm_acquire
+	amd_spm_release amd_spm_set_dest_buffer amd_svm_discard_batch_async amd_vmem_export_fabric_handle
+	amd_vmem_import_fabric_handle code_object_get_info code_object_get_symbol code_object_get_symbol_from_name
+	code_object_iterate_symbols code_object_serialize code_symbol_get_info executable_load_program_code_object
+	ext_program_add_module ext_program_create ext_program_destroy ext_program_finalize ext_program_get_info
+	ext_program_iterate_modules isa_get_exception_policies isa_get_round_method soft_queue_create ven_amd_pcs_create
+	ven_amd_pcs_create_from_id ven_amd_pcs_destroy ven_amd_pcs_flush ven_amd_pcs_iterate_configuration ven_amd_pcs_start
+	ven_amd_pcs_stop amd_image_create amd_image_create_v2 ext_image_mipmap_array_get_level`
 
 // bindAll is the table of the API, from which the library's symbols are generated.
 func (r *Runtime) bindAll() {
@@ -40,6 +38,7 @@ func (r *Runtime) bindAll() {
 	r.functions["hsa_status_string"] = bind(r.statusString)
 	r.bindSignals()
 	r.bindValue("amd_signal_wait_any", r.signalWaitAny)
+	r.bindValue("amd_signal_wait_all", r.signalWaitAll)
 	r.bindQueueIndices()
 	for name, method := range map[string]any{
 		"system_get_info":                  r.systemInfo,
@@ -89,6 +88,9 @@ func (r *Runtime) bindAll() {
 		"amd_svm_attributes_set":        r.setSharedAttributes,
 		"amd_svm_attributes_get":        r.sharedAttributes,
 		"amd_svm_prefetch_async":        r.prefetch,
+
+		"amd_register_deallocation_callback":   r.addNotice,
+		"amd_deregister_deallocation_callback": r.removeNotice,
 
 		"amd_vmem_address_reserve":                  r.reserve,
 		"amd_vmem_address_reserve_align":            r.reserveAligned,
@@ -145,6 +147,10 @@ func (r *Runtime) bindAll() {
 		"amd_signal_async_handler":          r.addHandler,
 		"amd_async_function":                r.addFunction,
 		"amd_register_system_event_handler": r.addFaultHandler,
+		"signal_group_create":               r.groupCreate,
+		"signal_group_destroy":              r.groupDestroy,
+		"signal_group_wait_any_relaxed":     r.groupWait,
+		"signal_group_wait_any_scacquire":   r.groupWait,
 
 		"queue_create":           r.queueCreate,
 		"queue_destroy":          r.queueDestroy,

@@ -5,7 +5,6 @@ package hsa
 import (
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/wavejit/wavejit/interp"
 	"github.com/wavejit/wavejit/runtime/internal/core/device"
@@ -18,6 +17,7 @@ const (
 	allocated blockKind = 1
 	locked    blockKind = 2
 	attached  blockKind = 4 // from another process
+	reserved  blockKind = 5 // addresses with nothing behind them
 	mapped    blockKind = 6 // with the virtual memory API
 )
 
@@ -27,6 +27,7 @@ type block struct {
 	kind     blockKind
 	pool     *pool
 	userData atomic.Uint64
+	notices  notices
 
 	// Of a pin of HIP 5's: see hip5.go.
 	cell         ptr[uint64]
@@ -53,10 +54,13 @@ func (r *Runtime) allocate(handle, size uint64, _ uint32, out ptr[uint64]) statu
 		return errInvalidAllocation
 	}
 	b, err := r.newBlock(p, size, allocated)
-	if err != nil {
-		return r.outOfResources(err)
+	if err == nil {
+		return out.set(b.Start)
 	}
-	return out.set(b.Start)
+	if s := r.outOfResources(err); size <= p.size {
+		return s
+	}
+	return errInvalidAllocation
 }
 
 func (r *Runtime) newBlock(p *pool, size uint64, kind blockKind) (*block, error) {
@@ -74,7 +78,7 @@ func (r *Runtime) free(addr uint64) status {
 }
 
 func (r *Runtime) freeBlock(addr uint64, kind blockKind) status {
-	if b := r.blockAt(addr); b == nil || b.kind != kind || b.Start != addr {
+	if b := r.blockAt(addr); b == nil || b.kind != kind || b.Start != addr || !r.giveNotice(b) {
 		return errInvalidArgument
 	}
 	r.endExport(addr)
@@ -167,7 +171,7 @@ func (r *Runtime) unpin(choose func() *block) status {
 
 // unlock is not told which of the pins at addr is meant, so it keeps the larger ones.
 func (r *Runtime) unlock(addr uint64) status {
-	return r.unpin(func() (smallest *block) {
+	s := r.unpin(func() (smallest *block) {
 		for _, b := range r.pins.blocks.startingAt(addr) {
 			if b.unregistered {
 				return b
@@ -178,6 +182,10 @@ func (r *Runtime) unlock(addr uint64) status {
 		}
 		return smallest
 	})
+	if _, ofPool := r.sys.BufferAt(addr); ofPool != nil {
+		return success // it needs no lock, and ROCr does not ask whether it had one
+	}
+	return s
 }
 
 func (r *Runtime) register(addr, size uint64) status {
@@ -210,52 +218,4 @@ func (r *Runtime) blockAt(addr uint64) *block {
 		return found[0]
 	}
 	return nil
-}
-
-// pointerInfo has the layout of hsa_amd_pointer_info_t.
-type pointerInfo struct {
-	size, kind                                  uint32
-	agentBase, hostBase, bytes, userData, owner uint64
-	flags                                       uint32
-}
-
-func (r *Runtime) pointerInfo(addr uint64, out ptr[uint32], malloc uint64, count ptr[uint32], agents ptr[uint64]) status {
-	if addr == 0 || out == 0 {
-		return errInvalidArgument
-	}
-	// Older programs have a shorter struct.
-	info := pointerInfo{size: min(*out.at(), uint32(unsafe.Sizeof(pointerInfo{})))}
-	b := r.blockAt(addr)
-	if a, _ := r.sys.Space.Lookup(addr); b == nil {
-		if m, isCode := a.Owner.(*device.Module); isCode {
-			b = &block{Range: interp.Range{Start: a.Addr, End: a.Addr + a.Size}, kind: allocated, pool: r.agents[1+m.Device.Index].pools[0]}
-		}
-	}
-	var accessible []uint64
-	if b != nil {
-		info.kind, info.agentBase, info.hostBase, info.bytes = uint32(b.kind), b.Start, b.Start, b.End-b.Start
-		info.userData, info.owner, info.flags = b.userData.Load(), b.pool.owner.handle, b.pool.flags
-		accessible = r.visible
-	}
-	copy(ptr[byte](out).slice(uint64(info.size)), unsafe.Slice((*byte)(unsafe.Pointer(&info)), info.size))
-
-	count.set(uint32(len(accessible)))
-	if malloc != 0 && agents != 0 && len(accessible) > 0 {
-		list := ptr[uint64](r.host.Call(malloc, 8*uint64(len(accessible))))
-		if list == 0 {
-			return errOutOfResources
-		}
-		copy(list.slice(uint64(len(accessible))), accessible)
-		agents.set(uint64(list))
-	}
-	return success
-}
-
-func (r *Runtime) setUserData(addr, data uint64) status {
-	b := r.blockAt(addr)
-	if b == nil || b.kind == mapped {
-		return errInvalidArgument
-	}
-	b.userData.Store(data)
-	return success
 }

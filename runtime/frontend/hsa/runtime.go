@@ -48,6 +48,7 @@ type Runtime struct {
 	strings stringPool
 
 	signals     signalTable
+	groups      handles[[]uint64]
 	handlers    handlers
 	yields      yields
 	firstTick   uint64

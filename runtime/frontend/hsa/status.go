@@ -41,6 +41,7 @@ const (
 	errInvalidReader     status = 0x1021
 	errInvalidCache      status = 0x1022
 	errInvalidWavefront  status = 0x1023
+	errInvalidGroup      status = 0x1024
 
 	errImageFormat status = 0x3000
 	errImageSize   status = 0x3001
@@ -90,7 +91,7 @@ var statusTexts = map[status]string{
 	errInvalidReader:     "HSA_STATUS_ERROR_INVALID_CODE_OBJECT_READER: no such code object reader",
 	errInvalidCache:      "HSA_STATUS_ERROR_INVALID_CACHE: no such cache",
 	errInvalidWavefront:  "HSA_STATUS_ERROR_INVALID_WAVEFRONT: no such wavefront",
-	0x1024:               "HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP: no such signal group",
+	errInvalidGroup:      "HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP: no such signal group",
 	0x1025:               "HSA_STATUS_ERROR_INVALID_RUNTIME_STATE: the runtime is not being configured",
 	0x1026:               "HSA_STATUS_ERROR_FATAL: the queue cannot go on",
 

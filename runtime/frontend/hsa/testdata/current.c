@@ -153,6 +153,9 @@ static void virtual_memory(void) {
 	HSA(hsa_memory_copy(text, base, 4));
 	CHECK(!strcmp(text, "und"));
 	CHECK(hsa_amd_memory_pool_free(base) != HSA_STATUS_SUCCESS);
+	hsa_amd_pointer_info_t info = {.size = sizeof info};
+	HSA(hsa_amd_pointer_info(base + size + 1, &info, NULL, NULL, NULL));
+	CHECK(info.agentBaseAddress == base + size && info.sizeInBytes == size && info.agentOwner.handle == gpu.handle);
 
 	HSA(hsa_amd_vmem_set_access(base, size, &shut, 1));
 	HSA(hsa_amd_vmem_get_access(base + 8, &permission, gpu));
@@ -208,6 +211,43 @@ static void signals(void) {
 	CHECK(hsa_amd_ipc_signal_attach(&handle, &shared) == HSA_STATUS_ERROR_INVALID_ARGUMENT);
 }
 
+static void groups(void) {
+	typedef uint32_t wait_all(uint32_t, hsa_signal_t *, hsa_signal_condition_t *, hsa_signal_value_t *, uint64_t, hsa_wait_state_t, hsa_signal_value_t *);
+	wait_all *all = dlsym(RTLD_DEFAULT, "hsa_amd_signal_wait_all");
+	hsa_signal_t members[2], which;
+	hsa_signal_condition_t below[] = {HSA_SIGNAL_CONDITION_LT, HSA_SIGNAL_CONDITION_LT};
+	hsa_signal_value_t limits[] = {5, 5}, seen[2];
+	hsa_signal_group_t group;
+	start();
+	HSA(hsa_signal_create(7, 0, NULL, &members[0]));
+	HSA(hsa_signal_create(3, 0, NULL, &members[1]));
+	HSA(hsa_signal_group_create(2, members, 1, &cpu, &group));
+	HSA(hsa_signal_group_wait_any_scacquire(group, below, limits, HSA_WAIT_STATE_BLOCKED, &which, seen));
+	CHECK(which.handle == members[1].handle && seen[0] == 3);
+	CHECK(all(2, members, below, limits, 1000, HSA_WAIT_STATE_BLOCKED, seen) == UINT32_MAX);
+	hsa_signal_store_relaxed(members[0], 4);
+	CHECK(all(2, members, below, limits, UINT64_MAX, HSA_WAIT_STATE_BLOCKED, seen) == 0 && seen[0] == 4 && seen[1] == 3);
+	HSA(hsa_signal_group_destroy(group));
+	CHECK(hsa_signal_group_destroy(group) == HSA_STATUS_ERROR_INVALID_SIGNAL_GROUP);
+}
+
+static void count_free(void *address, void *count) {
+	++*(int *)count;
+	CHECK(hsa_amd_memory_pool_free(address) != HSA_STATUS_SUCCESS);
+}
+
+static void notices(void) {
+	char *block;
+	int count = 0;
+	start();
+	HSA(hsa_amd_memory_pool_allocate(device_pool, 64, 0, (void **)&block));
+	HSA(hsa_amd_register_deallocation_callback(block, count_free, &count));
+	HSA(hsa_amd_register_deallocation_callback(block + 1, count_free, &count));
+	HSA(hsa_amd_deregister_deallocation_callback(block + 1, count_free));
+	HSA(hsa_amd_memory_pool_free(block));
+	CHECK(count == 1);
+}
+
 // A child that was forked too late cannot be refused a packet, and so must not go on.
 static void late_fork(void) {
 	hsa_queue_t *queue;
@@ -225,6 +265,8 @@ int main(int argc, char **argv) {
 	PART(unsupported);
 	PART(virtual_memory);
 	PART(signals);
+	PART(groups);
+	PART(notices);
 	PART(late_fork);
 	return 2;
 }
