@@ -8,7 +8,7 @@ GO_BUILD := go build -trimpath
 
 # What the tests need.
 APT_PACKAGES += gcc g++ clang-22 lld-22 llvm-22 clang-tools-22 clang-15 lld-15
-APT_PACKAGES += rocm-device-libs hipcc libamdhip64-dev libhsa-runtime-dev librocrand-dev librocprim-dev
+APT_PACKAGES += rocm-device-libs hipcc libamdhip64-dev libhsa-runtime-dev rocminfo librocrand-dev librocprim-dev
 APT_PACKAGES += ocl-icd-opencl-dev clinfo clpeak piglit clblast-tests python3-pyopencl python3-numpy
 APT_PACKAGES += chromium qemu-user
 ROCM6_PACKAGES := hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3
@@ -18,11 +18,14 @@ SID_PACKAGES += hipcc libamdhip64-dev libhiprtc-builtins6 libamd-comgr-dev rocmi
 SID_PACKAGES += g++ libopenblas-dev librocblas-dev librocblas4-tests librocblas4-bench librocfft0-tests
 SID_PACKAGES += llama.cpp-tests llama.cpp-tools llama.cpp-tools-extra libggml0-backend-hip python3-gguf python3-huggingface-hub
 SID_PACKAGES += librocsolver0-tests librocsparse1-tests libmiopen1-tests librocprim-dev libhipblaslt-dev libhipblas-common-dev
+# What only the suites named Long need, which CI does not run: more in that tree, and a tree with ROCm 7.
+SID_LONG_PACKAGES += libhipblaslt1-bench rocm-smi amd-smi cmake make gcc-16-offload-amdgcn liboffload-21-dev libomp-21-dev
+EXPERIMENTAL_PACKAGES += hipcc libamdhip64-dev rocminfo librccl-dev g++
 LINT_VERSION := v2.12.2
 LINT := $(TOOLS)/lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: all library wavejit tools lint cross test test-hip conformance install dist examples clean
-.PHONY: fuzz test-builds test-manual test-race test-slurm sid models test-rocm test-rocm-quick
+.PHONY: fuzz test-builds test-manual test-race test-slurm sid sid-long experimental models test-rocm test-rocm-quick
 
 all: wavejit library
 
@@ -47,6 +50,11 @@ tools:
 # .ci/in-sid runs a command in this tree.
 sid:
 	.ci/build-sid $(SID_PACKAGES)
+sid-long: sid
+	.ci/build-sid $(SID_LONG_PACKAGES)
+# With TREE=experimental, .ci/in-sid runs a command in this one.
+experimental:
+	TREE=experimental .ci/build-sid $(EXPERIMENTAL_PACKAGES)
 
 # A small language model for llama.cpp, with f16 and with 4-bit weights.
 MODELS := $(TOOLS)/models
@@ -89,12 +97,12 @@ test-hip: tools
 SEED ?= 1
 SIZE ?= 6
 ROCM_TEST = CI=true go test -v -count 1 -timeout 0 -tags rocm ./internal/rocmtest -seed $(SEED) -gpus "$(GPUS)" $(if $(FLAGS),-flags="$(FLAGS)")
-test-rocm: sid models
+test-rocm: sid-long experimental models
 	$(ROCM_TEST) -size $(SIZE) -run '$(SUITES)'
 
 # The part that CI runs. It downloads no model.
 test-rocm-quick: sid
-	$(ROCM_TEST) -size 1 -skip LlamaModel
+	$(ROCM_TEST) -size 1 -skip 'LlamaModel|TestLong'
 
 # The suite from every compiler, code object version and target, and all of rocRAND's disassembly.
 test-builds: tools

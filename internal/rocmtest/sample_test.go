@@ -40,6 +40,7 @@ type sample struct {
 	gpu    string
 	random *rand.Rand
 	env    []string // added to the program's environment
+	flags  []string // added to those of wavejit exec
 
 	passed, failed, skipped, excused int
 	cpuTime                          time.Duration // of the programs that it ran

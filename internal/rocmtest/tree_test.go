@@ -51,7 +51,12 @@ func (s *sample) inTree(args ...string) (string, error) {
 // exec runs a program of the tree on the sample's GPU.
 func (s *sample) exec(args ...string) (string, error) {
 	wavejit := []string{testenv.Installed(s), "exec", "--gpu", s.gpu}
-	return s.inTree(slices.Concat(wavejit, strings.Fields(*execFlags), []string{"--"}, args)...)
+	return s.inTree(slices.Concat(wavejit, strings.Fields(*execFlags), s.flags, []string{"--"}, args)...)
+}
+
+// execOnAnyGPU runs a program of the tree with no flags: with timing, on the GPU that wavejit chooses.
+func (s *sample) execOnAnyGPU(args ...string) (string, error) {
+	return s.inTree(append([]string{testenv.Installed(s), "exec", "--"}, args...)...)
 }
 
 // must returns the output of a command that has to succeed.
