@@ -203,14 +203,23 @@ def launch_for(kernel: str, size: str) -> Launch:
         return Launch(kernel, ("--bodies", n), 112 * n)
     if kernel == "spmv_csr_scalar":
         return Launch("spmv", ("--rows", n, "--nnz", rest[1] // n), 16 * rest[1])
-    program = kernel.partition("_")[0]
+    if kernel == "kmeans":
+        return Launch(kernel, ("--points", n, "--features", rest[0]), 12 * n * rest[0])
+    if kernel == "simpleconvolution":
+        return Launch(kernel, ("--size", n, "--mask", rest[1]), 16 * n * n)
+    program = "fft" if kernel == "fft1D_512" else kernel.partition("_")[0]
     memory = {
         "vectoradd": 20 * n, "bitonicsort": 12 * n, "memcopy": 4 * n * 2**20, "atax": 8 * n * n,
         "matrixtranspose": 12 * n * n, "stencil2d": 12 * n * n, "matrixmultiplication": 20 * n * n,
+        "fastwalshtransform": 12 * n, "fft": 16 * n,
     }
     if program not in memory:
         sys.exit(f"the flags of {kernel} are not known")
     return Launch(program, ("--size", n), memory[program])
+
+
+# No parameter is fitted to these programs.
+HELD_OUT = ("bitonicsort", "fft", "fir", "spmv", "stencil2d")
 
 
 def hardware(args: argparse.Namespace) -> None:
@@ -219,6 +228,7 @@ def hardware(args: argparse.Namespace) -> None:
         rows = [row for row in csv.DictReader(file) if re.search(args.rows, f"{row['kernel_name']},{row['problem_size']}")]
     printed: dict[Launch, dict[str, str]] = {}
     tables: dict[str, list[list[str]]] = {"simulated": [], "hardware": []}
+    errors: dict[str, list[float]] = {"fitted": [], "held out": []}
     for row in rows:
         kernel, size = row["kernel_name"], row["problem_size"]
         launch = launch_for(kernel, size)
@@ -232,12 +242,15 @@ def hardware(args: argparse.Namespace) -> None:
         measured = row["min_ms" if launch.program == "memcopy" else "avg_ms"]  # its averages hold outliers
         tables["simulated"].append([kernel, size, printed[launch][kernel]])
         tables["hardware"].append([kernel, size, measured])
+        errors["held out" if launch.program in HELD_OUT else "fitted"].append(abs(float(printed[launch][kernel]) / float(measured) - 1))
         print(f"{kernel} {size}: {printed[launch][kernel]} ms against {measured}", file=sys.stderr)
     args.out.mkdir(parents=True, exist_ok=True)
     for side, table in tables.items():
         with (args.out / f"{side}.csv").open("w", newline="") as file:
             csv.writer(file).writerows([["kernel_name", "problem_size", "avg_ms"], *table])
     print(run([args.wavejit, "correlate", *(args.out / f"{side}.csv" for side in tables), "--svg", args.out / "hardware.svg"]))
+    parts = [[name, str(len(part)), f"{fmean(part):.1%}", f"{max(part):.1%}"] for name, part in errors.items() if part]
+    print_table("In all", [["Programs", "Rows", "Mean error", "Worst"], *parts])
 
 
 STUDIES: dict[str, Callable[[Suite], None]] = {study.__name__: study for study in (references, sampling, overhead, scaling, regions)}
