@@ -212,3 +212,12 @@ func TestALineThatAnotherDieUpdatedIsHandedOver(t *testing.T) {
 	assert.Zero(t, staying.Memory.Handovers)
 	assert.EqualValues(t, size/128/2, moving.Memory.Handovers)
 }
+
+func TestAWriteWaitsIfAnotherDieWritesItsLineToo(t *testing.T) {
+	const ns = 5000
+	r := detailed(t, "mi300a", fmt.Sprint("l2.shared_write_ns=", ns))
+	out := r.alloc(kib)
+	r.run("carried", 2, 32, out, 1)
+	apart, together := r.run("carried", 2, 32, out, 1), r.run("carried", 2, 16, out, 1) // a line has 32 floats
+	assert.InEpsilon(t, ns*1e-9, together.Seconds-apart.Seconds, 0.02)
+}

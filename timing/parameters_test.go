@@ -32,6 +32,7 @@ func probe(t *testing.T, gpu string, overrides ...string) (seen []string) {
 		r.run("reread", 4, 256, out, data, 2*kib, 3), r.run("reread", 8, 256, out, data, 8*kib, 2),
 		r.run("strided", 8, 256, out, data, 32), r.run("strided", 8, 256, out, data, 0), r.run("strided", 8, 256, out, data, 4),
 		r.run("increment", 128, 128, data), r.run("increment", 64, 256, data), r.run("mfma16", 1, 64, out, 2),
+		r.run("carried", 4, 8, out, 1),
 		r.run("chase", 1, 1, out, r.chain(64*kib), 32), r.run("chase", 1, 1, out, r.chain(256*kib), 128),
 		r.run("sum", 16, 256, out, remote), r.run("banks", 1, 64, out, 2, 2), r.run("shuffle_chain", 1, 64, out, 4),
 		r.run("count", 1, 64, out, 0), r.run("fma32", 1, 64, out, 0.5, 2), r.run("fma64", 1, 64, out, 0.5, 2),

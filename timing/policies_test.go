@@ -22,7 +22,7 @@ func TestReplacementDecidesWhatALoopKeepsInBothModels(t *testing.T) {
 		var cycles []float64
 		for _, mode := range []string{"detailed", "sampled"} {
 			r := open(t, runtime.Options{GPU: "mi210", Timing: mode, Set: []string{
-				"l2.size=4MiB", "compute_units=8", "dram.bandwidth_gb_s=100", "l2.replacement=" + name,
+				"l2.size=4MiB", "dram.bandwidth_gb_s=100", "l2.replacement=" + name,
 			}})
 			out, in := r.alloc(size), r.alloc(size)
 			var d runtime.Dispatch

@@ -53,6 +53,7 @@ type cache struct {
 
 	policy policy.Replacement // nil for sets in order
 	prints []byte             // with a policy, a hash of each way's tag, or zero if it is empty
+	filled int                // those that are not
 }
 
 // indexing is how a line finds its set.
@@ -82,7 +83,10 @@ func (c *cache) clear() {
 	if c.policy == nil {
 		c.salt += 0x9E37_79B9
 	}
-	clear(c.prints)
+	if c.filled > 0 {
+		c.filled = 0
+		clear(c.prints)
+	}
 }
 
 func (c *cache) setOf(line uint32) uint32 {
@@ -135,8 +139,13 @@ func (c *cache) touchByPolicy(index, line uint32, now int64) (e *entry, hit bool
 		c.policy.Hit(int(index), way)
 		return &c.entries[first+way], true
 	}
-	way := bytes.IndexByte(c.prints[first:][:c.ways], 0)
-	if c.evicted = (entry{}); way < 0 {
+	way := -1
+	if c.filled < len(c.prints) {
+		way = bytes.IndexByte(c.prints[first:][:c.ways], 0)
+	}
+	if c.evicted = (entry{}); way >= 0 {
+		c.filled++
+	} else {
 		if way = c.policy.Victim(int(index)); uint(way) >= uint(c.ways) {
 			panic(fmt.Sprintf("the replacement %T gave way %d of %d", c.policy, way, c.ways))
 		}
@@ -175,17 +184,21 @@ func (c *cache) nearlyLost(line uint32) bool {
 	return c.policy == nil && c.find(c.setOf(line), line) >= int(c.ways-c.ways/8)
 }
 
-// drop removes line from its set, unless it has been written since the cycle start.
-func (c *cache) drop(index, line uint32, start int64) {
+// drop removes line from its set, unless it has been written since the cycle start, which it then reports.
+func (c *cache) drop(index, line uint32, start int64) (written bool) {
 	way, set := c.find(index, line), c.entries[index*c.ways:][:c.ways]
 	switch {
-	case way < 0 || set[way].dirty() && set[way].since(start) >= 0:
+	case way < 0:
+	case set[way].dirty() && set[way].since(start) >= 0:
+		return true
 	case c.policy != nil:
 		c.prints[int(index*c.ways)+way] = 0
+		c.filled--
 	default:
 		copy(set[way:], set[way+1:])
 		set[len(set)-1] = entry{tag: c.salt}
 	}
+	return false
 }
 
 // A tick is a fraction of a cycle, for resources that serve more than a line in one.

@@ -21,6 +21,7 @@ const (
 	WroteBackL2
 	WroteDRAM
 	HandedOver
+	WroteShared
 	drawn // those above are for Odds
 
 	Touched
@@ -188,7 +189,7 @@ func (p *Prices) Walk() float64 { return float64(p.latency.walk) }
 func (p *Prices) Latency(o *Outcomes) float64 {
 	l := &p.latency
 	below := o[LeftL1]*float64(l.gl1) + (o[ReachedL2]+o[LateGL1])*float64(l.l2) + o[LateL2]*p.belowL2(o) +
-		o[MissedL2]*float64(l.l3) + (o[ReadDRAM]+o[LateL3])*float64(l.dram) +
+		o[MissedL2]*float64(l.l3) + o[WroteShared]*float64(l.sharedWrite) + (o[ReadDRAM]+o[LateL3])*float64(l.dram) +
 		o[ToHost]*float64(l.link[Host]+l.dram) + o[ToPeer]*float64(l.link[Peer]+l.dram)
 	return float64(l.l1) + below/max(o[Touched], 1e-9)
 }

@@ -45,6 +45,7 @@ func (s *System) outer(d *die, now, at int64, r *Request) int64 {
 	}
 	if r.Kind >= Write {
 		e.stamp |= dirtyBit
+		done += s.shareWrite(r)
 	}
 	return done + s.latency.l2
 }
@@ -67,50 +68,6 @@ func (s *System) dueForWriting(c *cache, level Outcome, e *entry, hit bool, r *R
 	default:
 		return r.Line, !e.dirty() || level == levelL2 && s.manyDies && e.since(s.start) < 0
 	}
-}
-
-// owner is the die that last read and then wrote a line, plus one, and the part of the line that its place in
-// a table leaves open.
-type owner struct{ die, tag uint8 }
-
-func (s *System) ownerOf(line uint32) (o *owner, tag uint8) {
-	line /= uint32(s.thinning)
-	return &s.owners[line&uint32(len(s.owners)-1)], uint8(line / uint32(len(s.owners)))
-}
-
-// claim follows the write-back of a line, which removes it from the other dies. One that has itself written the
-// line during the dispatch keeps it: nothing orders the two.
-func (s *System) claim(writer *die, line uint32, wasRead bool) {
-	set := writer.l2.setOf(line)
-	for i := range s.dies {
-		if d := &s.dies[i]; d != writer {
-			d.l2.drop(set, line, s.start)
-		}
-	}
-	if wasRead && s.owners != nil {
-		o, tag := s.ownerOf(line)
-		*o = owner{uint8(writer.index + 1), tag}
-	}
-}
-
-// handOver returns when a die can go on to read a line, which holds its channel if another die has updated it.
-func (s *System) handOver(reader *die, now, at int64, r *Request) int64 {
-	switch {
-	case r.Odds != nil:
-		if !r.Odds.spend(HandedOver) {
-			return at
-		}
-	case s.owners == nil:
-		return at
-	default:
-		o, tag := s.ownerOf(r.Line)
-		if o.die == 0 || o.tag != tag || int(o.die) == reader.index+1 {
-			return at
-		}
-		o.die = 0
-	}
-	s.Stats.Handovers++
-	return max(at, s.l3Pipes[place(s.channelling, r.Line, len(s.l3Pipes))].book(s.earliest(now), s.service.handover))
 }
 
 // lock makes atomics on one line take turns.

@@ -156,6 +156,7 @@ func (h *Shadow) measureOuter(t *Touch, r *Request, d *die, o *Outcomes) (latenc
 	o[MissedL2] += float64(stats.L2.Accesses - stats.L2.Hits)
 	o[WroteBackL2] += float64(stats.WriteBacks)
 	o[HandedOver] += float64(stats.Handovers)
+	o[WroteShared] += float64(stats.SharedWrites)
 	o[OpenedRow] += float64(stats.RowMisses)
 	o[ReachedL3] += float64(stats.L3.Accesses)
 	o[MissedL3] += float64(stats.L3.Accesses - stats.L3.Hits)

@@ -49,13 +49,13 @@ type Level struct{ Accesses, Hits uint64 }
 type Stats struct {
 	ICache, SCache, L1, GL1, L2, L3, TLB Level
 
-	DRAMReads, DRAMWrites  uint64 // lines
-	WriteBacks             uint64 // of L2
-	HostLines, PeerLines   uint64
-	HostWrites, PeerWrites uint64 // of those
-	Walks, Atomics         uint64
-	Handovers, Prefetches  uint64 // lines
-	RowMisses              uint64
+	DRAMReads, DRAMWrites   uint64 // lines
+	WriteBacks              uint64 // of L2
+	HostLines, PeerLines    uint64
+	HostWrites, PeerWrites  uint64 // of those
+	Walks, Atomics          uint64
+	Handovers, Prefetches   uint64 // lines
+	SharedWrites, RowMisses uint64
 
 	AtomicWait int64 // cycles that atomics waited for others on their line
 
@@ -112,7 +112,8 @@ type System struct {
 
 	slicing, channelling policy.Mapping
 	late                 [levels]bool // the level writes a dirty line when it evicts it
-	owners               []owner      // by a line's low bits; nil if handovers are free
+	owners               []owner      // by a line's low bits; nil if sharing is free
+	writesShared         bool         // some line is, in this dispatch
 	prefetches           []uint64
 
 	l3Pipes, dramPipes []pipe
@@ -136,6 +137,7 @@ type System struct {
 // latencies are in cycles.
 type latencies struct {
 	l1, gl1, l2, l3, dram, tlb, walk int64
+	sharedWrite                      int64
 	link                             [Fresh]int64
 }
 
@@ -156,7 +158,7 @@ func newLatencies(gpu *spec.GPU) latencies {
 	return latencies{
 		l1: int64(gpu.L1.Latency), gl1: int64(gpu.GL1.Latency), l2: int64(gpu.L2.Latency),
 		l3: cycles(gpu.L3.LatencyNS), dram: cycles(gpu.DRAM.LatencyNS),
-		tlb: int64(gpu.TLB.L2Latency), walk: cycles(gpu.TLB.WalkNS),
+		tlb: int64(gpu.TLB.L2Latency), walk: cycles(gpu.TLB.WalkNS), sharedWrite: cycles(gpu.L2.SharedWriteNS),
 		link: [Fresh]int64{Peer: cycles(gpu.Peer.LatencyNS), Host: cycles(gpu.Host.LatencyNS)},
 	}
 }
@@ -233,7 +235,7 @@ func (s *System) addOwnersAndRows() {
 	if s.miniature {
 		return
 	}
-	if s.manyDies && gpu.L2.HandoverNS > 0 { // as many are kept as the caches have lines
+	if s.manyDies && gpu.L2.HandoverNS+gpu.L2.SharedWriteNS > 0 { // as many are kept as the caches have lines
 		lines := max(gpu.L3.Size, gpu.L2.Size*spec.Size(gpu.ActiveDies())) / gpu.L1.Line / spec.Size(s.thinning)
 		s.owners = make([]owner, 1<<bits.Len64(uint64(max(lines, 1)-1)))
 	}
@@ -281,7 +283,7 @@ func (s *System) addPorts(shape Shape) {
 
 // BeginDispatch empties the caches above L2, as a launch does.
 func (s *System) BeginDispatch(now int64) {
-	s.start = now
+	s.start, s.writesShared = now, false
 	for i := range s.Ports {
 		p := &s.Ports[i]
 		p.Invalidate()

@@ -45,6 +45,7 @@ type wave struct {
 	// outstanding holds, for each counter, when its operations complete, oldest first. The lowest
 	// bit tells scalar loads from LDS operations.
 	outstanding [cost.Counters][]int64
+	few         [cost.Counters][2]int64 // their first storage, which the host's cache then has with the wave
 
 	signalled, passed bool // a split barrier, which has then completed before the wave waited for it
 
@@ -58,7 +59,9 @@ func (w *wave) reset(g *group, s *simd, slot int, t *tape.Wave) {
 	kept := w.outstanding
 	*w = wave{group: g, simd: s, slot: uint8(slot), tape: t}
 	for i := range kept {
-		w.outstanding[i] = kept[i][:0]
+		if w.outstanding[i] = kept[i][:0]; kept[i] == nil {
+			w.outstanding[i] = w.few[i][:0]
+		}
 	}
 }
 

@@ -161,6 +161,7 @@ type L2 struct {
 	AtomicCycles     float64 `toml:"atomic_cycles" range:"0.125,10000"`              // for each round of lanes
 	AtomicLineCycles float64 `toml:"atomic_line_cycles" range:"0,10000" default:"0"` // and once for their line
 	HandoverNS       float64 `toml:"handover_ns" range:"0,100000" default:"0"`       // to take a line from the die that updated it
+	SharedWriteNS    float64 `toml:"shared_write_ns" range:"0,100000" default:"0"`   // added if other dies write the line too
 	Replacement      string  `toml:"replacement" policy:"replacement" default:"lru"`
 	Prefetcher       string  `toml:"prefetcher" policy:"prefetcher" default:"none"`
 	Mapping          string  `toml:"mapping" policy:"mapping" default:"hashed"`
