@@ -154,6 +154,9 @@ func (e *Event) LDSSide() Access {
 // Size returns how many bytes a lane of the access moves.
 func (a *Access) Size(lane int) uint64 { return a.size(lane) }
 
+// IsWhole reports whether every lane moves all its Bytes.
+func (a *Access) IsWhole() bool { return a.partial == 0 }
+
 // standIn returns a wave that has as much of the real one's past state as addresses depend on.
 func (e *Event) standIn(workspace *Workspace) *Wave {
 	if workspace.standIn == nil {

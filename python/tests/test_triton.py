@@ -135,6 +135,20 @@ def test_a_race_names_both_lines_and_may_be_suppressed():
     rotate[(4,)](torch.arange(4.0), num_warps=1)
 
 
+@triton.jit
+def increment(counts, copies, KEEP: tl.constexpr):
+    old = tl.load(counts + tl.arange(0, 16))
+    tl.store(counts + tl.arange(0, 16), old + 1)
+    tl.store(copies + tl.arange(0, 1024), tl.sum(old) if KEEP else 0)
+
+
+def test_a_load_races_only_in_waves_that_use_it():
+    wavejit.triton.use("mi300x", check=True)
+    increment[(1,)](torch.zeros(16), torch.zeros(1024), KEEP=False)
+    with pytest.raises(wavejit.CheckError, match="another wave's load"):
+        increment[(1,)](torch.zeros(16), torch.zeros(1024), KEEP=True)
+
+
 def test_a_view_reaches_all_of_its_storage():
     whole = torch.zeros(200)
     bad_mask[(1,)](whole[4:105], 101)

@@ -94,6 +94,16 @@ KERNEL(barrier_between_groups) {
   flags[ITEM] = x;
 }
 
+KERNEL(input_that_the_last_group_writes) {
+  int sum = 0;
+  for (int i = 0; i < 300; i++)
+    sum += flags[(LOCAL / 4 * 29 + i * 37) % 250 * 4 + LOCAL % 4]; // race
+  data[ITEM] = sum;
+  BARRIER;
+  if (ITEM == 1023)
+    flags[999] = sum; // race
+}
+
 KERNEL(sum_by_atomics) { atomic_add(data, 1); }
 
 KERNEL(cleared_by_one_group) {

@@ -26,8 +26,11 @@ type checker struct {
 	work    *device.Work
 	program *interp.Program
 
-	shadow     *shadow // nil unless races are to be found
-	partitions []device.Partition
+	shadow            *shadow // nil unless races are to be found
+	partitions        []device.Partition
+	allocations       sync.Map     // from each interp.Range to its *allocation
+	allocated, listed atomic.Int64 // the bytes of those, and of the lists of loads from them
+	arguments         interp.Range
 
 	reach
 	splitsCache bool // the waves of a workgroup may have different first-level caches
@@ -161,6 +164,7 @@ func (c *checker) finish() (found []record.Finding) {
 	if c.shadow != nil {
 		for _, t := range c.threads {
 			t.abandonGroups()
+			t.endInputs()
 		}
 		found = c.raceFindings()
 		for _, t := range c.threads {

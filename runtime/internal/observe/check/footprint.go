@@ -3,6 +3,7 @@ package check
 import (
 	"encoding/binary"
 	"iter"
+	"math"
 	"math/bits"
 	"unsafe"
 
@@ -23,9 +24,10 @@ type piece struct{ line, mask uint64 }
 
 // footprint is the bytes that an access touches. A line may have several pieces.
 type footprint struct {
-	pieces []piece
-	hash   uint64
-	kept   bool // it will not change
+	pieces     []piece
+	hash       uint64
+	start, end uint64 // bounds on its bytes, counting from the base
+	kept       bool   // it will not change
 
 	// If the pieces' lines are laid end to end, each of the lanes has its bytes at its place. In a
 	// dense footprint each lane's dword follows the last's.
@@ -69,9 +71,13 @@ func (f *footprint) set(a *interp.Access, lanes, shift uint64) {
 		}
 	}
 	f.pieces, f.lanes, f.dense, f.hash = pieces, lanes, false, 0
+	start, end := int64(math.MaxInt64), int64(math.MinInt64) // lanes may lie before a shape's origin
 	for _, p := range pieces {
 		f.hash = mix(f.hash+p.line, p.mask)
+		at := int64(p.line) * lineBytes
+		start, end = min(start, at+int64(bits.TrailingZeros64(p.mask))), max(end, at+int64(bits.Len64(p.mask)))
 	}
+	f.start, f.end = uint64(start), uint64(end)
 }
 
 // keep returns a lasting copy, for an access of so many bytes a lane.
@@ -128,6 +134,10 @@ func eachRun(mask uint64) iter.Seq2[int, int] {
 
 // take copies some bytes of another line.
 func (l *line) take(from *line, mask uint64) {
+	if mask == allLanes {
+		*l = *from
+		return
+	}
 	for start, end := range eachRun(mask) {
 		copy(l[start:end], from[start:end])
 	}
@@ -135,12 +145,13 @@ func (l *line) take(from *line, mask uint64) {
 
 // differences returns those of some bytes in which two lines differ.
 func (l *line) differences(other *line, mask uint64) (differing uint64) {
-	for i := range eachBit(mask) {
-		if l[i] != other[i] {
-			differing |= 1 << i
-		}
+	const low7, high, gather = 0x7f7f7f7f7f7f7f7f, 0x8080808080808080, 0x0002040810204081
+	for at := 0; at < lineBytes; at += 8 {
+		x := binary.LittleEndian.Uint64(l[at:]) ^ binary.LittleEndian.Uint64(other[at:])
+		nonzero := (x&low7 + low7 | x) & high // the top bit of each such byte
+		differing |= nonzero * gather >> 56 << at
 	}
-	return differing
+	return differing & mask
 }
 
 // shapeKey is what decides the footprint of an access that has a shape.

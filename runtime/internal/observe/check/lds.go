@@ -12,32 +12,43 @@ import (
 // mostRemembered bounds the patterns that a thread keeps.
 const mostRemembered = 1 << 16
 
-// lookup is the addresses of an access that has no shape, as they came. Few logs are ever read.
-type lookup struct {
-	row    interp.Row
-	lanes  uint64
-	offset uint32
-	bytes  int
+// logged is an access that waits for the end of its phase. Few logs are ever read, so it is kept as it came.
+type logged struct {
+	// Its addresses are a kept footprint from the line base, or some of the log's pieces, or else one of its
+	// rows for some lanes, with base added.
+	footprint   *footprint
+	lanes       uint64
+	base        uint32
+	from, count uint32 // among the pieces or the rows
+
+	// What it stored is in the log's lines. With a footprint and bytes, it is still in the rows.
+	data     uint32
+	pc, tick uint32
+	bytes    uint8
+	wave     uint8
+	traits   traits
 }
 
 // ldsState follows a workgroup's LDS.
 type ldsState struct {
-	set   []uint64 // for each line, the bytes that have a value
-	full  int      // how many of the first lines are known to have all theirs
-	pages []*page
-	dirty bool // the pages have marks
+	set     []uint64 // for each line, the bytes that have a value
+	full    int      // how many of the first lines are known to have all theirs
+	history uint64   // a hash of how they came by those
+	pages   []*page
+	dirty   bool // the pages have marks
 
-	phase   uint32 // the barriers that have been passed
-	direct  bool   // the touches of this phase go straight to the pages
-	split   bool   // some were made between a barrier's signal and its wait, and so reach into the next
-	log     []touch
-	pattern uint64 // a hash of the log
-	kinds   uint8  // a bit for each that the log has
+	phase    uint32 // the barriers that have been passed
+	direct   bool   // the touches of this phase go straight to the pages
+	split    bool   // some were made between a barrier's signal and its wait, and so reach into the next
+	log      []logged
+	pattern  uint64 // a hash of the log
+	kinds    uint8  // a bit for each that the log has
+	unhashed bool   // it has addresses that the pattern leaves out
 
 	// What the log points to.
-	pieces  []piece
-	data    []line
-	lookups []lookup
+	pieces []piece
+	data   []line
+	rows   []interp.Row
 }
 
 func (l *ldsState) start(bytes int) {
@@ -49,20 +60,21 @@ func (l *ldsState) start(bytes int) {
 	for len(l.pages)*pageLines < lines {
 		l.pages = append(l.pages, &page{marks: make([]mark, 1)})
 	}
-	l.phase, l.direct, l.split = 0, false, false
+	l.history, l.phase, l.direct, l.split = uint64(bytes), 0, false, false
 	l.emptyLog()
 	l.clearPages()
 }
 
 func (l *ldsState) emptyLog() {
 	l.log, l.pieces, l.data = l.log[:0], l.pieces[:0], l.data[:0]
-	l.lookups, l.pattern, l.kinds = l.lookups[:0], 0, 0
+	l.rows, l.pattern, l.kinds, l.unhashed = l.rows[:0], 0, 0, false
 }
 
-// logIsFull keeps a log to some tens of megabytes.
+// longestLog keeps a log to some tens of megabytes.
+const longestLog = 1 << 16
+
 func (l *ldsState) logIsFull() bool {
-	const longest = 1 << 16
-	return len(l.log) > longest || len(l.data) > longest || len(l.pieces) > 8*longest
+	return len(l.log) > longestLog || len(l.data) > longestLog || len(l.rows) > longestLog || len(l.pieces) > 8*longestLog
 }
 
 func (l *ldsState) isAllSet() bool {
@@ -72,32 +84,42 @@ func (l *ldsState) isAllSet() bool {
 	return l.full == len(l.set)
 }
 
+// mayLog reports whether a wave's access can wait for the end of the phase.
+func (l *ldsState) mayLog(w *wave, s *site) bool {
+	return !l.direct && !s.observes && w.arrived == w.passed && !l.logIsFull()
+}
+
+func (l *ldsState) add(w *wave, s *site, traits traits) *logged {
+	l.log = append(l.log, logged{})
+	added := &l.log[len(l.log)-1]
+	added.pc, added.tick, added.wave, added.traits = s.offset, w.tick(traits), w.index, traits
+	l.kinds |= 1 << traits.kind()
+	return added
+}
+
+func (l *ldsState) addRow(row *interp.Row) {
+	l.rows = slices.Grow(l.rows, 1)[:len(l.rows)+1]
+	l.rows[len(l.rows)-1] = *row
+}
+
 // logLookup reports whether an access that has no shape, and brings no values, could be logged as it is.
 func (g *group) logLookup(w *wave, e *interp.Event, s *site) bool {
-	l, row, kind := &g.lds, e.LDSRow(), s.traits.kind()
-	if row == nil || kind == writes || s.observes || s.strays || l.direct || w.arrived != w.passed || l.logIsFull() || !l.isAllSet() {
+	l, row := &g.lds, e.LDSRow()
+	if row == nil || s.traits.kind() == writes || s.strays || !l.mayLog(w, s) || !l.isAllSet() {
 		return false
+	}
+	if len(g.waves) == 1 {
+		return true
 	}
 	m := &e.Last().Mem
 	shifts, count := halves(e.Last())
-	for half := 0; half < count && len(g.waves) > 1; half++ {
-		l.lookups = slices.Grow(l.lookups, 1)[:len(l.lookups)+1]
-		added := &l.lookups[len(l.lookups)-1]
-		added.row, added.lanes, added.offset, added.bytes = *row, e.Exec, uint32(m.Offset)+uint32(shifts[half]), int(m.Bytes)
-		l.log = append(l.log, touch{mark: g.markOf(w, e, s, s.traits), lds: true, passed: w.passed, lookup: added})
+	for _, shift := range shifts[:count] {
+		added := l.add(w, s, s.traits)
+		added.from, added.lanes, added.base, added.bytes = uint32(len(l.rows)), e.Exec, uint32(m.Offset)+uint32(shift), m.Bytes
 	}
-	l.kinds |= 1 << kind
+	l.addRow(row)
+	l.unhashed = true
 	return true
-}
-
-// spellOut gives a logged lookup its pieces, until the next call.
-func (t *thread) spellOut(u *touch) {
-	a := interp.Access{Bytes: u.lookup.bytes}
-	for lane, addr := range &u.lookup.row {
-		a.Addr[lane] = uint64(addr + u.lookup.offset)
-	}
-	t.spelt.set(&a, u.lookup.lanes, 0)
-	u.pieces = t.spelt.pieces
 }
 
 func (l *ldsState) clearPages() {
@@ -107,25 +129,93 @@ func (l *ldsState) clearPages() {
 	l.dirty = false
 }
 
-// touchLDS takes a touch with footprint f, whose data lasts until the log is emptied.
-func (t *thread) touchLDS(g *group, u *touch, f *footprint) {
-	l := &g.lds
-	if split := u.phase != u.passed; split || u.observes || l.logIsFull() {
-		l.split = l.split || split
-		t.stopLogging(g)
+// logLoad is accessLDS for the commonest case, a plain load with a kept footprint once all is set. It reports
+// whether that is the case.
+func (l *ldsState) logLoad(w *wave, s *site, f *footprint, base uint64) bool {
+	if l.full != len(l.set) || l.direct || w.arrived != w.passed || len(l.log) >= min(cap(l.log), longestLog) {
+		return false
 	}
-	if l.direct {
-		t.visitLDS(g, u)
-		l.data = l.data[:0]
+	l.log = l.log[:len(l.log)+1]
+	added := &l.log[len(l.log)-1]
+	added.footprint, added.base, added.pc, added.tick, added.wave, added.traits = f, uint32(base), s.offset, w.ticks, w.index, reads
+	l.kinds |= 1 << reads
+	l.addToPattern(w, reads, f, base)
+	return true
+}
+
+func (l *ldsState) addToPattern(w *wave, traits traits, f *footprint, base uint64) {
+	l.pattern = mix(l.pattern+f.hash, base<<16|uint64(w.index)<<8|uint64(traits))
+}
+
+// accessLDS takes one side of an access, whose footprint counts from the line base.
+func (t *thread) accessLDS(g *group, w *wave, e *interp.Event, s *site, side side, f *footprint, base uint64) {
+	l, stores := &g.lds, side.traits.kind() == writes
+	if t.followLDSValues(g, w, e, side, f, base); len(g.waves) == 1 {
 		return
 	}
-	l.log = append(l.log, *u)
-	if !f.kept {
-		l.pieces = append(l.pieces, u.pieces...)
-		l.log[len(l.log)-1].pieces = l.pieces[len(l.pieces)-len(u.pieces):]
+	if !l.mayLog(w, s) {
+		l.split = l.split || w.arrived != w.passed
+		t.stopLogging(g)
+		u := t.startTouch(g, w, s, side.traits, f, base)
+		if u.lds, u.needsFences = true, false; stores {
+			u.data = t.layOutData(&t.data, g, e, u, f, side.half)
+			t.data = t.data[:0]
+		}
+		t.visitLDS(g, u)
+		return
 	}
-	l.kinds |= 1 << u.traits.kind()
-	l.pattern = mix(l.pattern+f.hash, u.base<<16|uint64(u.wave)<<8|uint64(u.traits))
+	l.addToPattern(w, side.traits, f, base)
+	added := l.add(w, s, side.traits)
+	if added.base = uint32(base); f.kept {
+		added.footprint = f
+	} else {
+		added.from, added.count = uint32(len(l.pieces)), uint32(len(f.pieces))
+		l.pieces = append(l.pieces, f.pieces...)
+	}
+	switch in := e.Last(); {
+	case !stores:
+	case f.kept && isVectorStore(in):
+		added.data, added.bytes = uint32(len(l.rows)), in.Mem.Bytes
+		dwords := (int(in.Mem.Bytes) + 3) / 4
+		for k := range dwords {
+			l.addRow(e.Stored(side.half*dwords+k, &t.row))
+		}
+	default:
+		added.data = uint32(len(l.data))
+		t.layOutData(&l.data, g, e, &touch{lds: true, base: base}, f, side.half)
+	}
+}
+
+// spellOut makes a touch of a logged access. It lasts until the next call.
+func (t *thread) spellOut(g *group, entry *logged, u *touch) {
+	l := &g.lds
+	*u = touch{lds: true, passed: l.phase, base: uint64(entry.base), mark: mark{
+		group: g.number, pc: entry.pc, phase: l.phase, first: entry.tick, last: entry.tick, wave: entry.wave, traits: entry.traits,
+	}}
+	switch {
+	case entry.footprint != nil:
+		u.pieces = entry.footprint.pieces
+	case entry.count != 0:
+		u.pieces = l.pieces[entry.from:][:entry.count]
+	default:
+		a := interp.Access{Bytes: int(entry.bytes)}
+		for lane, addr := range &l.rows[entry.from] {
+			a.Addr[lane] = uint64(addr + entry.base)
+		}
+		t.spelt.set(&a, entry.lanes, 0)
+		u.base, u.pieces = 0, t.spelt.pieces
+	}
+	switch {
+	case entry.traits.kind() != writes:
+	case entry.bytes == 0:
+		u.data = l.data[entry.data:]
+	default:
+		t.speltData = t.speltData[:0]
+		u.data = reserveLines(&t.speltData, len(u.pieces))
+		for k := range (int(entry.bytes) + 3) / 4 {
+			entry.footprint.scatter(u.data[:len(u.data)+1], &l.rows[int(entry.data)+k], k, int(entry.bytes))
+		}
+	}
 }
 
 func (t *thread) visitLDS(g *group, u *touch) {
@@ -138,11 +228,10 @@ func (t *thread) visitLDS(g *group, u *touch) {
 // stopLogging brings the pages up to date, and keeps them so for the rest of the phase.
 func (t *thread) stopLogging(g *group) {
 	l := &g.lds
+	var u touch
 	for i := range l.log {
-		if l.log[i].lookup != nil {
-			t.spellOut(&l.log[i])
-		}
-		t.visitLDS(g, &l.log[i])
+		t.spellOut(g, &l.log[i], &u)
+		t.visitLDS(g, &u)
 	}
 	l.log, l.direct = l.log[:0], true
 }
@@ -151,7 +240,7 @@ func (t *thread) stopLogging(g *group) {
 func (t *thread) endPhase(g *group) {
 	l := &g.lds
 	mayRace := l.kinds != 1<<reads && l.kinds != 1<<updates
-	hashed := len(l.lookups) == 0
+	hashed := !l.unhashed
 	if !l.direct && len(l.log) > 1 && mayRace && (!hashed || !t.harmless[l.pattern]) {
 		t.overlapped = false
 		t.stopLogging(g)

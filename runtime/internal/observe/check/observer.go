@@ -34,6 +34,7 @@ func (Observer) Begin(w *device.Work) (device.End, error) {
 	if s.Options.Check && !s.Options.CheckMemoryOnly && !w.Kernel.Module.Blit {
 		const workgroupProcessorMode = 1 << 29
 		c.shadow, c.began = new(shadow), time.Now()
+		c.arguments = interp.Range{Start: w.Plan.Kernarg, End: w.Plan.Kernarg + uint64(w.Kernel.Info.Descriptor.KernargSize)}
 		c.splitsCache = c.program.Target.Generation >= isa.GFX10 && w.Kernel.Info.Descriptor.Rsrc1&workgroupProcessorMode != 0
 	}
 	if s.Options.CheckWaits || c.shadow != nil || len(c.partitions) > 0 {

@@ -21,9 +21,8 @@ const (
 // wave is what one wave has done to order its accesses. Each write, update and fence is a tick.
 type wave struct {
 	ticks           uint32
-	arrived, passed uint32           // barriers
-	heard           [maxWaves]uint32 // for each wave of the group, the ticks that are known to be past
-	relays          uint32           // a bit for each of those that is not zero
+	arrived, passed uint32 // barriers
+	relays          uint32 // a bit for each entry of heard that is not zero
 	index           uint8
 
 	learnt      traits // afterSignal, afterAcquire and afterRelay
@@ -46,8 +45,11 @@ type wave struct {
 	acquiredAt         int    // the log's length after its last acquire
 	flushedRelays      uint32 // relays, as of its last flush
 
+	stored  storeSet // those that it has made with any lane
 	scratch scratchState
 	unset   *unsetRegisters // nil unless some are
+
+	heard [maxWaves]uint32 // for each wave of the group, the ticks that are known to be past
 }
 
 // releases says how much of a wave's past was behind it at some points, in ticks.
@@ -62,11 +64,12 @@ type groupReleases struct{ signalled, released uint32 }
 
 // group is the state of a running workgroup.
 type group struct {
-	of     *interp.Group
-	number uint32
-	waves  []wave
-	lds    ldsState
-	echoes map[echo]uint64
+	of       *interp.Group
+	number   uint32
+	waves    []wave
+	lds      ldsState
+	echoes   map[echo]uint64
+	doubtful map[doubtfulLoad]*race
 
 	groupReleases
 	firstHeard, firstAcquired uint32 // the phases in which any wave did
@@ -81,7 +84,11 @@ func hasWritebacks(t *isa.Target) bool { return t.Generation == isa.GFX9 && t.Ar
 // marksAtomicStores reports whether an atomic store differs from a plain one.
 func marksAtomicStores(t *isa.Target) bool { return hasWritebacks(t) || t.Generation >= isa.GFX12 }
 
-// synchronise follows an instruction that is no access.
+var synchronising = [isa.NumOps]bool{
+	isa.SBarrierSignal: true, isa.SBarrierSignalIsfirst: true, isa.SBarrier: true, isa.SWaitcnt: true, isa.CacheWriteback: true, isa.CacheInvalidate: true,
+}
+
+// synchronise follows one of those.
 func (t *thread) synchronise(g *group, w *wave, in *interp.Inst) {
 	switch target := t.program.Target; in.Op {
 	case isa.SBarrierSignal, isa.SBarrierSignalIsfirst:
@@ -189,7 +196,7 @@ func (t *thread) signal(g *group, w *wave) {
 // does not wait for a store learns only from other updates.
 func (g *group) learn(w *wave, u *touch, p *page, at int, mask uint64) {
 	onlyUpdates := u.traits&(kindBits|atomicOnDevice) == updates
-	for i := p.heads[at]; i != 0; i = p.marks[i].next {
+	for i := p.lines[at].head; i != 0; i = p.marks[i].next {
 		m := &p.marks[i]
 		kind := m.traits.kind()
 		if m.mask&mask == 0 || m.group != u.group || m.wave == u.wave || kind == reads || onlyUpdates && kind != updates || m.last < w.heard[m.wave] {

@@ -25,11 +25,11 @@ type race struct {
 // raceKey is what the repeats of a race share. Between workgroups that signal, each wave's are apart,
 // as it may yet release them, and so are those with each other group, up to mostApart.
 type raceKey struct {
-	a, b          uint32
-	lds, inGroup  bool
-	aCameFirst    bool
-	mayBeReleased waveName
-	mayHaveHeard  uint32
+	a, b                  uint32
+	lds, inGroup          bool
+	undecided, aCameFirst bool
+	mayBeReleased         waveName
+	mayHaveHeard          uint32
 }
 
 const mostApart = 1 << 14
@@ -73,22 +73,28 @@ func (t *thread) conflict(g *group, earlier *mark, u *touch, number, bytes uint6
 	if r.a.traits.kind() == reads || r.b.traits.kind() != reads && cmp.Or(cmp.Compare(r.a.pc, r.b.pc), compareMarks(&r.b, &r.a)) < 0 {
 		r.a, r.b = r.b, r.a
 	}
-	key := raceKey{r.a.pc, r.b.pc, u.lds, earlier.group == u.group, false, waveName{group: never}, never}
-	undecided := !key.inGroup && (acquiredBefore(&r.a) || acquiredBefore(&r.b))
-	if undecided {
+	if t.putOff(g, &r) {
+		return
+	}
+	key := raceKey{a: r.a.pc, b: r.b.pc, lds: u.lds, inGroup: earlier.group == u.group}
+	if key.undecided = !key.inGroup && (acquiredBefore(&r.a) || acquiredBefore(&r.b)); key.undecided {
 		key.aCameFirst, key.mayBeReleased = r.a.group == earlier.group, waveName{earlier.group, earlier.wave}
 		if len(t.races) < mostApart {
 			key.mayHaveHeard = u.group
 		}
 	}
+	t.note(key, &r)
+}
+
+func (t *thread) note(key raceKey, r *race) {
 	switch known := t.races[key]; {
 	case known == nil:
-		t.races[key] = new(r)
-	case undecided || compareRaces(&r, known) < 0: // the latest is the least likely to be released
+		t.races[key] = new(*r)
+	case key.undecided || compareRaces(r, known) < 0: // the latest is the least likely to be released
 		r.count += known.count
-		*known = r
+		*known = *r
 	default:
-		known.count++
+		known.count += r.count
 	}
 }
 

@@ -56,35 +56,48 @@ const (
 	pageBytes = pageLines * lineBytes
 )
 
-// page has a list of marks for each of its lines: enough of them that any access which races with
-// one that came before races with one that is listed.
-type page struct {
+// lineState begins a line's list of marks: enough of them that any access which races with one that came
+// before races with one that is listed.
+type lineState struct {
 	// settled has the bytes that two workgroups have read and none has written, so that another read
-	// changes nothing. It alone may be loaded without the lock.
-	settled [pageLines]uint64
+	// changes nothing. It alone may be loaded without the page's lock.
+	settled uint64
 
+	touched, changed uint64 // the bytes that have had any mark, and any that is not a read's
+	head             uint16
+	groups           [3]uint16 // a bit for each workgroup that has had a mark, which many share
+}
+
+// mayHave reports whether a workgroup may have a mark in the list. It spares walking a long one.
+func (l *lineState) mayHave(group uint32) bool { return l.groups[group/16%3]>>(group%16)&1 != 0 }
+
+type page struct {
 	sync.Mutex
-	heads  [pageLines]uint16
 	marks  []mark // the first is not used
 	free   uint16
 	values *[pageLines]line // what the latest writes left
+	lines  [pageLines]lineState
 }
 
 var pagePool = sync.Pool{New: func() any { return &page{marks: make([]mark, 1, 1+pageLines)} }}
 
 func (p *page) clear() {
-	clear(p.settled[:])
-	clear(p.heads[:])
+	clear(p.lines[:])
 	p.marks, p.free = p.marks[:1], 0
 }
 
-func (p *page) isSettled(at int, mask uint64) bool {
-	return mask&^atomic.LoadUint64(&p.settled[at]) == 0
-}
+func (l *lineState) isSettled(mask uint64) bool { return mask&^atomic.LoadUint64(&l.settled) == 0 }
 
 // add puts m in a line's list, for some bytes.
 func (p *page) add(at int, m *mark, mask uint64) {
-	for i := p.heads[at]; i != 0; i = p.marks[i].next {
+	const mostCompared = 4
+	l := &p.lines[at]
+	if l.touched |= mask; m.traits.kind() != reads {
+		l.changed |= mask
+	}
+	mayContinue := l.mayHave(m.group)
+	l.groups[m.group/16%3] |= 1 << (m.group % 16)
+	for i, left := l.head, mostCompared; mayContinue && i != 0 && left > 0; i, left = p.marks[i].next, left-1 {
 		if earlier := &p.marks[i]; m.continues(earlier) {
 			earlier.mask, earlier.last = earlier.mask|mask, max(earlier.last, m.last)
 			return
@@ -99,12 +112,12 @@ func (p *page) add(at int, m *mark, mask uint64) {
 	default:
 		return
 	}
-	p.marks[i].mask, p.marks[i].next, p.heads[at] = mask, p.heads[at], i
+	p.marks[i].mask, p.marks[i].next, l.head = mask, l.head, i
 }
 
 // prune frees the marks of a line that have no bytes left.
 func (p *page) prune(at int) {
-	for link := &p.heads[at]; *link != 0; {
+	for link := &p.lines[at].head; *link != 0; {
 		if i, m := *link, &p.marks[*link]; m.mask == 0 {
 			*link, m.next, p.free = m.next, p.free, i
 		} else {

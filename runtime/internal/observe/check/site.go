@@ -11,20 +11,30 @@ type site struct {
 	offset uint32 // in the code
 	traits traits // of its accesses, or of the global side of a transfer
 	scalar bool
-	strays bool // some lane has been out of bounds
+	lds    bool
+	halves int       // one, or two for a pair
+	shifts [2]uint64 // what to add to the addresses of each
+	shapes [2]shape  // the latest of each
+	strays bool      // some lane has been out of bounds
 
 	observes     bool     // its wave may learn from it what others of the group have done
 	step         stepKind // what it may do with a flag in global memory
 	synchronises bool     // it signals and hears, and touches no memory
 
-	seeds *bool // see seedsExchange
+	input  *input    // that it last touched
+	number uint8     // of a store or an update, in a storeSet
+	feeds  *storeSet // see storesFedBy
+	seeds  *bool     // see seedsExchange
 }
 
 func (t *thread) siteOf(in *interp.Inst) *site {
 	recent := &t.recent[in.PC/4%uint64(len(t.recent))]
 	if *recent == nil || (*recent).pc != in.PC {
 		if t.sites[in.PC] == nil {
-			t.sites[in.PC] = t.newSite(in)
+			s := t.newSite(in)
+			if t.sites[in.PC] = s; s.traits.kind() != reads {
+				s.number, t.stores = t.stores, t.stores+1
+			}
 		}
 		*recent = t.sites[in.PC]
 	}
@@ -48,6 +58,8 @@ func usesGlobalSync(in *interp.Inst) bool {
 
 func (c *checker) newSite(in *interp.Inst) *site {
 	s := &site{pc: in.PC, offset: uint32(in.Offset()), traits: kindOf(in.Op), scalar: in.Class() == isa.ClassScalarMemory}
+	s.lds = in.Mem.Space == isa.LDS
+	s.shifts, s.halves = halves(in)
 	switch {
 	case usesGlobalSync(in):
 		if s.synchronises, s.step = true, signals|hears; in.Op == isa.DsGwsBarrier {

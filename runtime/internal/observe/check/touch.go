@@ -15,8 +15,7 @@ type touch struct {
 
 	base   uint64 // the number of the line from which the pieces count
 	pieces []piece
-	data   []line  // of a write, for each piece
-	lookup *lookup // in a log, it may stand for the pieces
+	data   []line // of a write, for each piece
 }
 
 // follows reports whether an earlier access of the same workgroup is sure to come before u. Those
@@ -36,11 +35,22 @@ type echo struct {
 	wave  uint8
 }
 
+// isUnshared reports whether a touch has only to leave its mark on some bytes: nothing has touched them, or
+// it stores where only its own wave has loaded.
+func (p *page) isUnshared(at int, u *touch, mask uint64) bool {
+	l := &p.lines[at]
+	if l.touched&mask == 0 {
+		return u.traits&(kindBits|atomicOnDevice) != reads|atomicOnDevice
+	}
+	only := &p.marks[l.head]
+	return u.traits.kind() == writes && l.changed == 0 && only.next == 0 && only.wave == u.wave && only.group == u.group
+}
+
 // visit holds a piece of a touch against the marks of its line, and adds its own.
 func (t *thread) visit(g *group, u *touch, p *page, i int) {
 	number, mask := u.base+u.pieces[i].line, u.pieces[i].mask
 	at, kind := int(number%pageLines), u.traits.kind()
-	if p.heads[at] == 0 && len(g.echoes) == 0 && u.traits&(kindBits|atomicOnDevice) != reads|atomicOnDevice {
+	if p.isUnshared(at, u, mask) {
 		if p.add(at, &u.mark, mask); kind == writes {
 			p.store(at, &u.data[i], mask)
 		}
@@ -73,7 +83,6 @@ func (c *coverage) add(m *mark, u *touch, bytes uint64) {
 // leave adds the marks of a touch. Where two workgroups have left theirs a third is not needed: whatever
 // races with it races with one of those.
 func (p *page) leave(at int, u *touch, mask uint64, c coverage) {
-	p.prune(at)
 	mask &^= c.byTwo
 	if alone := mask &^ c.byAnother; alone != 0 {
 		p.add(at, &u.mark, alone)
@@ -95,12 +104,17 @@ func (t *thread) visitRead(g *group, u *touch, p *page, number, mask uint64) {
 	if len(g.echoes) > 0 && !u.lds {
 		mask &^= g.echoes[echo{number, u.phase, u.wave}]
 	}
-	var written, byItsGroup uint64
-	for i := p.heads[at]; i != 0; i = p.marks[i].next {
+	l := &p.lines[at]
+	written, isNewcomer := l.changed, !l.mayHave(u.group)
+	if isNewcomer && written&mask == 0 {
+		byOthers := l.touched & mask
+		p.leave(at, u, mask, coverage{byAnother: byOthers, byTwo: l.settled})
+		l.settle(byOthers)
+		return
+	}
+	var byItsGroup uint64
+	for i := l.head; i != 0 && !isNewcomer && written&mask != 0; i = p.marks[i].next {
 		m := &p.marks[i]
-		if m.traits.kind() != reads {
-			written |= m.mask
-		}
 		if m.traits.kind() == writes && u.follows(m, g) {
 			if byItsGroup |= m.mask; m.wave == u.wave && m.phase == u.phase {
 				mask &^= m.mask
@@ -109,7 +123,8 @@ func (t *thread) visitRead(g *group, u *touch, p *page, number, mask uint64) {
 	}
 	var covered coverage
 	var byOneWave, byTwoWaves uint64
-	for i := p.heads[at]; i != 0; i = p.marks[i].next {
+	var emptied bool
+	for i := p.lines[at].head; i != 0 && mask&(written|^(covered.byAnother|covered.byTwo)) != 0; i = p.marks[i].next {
 		m := &p.marks[i]
 		common := m.mask & mask
 		switch {
@@ -125,19 +140,27 @@ func (t *thread) visitRead(g *group, u *touch, p *page, number, mask uint64) {
 			covered.add(m, u, common)
 		case u.follows(m, g):
 			m.mask &^= common
-		default:
+			emptied = true
+		case u.lds: // in global memory two waves may not be enough, as both may throw the value away
 			byOneWave, byTwoWaves = byOneWave|common, byTwoWaves|byOneWave&common
 		}
 	}
+	if emptied {
+		p.prune(at)
+	}
 	p.leave(at, u, mask&^(byTwoWaves&^covered.byAnother), covered)
-	if settled := (covered.byAnother | covered.byTwo) &^ written; settled != 0 {
-		atomic.StoreUint64(&p.settled[at], p.settled[at]|settled)
+	l.settle((covered.byAnother | covered.byTwo) &^ written)
+}
+
+func (l *lineState) settle(mask uint64) {
+	if mask&^l.settled != 0 {
+		atomic.StoreUint64(&l.settled, l.settled|mask)
 	}
 }
 
 func (p *page) unsettle(at int, mask uint64) {
-	if p.settled[at]&mask != 0 {
-		atomic.StoreUint64(&p.settled[at], p.settled[at]&^mask)
+	if p.lines[at].settled&mask != 0 {
+		atomic.StoreUint64(&p.lines[at].settled, p.lines[at].settled&^mask)
 	}
 }
 
@@ -146,7 +169,7 @@ func (p *page) unsettle(at int, mask uint64) {
 func (t *thread) visitWrite(g *group, u *touch, p *page, number, mask uint64, data *line) {
 	at := int(number % pageLines)
 	var written, changed uint64
-	for i := p.heads[at]; i != 0; i = p.marks[i].next {
+	for i := p.lines[at].head; i != 0; i = p.marks[i].next {
 		if m := &p.marks[i]; m.traits.kind() == writes {
 			written |= m.mask
 		}
@@ -156,7 +179,7 @@ func (t *thread) visitWrite(g *group, u *touch, p *page, number, mask uint64, da
 	}
 	var covered coverage
 	replaced := t.replaced[:0]
-	for i := p.heads[at]; i != 0; i = p.marks[i].next {
+	for i := p.lines[at].head; i != 0; i = p.marks[i].next {
 		m := &p.marks[i]
 		common, kind := m.mask&mask, m.traits.kind()
 		if common == 0 {
@@ -182,6 +205,7 @@ func (t *thread) visitWrite(g *group, u *touch, p *page, number, mask uint64, da
 			t.conflict(g, m, u, number, clashing)
 		}
 	}
+	p.prune(at)
 	p.leave(at, u, mask, covered)
 	for i := range replaced {
 		p.add(at, &replaced[i], replaced[i].mask)
@@ -197,7 +221,8 @@ func (t *thread) visitWrite(g *group, u *touch, p *page, number, mask uint64, da
 func (t *thread) visitUpdate(g *group, u *touch, p *page, number, mask uint64) {
 	at := int(number % pageLines)
 	var covered coverage
-	for i := p.heads[at]; i != 0; i = p.marks[i].next {
+	var emptied bool
+	for i := p.lines[at].head; i != 0; i = p.marks[i].next {
 		m := &p.marks[i]
 		common := m.mask & mask
 		switch {
@@ -207,12 +232,15 @@ func (t *thread) visitUpdate(g *group, u *touch, p *page, number, mask uint64) {
 				t.conflict(g, m, u, number, common)
 			}
 		case m.traits&second == 0 && u.follows(m, g):
-			m.mask &^= common
+			m.mask, emptied = m.mask&^common, true
 		default:
 			if covered.add(m, u, common); m.group != u.group && (m.traits|u.traits)&atomicInGroup != 0 {
 				t.conflict(g, m, u, number, common)
 			}
 		}
+	}
+	if emptied {
+		p.prune(at)
 	}
 	p.leave(at, u, mask, covered)
 	p.unsettle(at, mask)
@@ -220,23 +248,27 @@ func (t *thread) visitUpdate(g *group, u *touch, p *page, number, mask uint64) {
 
 // touchGlobal visits each piece.
 func (t *thread) touchGlobal(g *group, u *touch) {
-	var locked *page
+	var p *page
+	locked, current := false, ^uint64(0)
 	for i, piece := range u.pieces {
 		number := u.base + piece.line
-		p := t.pages.page(t.shadow, number/pageLines)
-		if u.traits.kind() == reads && p.isSettled(int(number%pageLines), piece.mask) {
+		if number/pageLines != current {
+			if locked {
+				p.Unlock()
+			}
+			locked, current = false, number/pageLines
+			p = t.pages.page(t.shadow, current)
+		}
+		if u.traits.kind() == reads && p.lines[number%pageLines].isSettled(piece.mask) {
 			continue
 		}
-		if p != locked {
-			if locked != nil {
-				locked.Unlock()
-			}
+		if !locked {
 			p.Lock()
-			locked = p
+			locked = true
 		}
 		t.visit(g, u, p, i)
 	}
-	if locked != nil {
-		locked.Unlock()
+	if locked {
+		p.Unlock()
 	}
 }

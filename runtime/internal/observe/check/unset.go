@@ -71,20 +71,42 @@ func accumulates(in *interp.Inst) bool {
 	return false
 }
 
+func (l *ldsState) setPieces(f *footprint, base uint64) {
+	var fresh uint64
+	for _, p := range f.pieces {
+		fresh |= p.mask &^ l.set[base+p.line]
+		l.set[base+p.line] |= p.mask
+	}
+	if fresh != 0 {
+		l.history = mix(l.history+f.hash, base)
+	}
+}
+
 func (t *thread) followLDSValues(g *group, w *wave, e *interp.Event, side side, f *footprint, base uint64) {
 	in, set, kind := e.Last(), g.lds.set, side.traits.kind()
 	if kind == writes || kind == updates && !accumulates(in) {
-		for _, p := range f.pieces {
-			set[base+p.line] |= p.mask
+		if !g.lds.isAllSet() {
+			g.lds.setPieces(f, base)
 		}
 		if w.unset != nil && in.Op == isa.Store && in.Mem.Bytes >= 4 {
 			storeUnset(g, w, e, side.half, f.lanes)
 		}
 		return
 	}
+	if g.lds.isAllSet() {
+		return
+	}
+	key := mix(g.lds.history+f.hash, base)
+	known := &t.allSet[key%uint64(len(t.allSet))]
+	if *known == key {
+		return
+	}
 	var unsetBytes uint64
 	for _, p := range f.pieces {
 		unsetBytes |= p.mask &^ set[base+p.line]
+	}
+	if unsetBytes == 0 {
+		*known = key
 	}
 	if unsetBytes == 0 || in.Op != isa.Load && in.Op != isa.Atomic || in.Dst.Kind != isa.Vector {
 		return
@@ -114,7 +136,7 @@ func storeUnset(g *group, w *wave, e *interp.Event, half int, lanes uint64) {
 			for lane := range eachBit(unset) {
 				addr := a.Addr[lane] + shifts[half] + 4*k
 				g.lds.set[addr/lineBytes] &^= run(addr%lineBytes, 4)
-				g.lds.full = min(g.lds.full, int(addr/lineBytes))
+				g.lds.full, g.lds.history = min(g.lds.full, int(addr/lineBytes)), mix(g.lds.history, ^addr)
 			}
 		}
 	}

@@ -13,10 +13,9 @@ import (
 type uses uint8
 
 const (
-	inEquality uses = 1 << iota // which has tests of bits too
-	inInequality
+	inInequality uses = 1 << iota
 	inAddress
-	outOfSight // it goes to LDS, scratch or a function, or the search gave up
+	decisive // it is tested for equality or for bits, or goes out of sight
 )
 
 // dependsOn reports whether what follows an access depends on its result as on a flag's. A ticket, which
@@ -24,7 +23,7 @@ const (
 func dependsOn(p *interp.Program, in *interp.Inst) bool {
 	found := usesOf(p, in)
 	if isTicket := kindOf(in.Op) == updates && !exchanges(in) && found&inAddress != 0; isTicket {
-		return found&(inEquality|outOfSight) != 0
+		return found&decisive != 0
 	}
 	return found != 0
 }
@@ -39,11 +38,12 @@ type holders struct {
 	diverged bool // lanes that have it may be inactive, so that writing a register leaves it there
 }
 
-// usesOf follows the result of an instruction along every path.
-func usesOf(p *interp.Program, from *interp.Inst) (found uses) {
+// followValue takes the result of an instruction along every path. visit says whether an instruction's own
+// result has something of it, and whether to go on. It reports whether it came to the end of every path.
+func followValue(p *interp.Program, from *interp.Inst, visit func(*holders, *interp.Inst) (holds, goOn bool)) bool {
 	budget, atStart := 1<<14, map[uint64]*holders{}
 	var pending []uint64
-	goOn := func(last *interp.Inst, h *holders) {
+	branch := func(last *interp.Inst, h *holders) {
 		for _, next := range successors(last) {
 			known := atStart[next]
 			if known == nil {
@@ -57,53 +57,72 @@ func usesOf(p *interp.Program, from *interp.Inst) (found uses) {
 	}
 	var first holders
 	first.Write(&from.Inst, taint.AllLanes, true)
-	goOn(from, &first)
-	for ; len(pending) > 0 && found&(inEquality|outOfSight) == 0; pending = pending[1:] {
+	for branch(from, &first); len(pending) > 0; pending = pending[1:] {
 		block, err := p.Block(pending[0])
 		if err != nil {
 			continue
 		}
-		if budget -= len(block.Insts); budget < 0 {
-			return found | outOfSight
-		}
 		h := *atStart[pending[0]]
 		for i := range block.Insts {
-			found |= h.step(&block.Insts[i])
+			in := &block.Insts[i]
+			holds, goOn := visit(&h, in)
+			if budget--; !goOn || budget < 0 || leavesSight(in) {
+				return false
+			}
+			h.write(in, holds)
 		}
-		goOn(&block.Insts[len(block.Insts)-1], &h)
+		branch(&block.Insts[len(block.Insts)-1], &h)
+	}
+	return true
+}
+
+func (h *holders) write(in *interp.Inst, holds bool) {
+	if changesExec(&in.Inst) && in.Op != isa.SOrB32 && in.Op != isa.SOrB64 {
+		h.diverged = true
+	}
+	if holds || !h.diverged {
+		h.Write(&in.Inst, taint.AllLanes, holds)
+	} else {
+		h.Write(&in.Inst, 0, false)
+	}
+}
+
+func isGlobal(in *interp.Inst) bool { return in.Mem.Space == isa.Global || in.Mem.Space == isa.Buffer }
+
+func usesOf(p *interp.Program, from *interp.Inst) (found uses) {
+	complete := followValue(p, from, func(h *holders, in *interp.Inst) (holds, goOn bool) {
+		holds = h.Data(&in.Inst, taint.AllLanes)
+		switch {
+		case in.Accesses():
+			if h.Address(&in.Inst, taint.AllLanes) {
+				found |= inAddress
+			}
+			return false, !holds || isGlobal(in) && !exchanges(in)
+		case holds && (in.Op == isa.VCmp || in.Op == isa.SCmp):
+			found |= inInequality
+			return false, (in.Cond&isa.Less != 0) != (in.Cond&isa.Greater != 0)
+		}
+		return holds, !h.Branch(&in.Inst, interp.MaxLanes)
+	})
+	if !complete {
+		found |= decisive
 	}
 	return found
 }
 
-// step takes the value through an instruction, and returns what that does with it.
-func (h *holders) step(in *interp.Inst) (found uses) {
-	held := h.Data(&in.Inst, taint.AllLanes)
-	switch {
-	case in.Accesses():
-		if h.Address(&in.Inst, taint.AllLanes) {
-			found = inAddress
+// storesOf returns the stores and updates of global memory that a load's value reaches, if it has no
+// other effect.
+func storesOf(p *interp.Program, load *interp.Inst) (stores []*interp.Inst) {
+	complete := followValue(p, load, func(h *holders, in *interp.Inst) (holds, goOn bool) {
+		holds = h.Data(&in.Inst, taint.AllLanes) || in.Accesses() && h.Address(&in.Inst, taint.AllLanes)
+		if !holds || !in.Accesses() || kindOf(in.Op) == reads {
+			return holds, !h.Branch(&in.Inst, interp.MaxLanes) && !h.Exec()
 		}
-		if space := in.Mem.Space; held && space != isa.Global || held && exchanges(in) {
-			found |= outOfSight
-		}
-		held = false
-	case leavesSight(in):
-		found = outOfSight
-	case held && (in.Op == isa.VCmp || in.Op == isa.SCmp):
-		found, held = inInequality, false
-		if less, greater := in.Cond&isa.Less != 0, in.Cond&isa.Greater != 0; less == greater {
-			found = inEquality
-		}
-	case h.Branch(&in.Inst, interp.MaxLanes):
-		found = inEquality
+		stores = append(stores, in)
+		return true, isGlobal(in)
+	})
+	if !complete {
+		return nil
 	}
-	if changesExec(&in.Inst) && in.Op != isa.SOrB32 && in.Op != isa.SOrB64 {
-		h.diverged = true
-	}
-	if held || !h.diverged {
-		h.Write(&in.Inst, taint.AllLanes, held)
-	} else {
-		h.Write(&in.Inst, 0, false)
-	}
-	return found
+	return stores
 }
