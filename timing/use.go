@@ -63,7 +63,7 @@ func (m *Model) use(d *Dispatch, run *sim.Result, occupancy Occupancy, cycles fl
 
 // CopyUse returns the part of each resource that a copy keeps busy, once it has been set up, on the GPU that it
 // writes and on the one that it reads. Setup is the seconds until then.
-func (g *GPU) CopyUse(route Route, bytes uint64) (written, read Use, setup float64) {
+func CopyUse(g *GPU, route Route, bytes uint64) (written, read Use, setup float64) {
 	s, setup := g.spec, g.CopySeconds(route, 0)
 	ns := max(1e-9, (g.CopySeconds(route, bytes)-setup)*1e9)
 	memory, writeRate, readRate := SharedDRAM, s.DRAM.Bandwidth*s.DRAM.WriteShare, s.DRAM.Bandwidth*s.DRAM.ReadShare
@@ -102,7 +102,7 @@ func (r *Result) AddMigration(g *GPU, fromHost, fromPeers uint64) {
 }
 
 // WithUnits returns the GPU as a dispatch sees it that may use only so many of its compute units.
-func (g *GPU) WithUnits(units int) *GPU {
+func WithUnits(g *GPU, units int) *GPU {
 	part, s := *g, *g.spec
 	s.ComputeUnits = min(s.ComputeUnits, max(1, units/s.CU.Pooled)*s.CU.Pooled)
 	part.ComputeUnits, part.Dies, part.spec = s.ComputeUnits, s.ActiveDies(), &s
@@ -114,7 +114,7 @@ func (g *GPU) WithUnits(units int) *GPU {
 func (m *Model) Interacts(d *Dispatch) bool { return m.device.Interacts(d.internal()) }
 
 // LaunchCycles returns those before the first workgroup of a dispatch is placed.
-func (g *GPU) LaunchCycles() uint64 { return (&Model{gpu: g}).launchCycles(&Dispatch{}) }
+func LaunchCycles(g *GPU) uint64 { return (&Model{gpu: g}).launchCycles(&Dispatch{}) }
 
 // Room returns the part of the GPU that the dispatch fills at the start.
 func (t *Detailed) Room() float64 {
@@ -141,10 +141,10 @@ func (t *Detailed) Use() (use Use, room float64) {
 func (t *Detailed) SetTime(cycle uint64) { t.run.Epoch = cycle - t.run.Elapsed() }
 
 // Ticks returns what the real-time clock shows at a shader cycle.
-func (g *GPU) Ticks(cycle uint64) uint64 {
+func Ticks(g *GPU, cycle uint64) uint64 {
 	const realTimeMHz = 100
 	return cycle * realTimeMHz / uint64(g.ClockMHz)
 }
 
 // Ticks is that of the dispatch's GPU.
-func (t *Detailed) Ticks(cycle uint64) uint64 { return t.model.gpu.Ticks(cycle) }
+func (t *Detailed) Ticks(cycle uint64) uint64 { return Ticks(t.model.gpu, cycle) }

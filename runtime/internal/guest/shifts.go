@@ -50,7 +50,7 @@ func (r *shiftReader) apply(d *record.Dispatch) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		r.rest, err = nil, nil
 	} else if to.Seconds > 0 {
-		d.Place(to.Start, to.Seconds)
+		record.Place(d, to.Start, to.Seconds)
 	}
 	return err
 }

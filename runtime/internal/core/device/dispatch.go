@@ -13,6 +13,7 @@ import (
 	"github.com/wavejit/wavejit/runtime/internal/core/codecache"
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
 	"github.com/wavejit/wavejit/runtime/internal/core/timeline"
+	"github.com/wavejit/wavejit/timing"
 )
 
 // ErrAbandoned is the one cause of a context's end that the record of a dispatch gives.
@@ -32,7 +33,7 @@ func (q *Queue) Dispatch(ctx context.Context, k *Kernel, packet uint64) (rec rec
 	command = &timeline.Command{Kernel: true, Run: func() { rec, err = q.dispatch(ctx, k, packet) }}
 	if q.Lane.Do(ctx, command); rec.Kernel != "" {
 		if s.Timed() {
-			rec.Place(command.Start, command.End-command.Start)
+			record.Place(&rec, command.Start, command.End-command.Start)
 		}
 		s.Record(&rec)
 	}
@@ -106,7 +107,7 @@ func (q *Queue) dispatch(ctx context.Context, k *Kernel, packet uint64) (record.
 // cost returns that of a dispatch which has been timed as a whole.
 func (w *Work) cost() timeline.Cost {
 	gpu, cycles := w.System().GPU, max(w.Record.Cycles, w.readings.Load()*cyclesPerReading)
-	launch := min(cycles, gpu.LaunchCycles())
+	launch := min(cycles, timing.LaunchCycles(gpu))
 	return timeline.Cost{
 		Seconds: gpu.Seconds(cycles), Latency: gpu.Seconds(launch),
 		Loads: w.Loads(&w.Use, float64(max(1, cycles-launch))), Priority: w.Placement.Priority,

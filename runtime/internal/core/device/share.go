@@ -89,7 +89,7 @@ func (d *Device) appendLoads(loads []timeline.Load, shares *timing.Use) []timeli
 
 // CopyCost returns that of moving bytes by a route. The host is a nil Device, as is the source of a fill.
 func (s *System) CopyCost(route timing.Route, bytes uint64, to, from *Device) timeline.Cost {
-	written, read, setup := s.GPU.CopyUse(route, bytes)
+	written, read, setup := timing.CopyUse(s.GPU, route, bytes)
 	cost := timeline.Cost{Seconds: s.GPU.CopySeconds(route, bytes), Latency: setup}
 	if to == from {
 		written.Add(&read)

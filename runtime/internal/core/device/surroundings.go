@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/wavejit/wavejit/interp"
+	"github.com/wavejit/wavejit/timing"
 )
 
 // surroundings is the interp.Device of the groups that a queue runs in fast-forward.
@@ -22,7 +23,7 @@ func (q *surroundings) Time() (cycles, ticks uint64, kept bool) {
 		seconds = s.Timeline.HostSeconds()
 	}
 	cycles += uint64(seconds / s.GPU.Seconds(1))
-	return cycles, s.GPU.Ticks(cycles), true
+	return cycles, timing.Ticks(s.GPU, cycles), true
 }
 
 func (q *surroundings) GlobalSync() *interp.GlobalSync { return &q.Device.globalSync }

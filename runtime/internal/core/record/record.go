@@ -92,7 +92,7 @@ type Dispatch struct {
 }
 
 // Place gives a dispatch the start and the length that it has among the other queues' work.
-func (d *Dispatch) Place(start, seconds float64) {
+func Place(d *Dispatch, start, seconds float64) {
 	const rounding = 1e-10
 	if d.StartSeconds = &start; seconds > d.Seconds+rounding {
 		d.Seconds, d.SharedSeconds = seconds, seconds-d.Seconds

@@ -56,7 +56,7 @@ func (s *stepper) Pace(ctx context.Context) {
 		command.Cost, command.Behind = s.costUpTo(s.model.Elapsed()), s.writer
 		s.polled, s.writer = s.polled[:0], nil
 	} else {
-		command.Cost = timeline.Cost{Seconds: gpu.Seconds(gpu.LaunchCycles()), Priority: w.Placement.Priority}
+		command.Cost = timeline.Cost{Seconds: gpu.Seconds(timing.LaunchCycles(gpu)), Priority: w.Placement.Priority}
 		command.Room, s.begun = w.Loads(&timing.Use{timing.SharedRoom: s.model.Room()}, 1), true
 	}
 	s.model.Suspend()
@@ -100,7 +100,7 @@ func (s *stepper) costUpTo(elapsed uint64) timeline.Cost {
 
 // end gives the command the cost of the last slice, once the whole dispatch is known to take so many cycles.
 func (s *stepper) end(cycles uint64) {
-	rest := max(s.elapsed, cycles-min(cycles, s.work.System().GPU.LaunchCycles()))
+	rest := max(s.elapsed, cycles-min(cycles, timing.LaunchCycles(s.work.System().GPU)))
 	s.work.Queue.Lane.Executing().Cost = s.costUpTo(rest)
 }
 

@@ -54,7 +54,7 @@ func (o *Observer) modelOf(w *device.Work) *timing.Model {
 
 func gpuOf(w *device.Work) *timing.GPU {
 	if units := len(w.Placement.Units); units > 0 {
-		return w.System().GPU.WithUnits(units)
+		return timing.WithUnits(w.System().GPU, units)
 	}
 	return w.System().GPU
 }
