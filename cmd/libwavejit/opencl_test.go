@@ -216,3 +216,15 @@ func TestDoctor(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	assert.Regexp(t, `missing +clang .*apt install clang-22 lld-22`, string(testenv.Run(t, "", wavejit, "doctor")))
 }
+
+func TestPythonsClockShowsSimulatedTime(t *testing.T) {
+	r := execWants(t, 0, "--set", "command.launch_ns=1e6", "/usr/bin/python3", "testdata/opencl/timer.py")
+	for range 4 {
+		var way string
+		var own, events float64
+		_, err := fmt.Fscan(&r.stdout, &way, &own, &events)
+		require.NoError(t, err)
+		assert.InEpsilon(t, 20*1e-3, events, 0.1, way)
+		assert.GreaterOrEqual(t, own, events, way)
+	}
+}

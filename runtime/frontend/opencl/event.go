@@ -62,6 +62,7 @@ type event struct {
 	uses   []object
 
 	callbacks []eventCallback
+	awaited   atomic.Bool   // by a callback
 	done      atomic.Bool   // it has ended, and its callbacks have run
 	sleeper   chan struct{} // closed when done
 }
@@ -212,6 +213,9 @@ func setEventCallback(e *event, at status, function callback, userData uintptr) 
 		e.notify(c)
 	} else {
 		e.callbacks = append(e.callbacks, c)
+		if e.awaited.Store(true); e.queue != nil && e.run.Over() {
+			go e.queue.retireInBackground()
+		}
 	}
 }
 

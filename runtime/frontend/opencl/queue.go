@@ -33,7 +33,8 @@ type queue struct {
 
 	barrier    *event              // the last command that all later ones follow
 	unfinished map[*event]struct{} // the commands since that one
-	unordered  bool                // it has at some time been out of order
+	last       *event
+	unordered  bool // it has at some time been out of order
 	backlog    int
 	retirement
 }
@@ -157,7 +158,7 @@ func (q *queue) enqueue(c command, out *handle) {
 	if q.backlog == 0 && !slices.ContainsFunc(e.run.After, func(before *timeline.Command) bool { return !before.Over() }) {
 		e.status = submitted
 	}
-	q.backlog++
+	q.backlog, q.last = q.backlog+1, e
 	e.run.Kernel, e.run.Unordered, e.run.Done = c.kind == commandNDRangeKernel || c.kind == commandTask, q.unordered, e.noteEnd
 	if e.work != nil {
 		e.run.Run = e.execute
@@ -209,8 +210,13 @@ func (e *event) execute() {
 }
 
 func finish(q *queue) {
-	if q.backlog > 0 {
+	switch {
+	case q.backlog == 0:
+	case q.unordered:
 		q.enqueue(command{kind: commandMarker, followsAll: true, blocking: true}, nil)
+	default:
+		defer drop(hold(q))
+		q.last.wait()
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 // The timeline ends commands under its own lock. They are retired later, in order, under ours: by a thread of the
 // program's that waits for them, or else in the background.
 
-// retireAfter is how long a waiting thread has in which to do it, which saves waking another.
-const retireAfter = 200 * time.Microsecond
+// retireAfter is how long a waiting thread has in which to do it, which saves waking another. A callback does not wait for that.
+const retireAfter = 5 * time.Millisecond
 
 type retirement struct {
 	endedMu   sync.Mutex
@@ -32,7 +32,9 @@ func (e *event) noteEnd() {
 	q.endedMu.Lock()
 	q.ended = append(q.ended, e)
 	q.endedMu.Unlock()
-	if !q.scheduled.Swap(true) {
+	if e.awaited.Load() {
+		go q.retireInBackground()
+	} else if !q.scheduled.Swap(true) {
 		time.AfterFunc(retireAfter, q.retireInBackground)
 	}
 }

@@ -108,7 +108,7 @@ func (r *recorder) write(n note) {
 		r.journal, r.err = createJournal(r.dir)
 	}
 	if r.err == nil {
-		r.err = r.journal.append(&n)
+		r.err = r.journal.append(n)
 	}
 	if r.err != nil {
 		reportLoss(r.dir, r.err)

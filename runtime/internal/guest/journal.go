@@ -23,7 +23,7 @@ import (
 )
 
 // A journal's file is a header, then from byte windowSize on a gob
-// stream of notes.
+// stream of notes, with repeats among them.
 // It is written through shared mappings, so a record costs no system call and
 // survives any crash. It lives no longer than one command, and gob matches fields by name.
 const (
@@ -35,6 +35,14 @@ const (
 type note struct {
 	Began *start
 	Ended *record.Dispatch
+}
+
+// copy lets the original stay off the heap.
+func (n note) copy() *note {
+	if n.Began != nil {
+		return &note{Began: new(*n.Began)}
+	}
+	return &note{Ended: new(*n.Ended)}
 }
 
 // start is what is known of a dispatch before it runs.
@@ -64,6 +72,7 @@ type header struct {
 }
 
 type journal struct {
+	series       allSeries
 	file, shifts *os.File
 	encoder      *gob.Encoder
 	header       *header
@@ -110,8 +119,15 @@ func (j *journal) Write(data []byte) (written int, err error) {
 	return written, nil
 }
 
-func (j *journal) append(n *note) error {
-	if err := j.encoder.Encode(n); err != nil {
+func (j *journal) append(n note) error {
+	kind, r := j.series.follow(n)
+	_, err := j.Write([]byte{kind})
+	if err == nil && kind == wholeNote {
+		err = j.encoder.Encode(n.copy())
+	} else if err == nil {
+		_, err = j.Write(bytesOf(&r))
+	}
+	if err != nil {
 		return err
 	}
 	atomic.StoreInt64(&j.header.Committed, j.length)
@@ -159,6 +175,34 @@ func Records(dir string) iter.Seq2[record.Dispatch, error] {
 
 var errStopped = errors.New("the reader has had enough")
 
+type noteReader struct {
+	stream  *bufio.Reader
+	decoder *gob.Decoder // which takes no more of it than a note
+	series  allSeries
+}
+
+func (r *noteReader) next() (n note, err error) {
+	kind, err := r.stream.ReadByte()
+	if err != nil {
+		return n, err
+	}
+	if kind != wholeNote {
+		var again repeat
+		if _, err := io.ReadFull(r.stream, bytesOf(&again)); err != nil || uint64(again.Series) >= uint64(len(r.series.byNumber)) {
+			return n, io.ErrUnexpectedEOF
+		}
+		return r.series.byNumber[again.Series].expand(kind, &again), nil
+	}
+	if err := r.decoder.Decode(&n); err != nil {
+		return n, err
+	}
+	if d := n.Ended; d != nil && d.StartSeconds == nil && d.Timing != "off" {
+		d.StartSeconds = new(0.0) // gob drops a pointer to zero
+	}
+	r.series.follow(n)
+	return n, nil
+}
+
 func readJournal(path string, whole bool, visit func(record.Dispatch) bool) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -172,11 +216,12 @@ func readJournal(path string, whole bool, visit func(record.Dispatch) bool) erro
 	defer shifts.close()
 	var length int64
 	err = binary.Read(file, binary.NativeEndian, &length)
-	decoder := gob.NewDecoder(bufio.NewReader(io.NewSectionReader(file, windowSize, length)))
+	stream := bufio.NewReader(io.NewSectionReader(file, windowSize, length))
+	notes := noteReader{stream: stream, decoder: gob.NewDecoder(stream)}
 	running := map[int]*start{} // by queue
 	for err == nil {
 		var n note
-		if err = decoder.Decode(&n); err != nil {
+		if n, err = notes.next(); err != nil {
 			break
 		}
 		if n.Began != nil {
@@ -185,9 +230,6 @@ func readJournal(path string, whole bool, visit func(record.Dispatch) bool) erro
 		}
 		d := n.Ended
 		delete(running, d.Queue)
-		if d.StartSeconds == nil && d.Timing != "off" {
-			d.StartSeconds = new(0.0) // gob drops a pointer to zero
-		}
 		if err = shifts.apply(d); err == nil && !visit(*d) {
 			return errStopped
 		}

@@ -26,7 +26,7 @@ func TestJournalsKeepEveryCompleteRecord(t *testing.T) {
 		require.NoError(t, err)
 		for i := range count {
 			d := record.Dispatch{Index: i, Kernel: "k", Timing: "sampled", StartSeconds: new(float64(i)), Process: 4321}
-			require.NoError(t, j.append(&note{Ended: &d}))
+			require.NoError(t, j.append(note{Ended: &d}))
 			d.Process = process
 			want = append(want, d)
 		}

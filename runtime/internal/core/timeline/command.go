@@ -1,6 +1,10 @@
 package timeline
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/wavejit/wavejit/runtime/internal/core/stall"
+)
 
 // Command is a kernel, a copy, a marker or a barrier. Set its exported fields before it is submitted.
 type Command struct {
@@ -56,7 +60,7 @@ type Command struct {
 	detached          bool // it no longer keeps to the timeline
 	loose             bool // it is being executed, but time goes on without it
 	stuck             bool // it can only wait, for something outside itself
-	stalls            Stalls
+	stalls            atomic.Pointer[stall.Dispatch]
 	resumed           atomic.Bool
 	over              atomic.Bool
 

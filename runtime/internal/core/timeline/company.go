@@ -25,7 +25,7 @@ func (t *Timeline) KnowThreadsBy(id func() int) {
 
 // join notes the thread of a waiter.
 func (t *Timeline) join(w *waiter) {
-	if t.threadID != nil && !w.polls && !w.over() {
+	if t.timed && t.threadID != nil && !w.polls && !w.over() {
 		w.thread = t.threadID()
 		t.members[w.thread] = true
 	}

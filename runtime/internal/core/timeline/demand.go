@@ -165,7 +165,9 @@ func (t *Timeline) isPoll(c *Command, asked bool) bool {
 
 // noteProgram follows the program's adding of work, and returns the time on its clock.
 func (t *Timeline) noteProgram() float64 {
-	t.stopFollowing()
-	t.lastSubmit, t.quiet = t.clock.Now(), 0
+	if t.timed {
+		t.stopFollowing()
+		t.lastSubmit, t.quiet = t.clock.Now(), 0
+	}
 	return t.lastSubmit
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/spin"
+	"github.com/wavejit/wavejit/runtime/internal/core/stall"
 )
 
 // grantWork has commands executed: any that take no turn, and if the turn is free the earliest kernel.
@@ -42,7 +43,8 @@ func (t *Timeline) execute(c *Command) {
 	c.Run()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c.executed, c.stuck, c.stalls, c.lane.executing = true, false, nil, nil
+	c.executed, c.stuck, c.lane.executing = true, false, nil
+	c.stalls.Store(nil)
 	if t.tellCost(c); c.Dropped {
 		t.remove(c)
 	}
@@ -112,18 +114,5 @@ func (t *Timeline) detach(c *Command) {
 	t.settle()
 }
 
-// Stalls tells how a kernel that is being executed gets on. Its methods take no lock.
-type Stalls interface {
-	// Waiting reports whether it can now only wait for something outside itself.
-	Waiting() bool
-	// MayBeStalled reports whether there has been any sign of that.
-	MayBeStalled() bool
-}
-
 // Follow is for a kernel's Run. The timeline then does not wait for it while it waits itself.
-func (l *Lane) Follow(s Stalls) {
-	t := l.timeline
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	l.executing.stalls = s
-}
+func (l *Lane) Follow(d *stall.Dispatch) { l.executing.stalls.Store(d) }

@@ -64,11 +64,12 @@ func (t *Timeline) findStuck(passed time.Duration) {
 	t.turnLength += passed
 	for _, l := range t.lanes {
 		c := l.executing
-		if c == nil || c.stalls == nil {
+		if c == nil || c.stalls.Load() == nil {
 			continue
 		}
-		if c.stuck = c.stalls.Waiting(); !c.paced {
-			c.stuck = c.stuck || c.loose || c.stalls.MayBeStalled() || c == t.turn && t.turnLength > longestTurn
+		stalls := c.stalls.Load()
+		if c.stuck = stalls.Waiting(); !c.paced {
+			c.stuck = c.stuck || c.loose || stalls.MayBeStalled() || c == t.turn && t.turnLength > longestTurn
 			c.loose = c.stuck
 		}
 		if c.stuck && c.started { // the program's clock runs on meanwhile
