@@ -35,6 +35,8 @@ func (programClock) SetActivity(a exec.Activity) {
 	C.wavejit_clock_set_activity(C.enum_gpu_activity(a))
 }
 
+func (programClock) Pinned() bool { return bool(C.wavejit_clock_pinned()) }
+
 func (programClock) Outside(f func()) {
 	wasInside := C.wavejit_clock_step_out()
 	f()

@@ -30,15 +30,14 @@ bool wavejit_in_query(void) { return in_query; }
 // HIP also looks at signals for its own ends. These tell the program's looks from those, and are otherwise as in fork.c.
 #define QUERY(name)                                                               \
 	__asm__(".symver noting_" #name ", " #name "@@");                             \
-	int noting_##name(void *subject) {                                            \
-		static int (*_Atomic hip)(void *);                                        \
+	int noting_##name(void *a, void *b, void *c) {                                \
+		static int (*_Atomic hip)(void *, void *, void *);                        \
 		if (wavejit_forked()) return wavejit_explain_fork(), hip_not_initialized; \
 		if (!hip && !(hip = wavejit_in_hip(#name))) return hip_unknown_error;     \
 		in_query = true;                                                          \
-		int error = hip(subject);                                                 \
+		int error = hip(a, b, c);                                                 \
 		in_query = false;                                                         \
 		return error;                                                             \
 	}
 
-QUERY(hipEventQuery)
-QUERY(hipStreamQuery)
+QUERY(hipEventQuery) QUERY(hipStreamQuery) QUERY(hipEventElapsedTime)

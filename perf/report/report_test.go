@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -103,6 +104,20 @@ func TestPageOfALongRun(t *testing.T) {
 	} {
 		assert.Contains(t, dom, want)
 	}
+}
+
+func TestTheTimelineShowsQueuesSideBySide(t *testing.T) {
+	record := runtime.NewResult("mi210")
+	for queue := range 2 {
+		d := runtime.Dispatch{Index: queue, Kernel: "k", Timing: "sampled", Queue: queue, StartSeconds: new(0.0)}
+		d.Cycles, d.Seconds, d.SharedSeconds = 1700, 2e-6, 1e-6
+		record.Add(d)
+	}
+	text, err := json.Marshal(record)
+	require.NoError(t, err)
+	_, html := write(t, "page.html", testenv.WriteFile(t, t.TempDir(), "result.json", text))
+	assert.Len(t, regexp.MustCompile(`class="shared" x="0[.0]*" width="1000[.0]*" height="11[.0]*"`).FindAllString(html, -1), 2)
+	assert.Contains(t, html, "lost to other queues")
 }
 
 func TestPageOfTwoRuns(t *testing.T) {

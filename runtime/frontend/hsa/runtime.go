@@ -26,7 +26,7 @@ type Host struct {
 	Tables map[string][]uint64
 	// WatchYields has each sched_yield of the code from start up to end call Yield first.
 	WatchYields func(start, end uint64)
-	// InQuery reports whether the calling thread is in hipEventQuery or hipStreamQuery.
+	// InQuery reports whether the calling thread is in a function of HIP's that tells whether work has ended.
 	InQuery func() bool
 }
 

@@ -1,6 +1,8 @@
 package guest
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/wavejit/wavejit/runtime/internal/core/record"
+	"github.com/wavejit/wavejit/timing"
 )
 
 func newFolder(tb testing.TB) string {
@@ -16,6 +19,36 @@ func newFolder(tb testing.TB) string {
 	dir := filepath.Join(tb.TempDir(), "journals")
 	require.NoError(tb, NewFolder(dir))
 	return dir
+}
+
+func TestRecordsComeBackAsTheyWereWrittenAndShifted(t *testing.T) {
+	dir, random := newFolder(t), rand.New(rand.NewPCG(1, 2))
+	j, err := createJournal(dir)
+	require.NoError(t, err)
+	var want []record.Dispatch
+	for i := range 3 * mostSeries {
+		d := record.Dispatch{Index: i, Kernel: "k", Queue: random.IntN(2), Timing: "off"}
+		if d.HostSeconds = random.Float64(); i%2 == 0 {
+			d.Kernel = fmt.Sprint("k", i)
+		}
+		if random.IntN(4) > 0 {
+			d.Timing, d.StartSeconds, d.Seconds = "sampled", new(float64(random.IntN(3))), 1
+			d.Analysis = &timing.Analysis{Bottleneck: fmt.Sprint("unit ", random.IntN(9)/8), IPC: float64(random.IntN(9) / 8)}
+		}
+		require.NoError(t, j.append(note{Began: startOf(&d)}))
+		require.NoError(t, j.append(note{Ended: &d}))
+		if d.StartSeconds != nil && i < mostSeries && random.IntN(10) == 0 {
+			require.NoError(t, j.shift(uint64(i), shift{Start: 7, Seconds: 3}))
+			d.StartSeconds, d.Seconds, d.SharedSeconds = new(7.0), 3, 2
+		}
+		want = append(want, d)
+	}
+	for d, err := range Records(dir) {
+		require.NoError(t, err)
+		require.Equal(t, want[0], d)
+		want = want[1:]
+	}
+	assert.Empty(t, want)
 }
 
 func TestJournalsKeepEveryCompleteRecord(t *testing.T) {

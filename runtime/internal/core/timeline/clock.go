@@ -18,6 +18,8 @@ type Clock interface {
 	// Reach moves the clock forward to a time, unless it is past that.
 	Reach(seconds float64)
 	SetActivity(Activity)
+	// Pinned reports whether a thread of the program's is in the emulator.
+	Pinned() bool
 	// Outside calls f, whose time is the program's own although the calling thread is in the emulator.
 	Outside(f func())
 }
@@ -30,6 +32,8 @@ func (c hostClock) Now() float64 { return time.Since(c.began).Seconds() }
 func (hostClock) Reach(float64) {}
 
 func (hostClock) SetActivity(Activity) {}
+
+func (hostClock) Pinned() bool { return false }
 
 func (hostClock) Outside(f func()) { f() }
 

@@ -140,9 +140,30 @@ const (
 // Look comes before the program or its runtime is told whether a command has ended. If the program is polling, time
 // first catches up with its clock: the answer is then what a GPU would have given.
 func (t *Timeline) Look(c *Command, asked bool) {
-	if t.timed && !c.Over() && t.isPoll(c, asked) {
+	switch {
+	case !t.timed || c.Over():
+	case asked && t.followsOnlyMarkers(c): // on hardware they would be over by the time that it can ask
+		t.RunFor(math.Inf(1), c.Over)
+	case t.isPoll(c, asked):
 		t.await(&waiter{over: c.Over, polls: true})
 	}
+}
+
+func (t *Timeline) followsOnlyMarkers(c *Command) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if c.lane == nil { // it is just being submitted
+		return false
+	}
+	for _, before := range c.lane.commands {
+		if before.Run != nil || !before.unconditional() {
+			return false
+		}
+		if before == c {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *Timeline) isPoll(c *Command, asked bool) bool {

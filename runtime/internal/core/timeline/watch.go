@@ -91,7 +91,10 @@ func (t *Timeline) followIfQuiet(passed time.Duration) {
 	case executing || t.isWaitedFor():
 		t.quiet = 0
 	case t.activity == Busy || len(t.running) > 0:
-		if t.quiet += passed; t.quiet >= t.patience || t.standstill >= longestStandstill {
+		if !t.clock.Pinned() { // as it is while code is loaded
+			t.quiet += passed
+		}
+		if t.quiet >= t.patience || t.standstill >= longestStandstill {
 			t.stopFollowing()
 			t.following, t.horizon = true, t.clock.Now()+passed.Seconds()
 			t.patience = max(t.patience/4, shortestPatience)

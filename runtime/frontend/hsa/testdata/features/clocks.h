@@ -53,6 +53,8 @@ FEATURE(waits) {
   Array<int> values(1 << 20);
   scale_add<<<4096, 256, 0, stream>>>(values.data, 1, 1);
   upload.start(stream);
+  HIP(hipStreamSynchronize(stream));
+  HIP(hipEventQuery(Event(stream).handle));  // with no work before it, it is ready at once
   for (auto &way : ways) {
     HIP(hipStreamSynchronize(stream));
     double began = shown();
