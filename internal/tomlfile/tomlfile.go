@@ -32,6 +32,10 @@ func Parse(path string, data []byte) (*File, error) {
 		return nil, fmt.Errorf("%s: the file has more than the limit of %d keys", path, maxKeys)
 	}
 	err := toml.Unmarshal(f.Text, &f.Values)
+	// Text that is pasted from a web page has no-break spaces.
+	if noBreak := []byte("\u00a0"); err != nil && bytes.Contains(f.Text, noBreak) {
+		return Parse(path, bytes.ReplaceAll(f.Text, noBreak, []byte(" ")))
+	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
 		return nil, fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(err.Error(), "toml: "))

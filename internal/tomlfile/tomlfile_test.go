@@ -22,3 +22,10 @@ func TestLimits(t *testing.T) {
 	_, err := tomlfile.Parse("my.toml", []byte("\na = "+strings.Repeat("[", 1<<20)))
 	assert.ErrorContains(t, err, "my.toml:2: ")
 }
+
+func TestNoBreakSpacesAreSpaces(t *testing.T) {
+	file, err := tomlfile.Parse("my.toml", []byte("a\u00a0=\u00a01\n\u00a0\u00a0b = 2"))
+	if assert.NoError(t, err) {
+		assert.Equal(t, map[string]any{"a": int64(1), "b": int64(2)}, file.Values)
+	}
+}
