@@ -95,6 +95,8 @@ func (t texture) aim(r *rand.Rand, w *interp.Wave, in *interp.Inst, target *isa.
 
 // TestFormattedAccesses runs the instructions that convert texels, on several sizes of each of several textures.
 func TestFormattedAccesses(t *testing.T) {
+	lasting := eager
+	lasting.maxDoubts = 0 // so that a trace meets sizes that it was not recorded with
 	eachProcessor(t, func(b *bench) {
 		at, global := guestBytes(b.T, 0, accessibleBytes)
 		var contents []byte
@@ -129,7 +131,7 @@ func TestFormattedAccesses(t *testing.T) {
 					continue // only images have that
 				}
 				program := b.program([]sample{s})
-				reference, engine := interp.NewInterpreter(program), newCache(program, b.host, eager).NewEngine()
+				reference, engine := interp.NewInterpreter(program), newCache(program, b.host, lasting).NewEngine()
 				for range 3 {
 					state := b.random.Uint64()
 					want, fault := run(reference, b.want, s.Inst, kind, state)

@@ -120,6 +120,7 @@ func (o *Observer) keep(w *device.Work, taken shot) error {
 		return nil
 	}
 	taken.after = o.look(w, taken.Kernarg)
+	o.camera.ignorePools(taken.before, taken.after)
 	shots := append(slices.Clip(o.recent), taken)
 	o.recent = nil
 	return o.write(w, func(writer *snapshot.Writer) (err error) {
