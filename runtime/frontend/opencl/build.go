@@ -139,7 +139,7 @@ func (p *program) clangSource(options []string) clang.Source {
 	if thePlatform.system.ShowsSource() {
 		options = append([]string{"-gline-tables-only"}, options...)
 	}
-	return clang.Source{Language: clang.OpenCL, Text: p.source, Target: thePlatform.system.GPU.Target,
+	return clang.Source{Language: clang.OpenCL, Text: withMediaFunctions(p.source), Target: thePlatform.system.GPU.Target,
 		Options: append(deviceOptions(thePlatform.system.Target), options...)}
 }
 

@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -39,4 +40,14 @@ func deviceOptions(target *isa.Target) []string {
 		enabled = append(enabled, "__opencl_c_images", "__opencl_c_read_write_images", "__opencl_c_3d_image_writes")
 	}
 	return append(options, "-Xclang", "-cl-ext=-all,+"+strings.Join(enabled, ",+"))
+}
+
+// withMediaFunctions declares AMD's for source that may use them. Older clangs have them only in their
+// full header, which is slow, and claims an extension.
+func withMediaFunctions(source []byte) []byte {
+	if !bytes.Contains(source, []byte("amd_")) {
+		return source
+	}
+	const declarations, byteOrderMark = "#include <opencl-c.h>\n#undef cl_khr_depth_images\n#line 1\n", "\uFEFF"
+	return append([]byte(declarations), bytes.TrimPrefix(source, []byte(byteOrderMark))...)
 }

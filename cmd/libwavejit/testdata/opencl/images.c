@@ -309,7 +309,7 @@ static void macros(void) {
 		INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_IMAGE_SUPPORT) ? "__IMAGE_SUPPORT__" : "");
 	for (size_t i = 0; i < COUNT(names); i++)
 		sprintf(text + strlen(text), "#if defined(%s) != %d\n#error %s\n#endif\n", names[i], !!strstr(listed, names[i]), names[i]);
-	strcat(text, "kernel void k(global uint *p) { *p = amd_bitalign(*p, p[1], 4u);\n#if __OPENCL_C_VERSION__ >= 200\n p[1] = get_sub_group_id();\n#endif\n}");
+	strcat(text, "kernel void k(global uint *p) { *p = amd_bitalign(*p, p[1], 4u); printf(\"%u\", *p);\n#if __OPENCL_C_VERSION__ >= 200\n p[1] = get_sub_group_id();\n#endif\n}");
 	build(text, NULL);
 	build(text, "-cl-std=CL2.0");
 	build(text, "-cl-std=CL3.0");

@@ -208,10 +208,11 @@ func (c *checker) describeRace(r *race, lack string) record.Finding {
 }
 
 // isInDeviceLibrary reports whether an offset in the code is in a function of AMD's runtime for kernels.
-// Its malloc hands out fresh memory, which no cache has, without an acquire fence.
+// Its malloc hands out fresh memory, which no cache has, without an acquire fence. Its functions for
+// images only do what the program asks.
 func (c *checker) isInDeviceLibrary(offset uint64) bool {
 	return slices.ContainsFunc(c.work.Kernel.Module.Object.Symbols, func(s loader.Symbol) bool {
-		return offset-s.Offset < s.Size && strings.HasPrefix(s.Name, "__ockl_")
+		return offset-s.Offset < s.Size && strings.HasPrefix(s.Name, "__ockl_") && !strings.HasPrefix(s.Name, "__ockl_image_")
 	})
 }
 
