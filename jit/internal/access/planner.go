@@ -21,8 +21,8 @@ type Planner struct {
 	// Declined counts the chances to specialise that were not taken.
 	Declined int
 
-	// Scatters says that an access has addresses with no shape.
-	Scatters bool
+	// Shapeless counts the accesses whose addresses have no shape.
+	Shapeless int
 
 	// Waits is ir.Extent's, for the accesses that follow.
 	Waits int

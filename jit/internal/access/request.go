@@ -98,7 +98,7 @@ func (p *Planner) staysInLDS(r *Request) bool {
 
 // gatherLDS needs no check, since what is out of range reads the zeros after the end.
 func (p *Planner) gatherLDS(r *Request, m ir.Memory) *ir.Node {
-	p.Declined, p.Scatters = p.Declined+1, true
+	p.Declined, p.Shapeless = p.Declined+1, p.Shapeless+1
 	w := p.window(ir.LDS)
 	return unchecked(p.b, ir.Gather, &m, r.Active, w.start, p.b.Do(ir.MinU, r.Addr, p.b.Low(w.size)), nil)
 }
@@ -170,7 +170,7 @@ func maskOf(b *ir.Builder, lanes *ir.Node) *ir.Node {
 // checked emits an access that checks each lane's address.
 func (p *Planner) checked(op ir.Op, r *Request, m ir.Memory, data []*ir.Node) *ir.Node {
 	b := p.b
-	p.Declined, p.Scatters = p.Declined+1, true
+	p.Declined, p.Shapeless = p.Declined+1, p.Shapeless+1
 	wanted := int64((r.dwords()-1)*m.Stride + m.Bytes)
 	reach := wanted
 	if op == ir.Gather && r.Space != ir.LDS {

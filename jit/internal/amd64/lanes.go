@@ -139,7 +139,8 @@ func (m *machine) gatherRecords(insert obj.As, dsts, args []codegen.Operand) {
 
 // eachLane runs body for each active lane, of which there must be one. body gets the lane's
 // address and the places of its data, of which a record has only the first, and may use rax. If it is
-// brief and every lane is active, it is repeated instead of looped.
+// brief, it is repeated instead of looped, which would branch on the mask. Inactive lanes then get an
+// address in the frame.
 func (m *machine) eachLane(mem *ir.Memory, args []codegen.Operand, brief bool, body func(address arg, data func(dword int) arg)) {
 	var places [frame.MaxWidth]uint32 // of each lane's first dword, in the frame
 	for lane := range places {
@@ -151,11 +152,22 @@ func (m *machine) eachLane(mem *ir.Memory, args []codegen.Operand, brief bool, b
 	}
 	m.passData(args)
 	base := args[ir.ArgBase].Pointer
-	if brief && args[ir.ArgMask].Place == codegen.Immediate {
-		offsets, start := m.laneOffsets(args), m.pointer(base)
+	if masked := args[ir.ArgMask].Place != codegen.Immediate; brief && (!masked || mem.Stride == 4) {
+		offsets, start, elsewhere := m.laneOffsets(args), m.pointer(base), inFrame(frame.Scratch)
+		if masked {
+			m.op(x86.ALEAQ, rax, elsewhere.plus(frame.VectorBytes))
+			m.op(x86.AMOVQ, elsewhere, rax)
+		}
 		for lane := range int32(m.width) {
+			address := at(start, 0).indexed(rdx, 1)
 			m.op(x86.AMOVLQSX, rdx, offsets.plus(4*lane))
-			body(at(start, 0).indexed(rdx, 1), func(dword int) arg { return inFrame(int32(places[lane]) + int32(dword*frame.VectorBytes)) })
+			if masked {
+				m.op(x86.AADDQ, rdx, start)
+				m.op(x86.ATESTL, rcx, imm(1<<lane))
+				m.op(x86.ACMOVQEQ, rdx, elsewhere)
+				address = at(rdx, 0)
+			}
+			body(address, func(dword int) arg { return inFrame(int32(places[lane]) + int32(dword*frame.VectorBytes)) })
 		}
 		return
 	}

@@ -18,7 +18,7 @@ const (
 // mayUnroll reports whether the trace may still become several iterations of a loop.
 func (s *recording) mayUnroll() bool {
 	// An iteration with gathers or products is long enough as it is.
-	simple := len(s.Trace().Segments) == 1 && !s.plan.Scatters && s.products == 0
+	simple := len(s.Trace().Segments) == 1 && s.plan.Shapeless == 0 && s.products == 0
 	return simple && s.mode == s.startMode && s.Bold && s.History != nil && !s.Stepped && !s.Starts && s.payloads == nil
 }
 

@@ -115,8 +115,8 @@ func (r *Recorder) Record(w *interp.Wave, options Options) *Recording {
 			s.decline()
 		}
 	}
-	const productWork = 32
-	s.plan.Finish(s.result.Length + productWork*s.products)
+	const productWork, shapelessWork = 32, 64
+	s.plan.Finish(s.result.Length + productWork*s.products + shapelessWork*s.plan.Shapeless)
 	s.result.Trace, s.result.Release = b.Trace(), s.release
 	s.result.Trace.General = options.History == nil
 	return &s.result
