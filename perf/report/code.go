@@ -40,16 +40,21 @@ func (k *kernel) Listing() []*sourceLine {
 	}
 	var total, hottest, hottestLine uint64
 	var listing []*sourceLine
-	byPlace, order := map[place]*sourceLine{}, make([]int, len(k.Code))
+	var at place
+	byPlace, lineOf, order := map[place]*sourceLine{}, make([]*sourceLine, len(k.Code)), make([]int, len(k.Code))
 	for i, in := range k.Code {
-		s := byPlace[place{in.File, in.Line}]
-		if s == nil {
-			s = &sourceLine{Name: "no source line", file: in.File, line: in.Line}
-			if in.Line > 0 {
-				s.Name = fmt.Sprintf("%s:%d", filepath.Base(in.File), in.Line)
-			}
-			byPlace[place{in.File, in.Line}], listing = s, append(listing, s)
+		if in.Line > 0 { // what the compiler merged from several lines has none, and stays with the code before it
+			at = place{in.File, in.Line}
 		}
+		s := byPlace[at]
+		if s == nil {
+			s = &sourceLine{Name: "no source line", file: at.file, line: at.line}
+			if at.line > 0 {
+				s.Name = fmt.Sprintf("%s:%d", filepath.Base(at.file), at.line)
+			}
+			byPlace[at], listing = s, append(listing, s)
+		}
+		lineOf[i] = s
 		s.Count, s.StallCycles = s.Count+in.Count, s.StallCycles+in.StallCycles
 		order[i], total = i, total+in.StallCycles
 		hottest, hottestLine = max(hottest, in.StallCycles), max(hottestLine, s.StallCycles)
@@ -62,8 +67,7 @@ func (k *kernel) Listing() []*sourceLine {
 	order = order[:min(len(order), listedLines)]
 	slices.Sort(order)
 	for _, i := range order {
-		in := k.Code[i]
-		s := byPlace[place{in.File, in.Line}]
+		in, s := k.Code[i], lineOf[i]
 		gap := len(s.Lines) > 0 && s.Lines[len(s.Lines)-1].Offset != k.Code[i-1].Offset
 		s.Lines = append(s.Lines, codeLine{in, heatOf(in.StallCycles, hottest), gap})
 	}
