@@ -20,7 +20,6 @@ type Inst struct {
 	stops   bool    // it can take the wave out of Running, though it is no branch
 
 	accesses, endsEvent, ordered bool
-	weight                       uint32
 }
 
 // An executor performs an instruction on a wave whose PC already points at the next one.
@@ -67,9 +66,6 @@ func (in *Inst) prepare() {
 	in.run, in.alu = executors[in.Op], alus[in.Op]
 	in.stops = stopsWave(in.Op)
 	in.classifyForEvents()
-	if weigh := in.program.Weigh; weigh != nil {
-		in.weight = weigh(in)
-	}
 	if in.DPP.Enabled {
 		in.dpp = dppSources(&in.DPP, in.lanes())
 	}

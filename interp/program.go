@@ -17,10 +17,8 @@ type Program struct {
 	Lanes  int   // the wave size
 	Code   Range // host memory that stays in place, unchanged, while the program is used
 
-	// Set these before any code is decoded. Checked sends each stray lane to the Stream, whose readers
-	// may excuse it. Weigh, which may be nil, gives what an instruction adds to a Summary's Weight.
+	// Checked sends each stray lane to the Stream, whose readers may excuse it. Set it before any code is decoded.
 	Checked bool
-	Weigh   func(*Inst) uint32
 
 	// Callee, which may be nil, finds the other code that holds an address, for calls through pointers.
 	// That too must stay as it is while the program is used.

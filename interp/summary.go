@@ -6,7 +6,6 @@ type Summary struct {
 	ID           [3]uint32
 	Path         uint32 // a hash of how often each instruction ran
 	Instructions uint64
-	Weight       uint64 // by Program.Weigh
 }
 
 // Count adds one execution of each of some instructions.
@@ -14,7 +13,6 @@ func (s *Summary) Count(insts []Inst) {
 	s.Instructions += uint64(len(insts))
 	for i := range insts {
 		in := &insts[i]
-		s.Weight += uint64(in.weight)
 		s.Path += scramble(uint32(in.PC - in.program.Code.Start))
 	}
 }

@@ -75,8 +75,8 @@ func (e *engine) endRun(g *interp.Group, done bool) {
 	}
 	e.sendEvents(g, nil)
 	h, s := e.header, &g.Summary
-	s.Instructions, s.Weight, s.Path = s.Instructions+h.Instructions, s.Weight+h.Weight, s.Path+uint32(h.Path)
-	h.Instructions, h.Weight, h.Path = 0, 0, 0
+	s.Instructions, s.Path = s.Instructions+h.Instructions, s.Path+uint32(h.Path)
+	h.Instructions, h.Path = 0, 0
 	if done {
 		g.SendEnd()
 	}

@@ -135,7 +135,6 @@ func TestBothEnginesEmitTheSameEvents(t *testing.T) {
 			kernels := randomKernels(t, p, uint64(i), 48**effort)
 			w := newWorld(t, load(t, p, strings.Join(kernels, ".p2align 13\n")))
 			w.program.Checked = i == 1
-			w.program.Weigh = func(in *interp.Inst) uint32 { return uint32(in.Op) }
 			for k, text := range kernels {
 				var current *transcript
 				level := interp.Everything

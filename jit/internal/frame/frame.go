@@ -67,11 +67,11 @@ type Header struct {
 	Resume         uint64 // where a suspended call goes on
 
 	// Above the level Totals, segments add to these as interp.Summary.Count does.
-	Instructions, Weight, Path uint64
+	Instructions, Path uint64
 
 	// Payloads is where the next payload goes. No trace starts once it is past PayloadLimit.
 	Payloads, PayloadLimit uint64
-	_                      uint64
+	_                      [2]uint64 // keeps the vectors aligned
 
 	Call    Call
 	Scratch [4]Vector // for a back end's use within one node
@@ -97,7 +97,6 @@ const (
 	Suspend      = int32(unsafe.Offsetof(Header{}.Suspend))
 	Resume       = int32(unsafe.Offsetof(Header{}.Resume))
 	Instructions = int32(unsafe.Offsetof(Header{}.Instructions))
-	Weight       = int32(unsafe.Offsetof(Header{}.Weight))
 	Path         = int32(unsafe.Offsetof(Header{}.Path))
 	Payloads     = int32(unsafe.Offsetof(Header{}.Payloads))
 	PayloadLimit = int32(unsafe.Offsetof(Header{}.PayloadLimit))

@@ -175,6 +175,5 @@ func (s *recording) summarise(stretches [][]interp.Inst) {
 		sum.Count(insts)
 	}
 	s.Count(frame.Instructions, int32(sum.Instructions))
-	s.Count(frame.Weight, int32(sum.Weight))
 	s.Count(frame.Path, int32(sum.Path))
 }
