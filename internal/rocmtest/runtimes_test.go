@@ -41,6 +41,8 @@ func testHIPFeatures(s *sample) {
 
 	output, _ := s.exec(program, "unmapped")
 	assert.Contains(s, output, "GPU fault in kernel number(int*): invalid address")
+	output, _ = s.exec(program, "ungranted")
+	assert.Regexp(s, `(?s)the first is open.*invalid address.*memory of GPU 0`, output)
 	s.flags = []string{"--check", "--capture=" + capture}
 	s.must(s.exec(program, "growing_pool"))
 	assert.Contains(s, s.must(s.inTree(testenv.Installed(s), "replay", capture)), "the outputs equal the captured ones")

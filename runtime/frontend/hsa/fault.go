@@ -62,6 +62,10 @@ func statusOf(err error, fault *device.FaultError) status {
 	switch {
 	case errors.Is(err, errPacket):
 		return errInvalidPacket
+	case errors.Is(err, errNoKernel):
+		return errInvalidCodeObject
+	case errors.Is(err, device.ErrTooMuchLDS):
+		return errInvalidAllocation
 	case errors.Is(err, device.ErrOutOfMemory):
 		return errOutOfResources
 	case fault == nil:

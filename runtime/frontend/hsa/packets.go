@@ -36,7 +36,10 @@ type valuePacket struct {
 	relation    relation
 }
 
-var errPacket = errors.New("malformed AQL packet")
+var (
+	errPacket   = errors.New("malformed AQL packet")
+	errNoKernel = errors.New("no loaded kernel is at the address in an AQL packet")
+)
 
 // packet is one that has been read from a queue's ring.
 type packet struct {
@@ -83,7 +86,7 @@ func (q *queue) dispatch(ctx context.Context, address uint64) error {
 	r, packet := q.runtime, abi.At[abi.Packet](address)
 	kernel := r.sys.KernelAt(packet.Object)
 	if kernel == nil {
-		return fmt.Errorf("%w: no loaded kernel is at %#x", errPacket, packet.Object)
+		return fmt.Errorf("%w: %#x", errNoKernel, packet.Object)
 	}
 	if min(packet.Grid[0], packet.Grid[1], packet.Grid[2]) == 0 {
 		return nil

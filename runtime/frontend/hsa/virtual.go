@@ -31,7 +31,7 @@ type virtualMemory struct {
 
 type reservation struct {
 	interp.Range
-	owners map[*pool]*device.Buffer // of the mappings in it, so that those of one pool join
+	owners map[audience]*device.Buffer // of the mappings in it, so that those that are alike join
 	// plain is set for a reservation that is ordinary memory of the host, as HIP 7 wants for managed memory.
 	plain []byte
 }
@@ -41,11 +41,17 @@ func (r *reservation) span() interp.Range { return r.Range }
 type mapping struct {
 	interp.Range
 	of      *physical
-	owner   *device.Buffer
-	granted map[uint64]uint32 // by agent, where it is not zero. Kernels reach the mapping unless it is empty.
+	within  *reservation
+	granted map[uint64]uint32 // by agent, where it is not zero.
 }
 
 func (m *mapping) span() interp.Range { return m.Range }
+
+// audience is a pool, and a bit for each GPU that may reach some memory of it.
+type audience struct {
+	pool *pool
+	gpus uint64
+}
 
 // mappedFrom is the Tag of a buffer that is made of mappings.
 type mappedFrom struct{ pool *pool }
@@ -65,7 +71,7 @@ func (r *Runtime) reserveAligned(out ptr[uint64], size, hint, alignment, flags u
 	if out == 0 || size == 0 || !plain && !isPages(size) || bits.OnesCount64(alignment) != 1 {
 		return errInvalidArgument
 	}
-	made := &reservation{owners: map[*pool]*device.Buffer{}}
+	made := &reservation{owners: map[audience]*device.Buffer{}}
 	var err error
 	if plain {
 		err = made.mapPlain(size, alignment)
@@ -132,12 +138,8 @@ func (r *Runtime) mapPhysical(addr, size, offset, handle uint64) status {
 	if err := r.sys.Space.Back(span, p.Pages, offset); err != nil {
 		return r.outOfResources(err)
 	}
-	owners := around[0].owners
-	if owners[p.pool] == nil {
-		owners[p.pool] = &device.Buffer{Device: p.pool.owner.device, Tag: mappedFrom{p.pool}}
-	}
 	p.mappings++
-	v.mappings.add(&mapping{span, p, owners[p.pool], map[uint64]uint32{}})
+	v.mappings.add(&mapping{span, p, around[0], map[uint64]uint32{}})
 	return success
 }
 
@@ -213,13 +215,29 @@ func (r *Runtime) setAccess(addr, size uint64, list ptr[grant], count uint64) st
 				delete(m.granted, g.agent)
 			}
 		}
-		if isOpen := len(m.granted) > 0; isOpen && !wasOpen {
-			r.sys.Space.Expose(m.Range, m.owner)
-		} else if wasOpen && !isOpen {
+		if len(m.granted) > 0 {
+			r.sys.Space.Expose(m.Range, r.ownerOf(m))
+		} else if wasOpen {
 			r.sys.Space.Withdraw(m.Range)
 		}
 	}
 	return success
+}
+
+// ownerOf returns the buffer that admits the GPUs to which a mapping has been granted.
+func (r *Runtime) ownerOf(m *mapping) *device.Buffer {
+	key, home := audience{pool: m.of.pool}, m.of.pool.owner.device
+	fresh := &device.Buffer{Device: home, Private: home != nil, Tag: mappedFrom{key.pool}}
+	for handle := range m.granted {
+		if gpu := r.gpu(handle); gpu != nil {
+			key.gpus |= 1 << gpu.device.Index
+			fresh.Admit(gpu.device)
+		}
+	}
+	if m.within.owners[key] == nil {
+		m.within.owners[key] = fresh
+	}
+	return m.within.owners[key]
 }
 
 func (r *Runtime) withMapping(addr uint64, use func(m *mapping) status) status {

@@ -17,6 +17,7 @@ var (
 	ErrInvalid     = errors.New("invalid request")
 	ErrNotFound    = errors.New("not found")
 	ErrClosed      = errors.New("closed")
+	ErrTooMuchLDS  = errors.New("too much LDS") // comes with ErrInvalid
 	ErrOutOfMemory = memory.ErrOutOfMemory
 )
 

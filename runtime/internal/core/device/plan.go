@@ -134,7 +134,7 @@ func checkRequiredShape(info *loader.Kernel, grid, group [3]uint32) error {
 
 func (s *System) checkLDS(info *loader.Kernel, bytes uint64) error {
 	if bytes > uint64(s.GPU.LDS) {
-		return Invalidf("kernel %s needs %d bytes of LDS, and %s has %d", info.Name, bytes, s.GPU.Name, s.GPU.LDS)
+		return WithKind(ErrTooMuchLDS, Invalidf("kernel %s needs %d bytes of LDS, and %s has %d", info.Name, bytes, s.GPU.Name, s.GPU.LDS))
 	}
 	return nil
 }

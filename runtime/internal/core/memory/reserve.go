@@ -34,41 +34,55 @@ func (s *Space) Unreserve(r interp.Range) {
 	s.padded.give(&Allocation{Addr: r.Start, Size: r.End - r.Start})
 }
 
-// Expose makes reserved addresses an allocation. Neighbours that have the same owner become one, so that
-// a pool which grows piece by piece is one buffer to the engines, to timing and to copies.
+// Expose makes reserved addresses an allocation, or gives exposed ones another owner. Neighbours that have the same
+// owner become one, so that a pool which grows piece by piece is one buffer to the engines, to timing and to copies.
 func (s *Space) Expose(r interp.Range, owner any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if before, _ := floor(&s.allocations, r.Start); before.Owner == owner && before.Addr+before.Size == r.Start {
-		r.Start = before.Addr
+	s.isolate(r)
+	joined := r
+	if before, _ := floor(&s.allocations, r.Start-1); before.Owner == owner && before.Addr+before.Size == r.Start {
+		joined.Start = before.Addr
 	}
-	after, _ := s.allocations.Get(r.End)
-	if after.Owner != owner {
-		s.setExposed(r, owner)
-		return
+	if after, _ := s.allocations.Get(r.End); after.Owner == owner {
+		joined.End += after.Size
 	}
-	s.setExposed(interp.Range{Start: r.Start, End: after.Addr + after.Size}, owner)
-	s.allocations.Delete(after.Addr)
-	s.Table.Unmap(after.Addr)
+	s.setExposed(joined, owner)
+	for _, start := range []uint64{r.Start, r.End} {
+		if start > joined.Start && start < joined.End {
+			s.dropExposed(start)
+		}
+	}
+	s.dropCachedRanges()
 }
 
-// Withdraw undoes one Expose. When it returns, no guest code is using the addresses.
+// Withdraw undoes Expose. When it returns, no guest code is using the addresses.
 func (s *Space) Withdraw(r interp.Range) {
 	s.mu.Lock()
-	around, _ := floor(&s.allocations, r.Start)
-	// What stays is accessible throughout, since kernels may be using it.
-	if end := around.Addr + around.Size; r.End < end {
-		s.setExposed(interp.Range{Start: r.End, End: end}, around.Owner)
-	}
-	if around.Addr < r.Start {
-		s.setExposed(interp.Range{Start: around.Addr, End: r.Start}, around.Owner)
-		s.dropCachedRanges()
-	} else {
-		s.allocations.Delete(r.Start)
-		s.Table.Unmap(r.Start)
-	}
+	s.isolate(r)
+	s.dropExposed(r.Start)
 	s.mu.Unlock()
 	s.readers.wait(s.Table.Epoch())
+}
+
+// isolate cuts the allocation that holds r, if there is one, at both ends of r. It works from the top
+// down, so that running kernels find every address at every moment.
+func (s *Space) isolate(r interp.Range) {
+	a, _ := floor(&s.allocations, r.Start)
+	end := a.Addr + a.Size
+	if end < r.End {
+		return
+	}
+	for _, part := range []interp.Range{{Start: r.End, End: end}, r, {Start: a.Addr, End: r.Start}} {
+		if part.Start < part.End {
+			s.setExposed(part, a.Owner)
+		}
+	}
+}
+
+func (s *Space) dropExposed(start uint64) {
+	s.allocations.Delete(start)
+	s.Table.Unmap(start)
 }
 
 func (s *Space) setExposed(r interp.Range, owner any) {

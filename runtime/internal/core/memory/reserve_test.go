@@ -21,7 +21,7 @@ func TestExposedPiecesJoinAndPart(t *testing.T) {
 	}
 	var owners [pieces]any
 	for range 1000 {
-		if i := random.IntN(pieces); owners[i] == nil {
+		if i := random.IntN(pieces); owners[i] == nil || random.IntN(4) == 0 {
 			owners[i] = []string{"one", "one", "other"}[random.IntN(3)]
 			s.Expose(piece(i), owners[i])
 		} else if random.IntN(3) == 0 {

@@ -171,6 +171,20 @@ FEATURE(unmapped) {
   HIP(hipDeviceSynchronize());
 }
 
+// The second GPU reaches the first piece, and faults on the second.
+FEATURE(ungranted) {
+  Pool pool(2);
+  int *granted = pool.map(0, pool.create()), *ungranted = pool.map(1, pool.create());
+  hipMemAccessDesc access = {{hipMemLocationTypeDevice, 1}, hipMemAccessFlagsProtReadWrite};
+  HIP(hipMemSetAccess(granted, pool.granule, &access, 1));
+  HIP(hipSetDevice(1));
+  number<<<1, 64>>>(granted);
+  HIP(hipDeviceSynchronize());
+  std::puts("the first is open");
+  number<<<1, 64>>>(ungranted);
+  HIP(hipDeviceSynchronize());
+}
+
 // A message that carries a file descriptor.
 struct Letter {
   char byte = 0;
