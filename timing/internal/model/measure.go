@@ -148,25 +148,37 @@ func (m *measurement) unwatched() float64 {
 	return float64(m.Lines-counted) / float64(max(m.Lines, 1))
 }
 
-// unluckiest returns by how much a wave would outlast a dispatch of so many cycles, if its waits for
-// memory were as long as those of its own watched lines rather than those of its class.
-func (m *measurement) unluckiest(cycles float64) (excess float64) {
+// luck returns by how much a wave could move the end of a dispatch of so many cycles, if its waits for memory were
+// as long as those of its own watched lines, rather than those that it is given. Among many alike, only a
+// slower wave matters. A class with too few lines for rates of its own may as well end sooner.
+func (m *measurement) luck(cycles float64) (most float64) {
 	const prior = 8 // lines: a wave with few says little
-	ofClass := make([]struct{ sum, count float64 }, len(m.classes))
+	type waits struct{ sum, count float64 }
+	var all waits
+	ofClass := make([]waits, len(m.classes))
 	for wave, own := range m.latencies {
-		group := wave / m.Waves
-		c := &ofClass[m.classOf[group]]
-		c.sum, c.count = c.sum+float64(own.sum), c.count+float64(own.count)
-	}
-	for wave, own := range m.latencies {
-		group := wave / m.Waves
-		if c := &ofClass[m.classOf[group]]; own.count > 0 {
-			longer := (float64(own.sum) - float64(own.count)*c.sum/c.count) / float64(own.count+prior)
-			slack := cycles * (1 - float64(m.spans[group].End)/m.span)
-			excess = max(excess, longer*float64(m.Signatures[group].Trips)-slack)
+		for _, w := range [...]*waits{&all, &ofClass[m.classOf[wave/m.Waves]]} {
+			w.sum, w.count = w.sum+float64(own.sum), w.count+float64(own.count)
 		}
 	}
-	return excess
+	for wave, own := range m.latencies {
+		if own.count == 0 {
+			continue
+		}
+		group := wave / m.Waves
+		given := ofClass[m.classOf[group]]
+		isRare := given.count < enough
+		if isRare {
+			given = all
+		}
+		longer := (float64(own.sum) - float64(own.count)*given.sum/given.count) / float64(own.count+prior)
+		if isRare {
+			longer = math.Abs(longer)
+		}
+		slack := cycles * (1 - float64(m.spans[group].End)/m.span)
+		most = max(most, longer*float64(m.Signatures[group].Trips)-slack)
+	}
+	return most
 }
 
 // rates returns those of a line that an instruction touches, when a workgroup has come that part of its way.
@@ -178,6 +190,15 @@ func (m *measurement) rates(group int, progress float64, site uint16) memory.Out
 	s := m.stratumAt(group, span.Start+float32(progress)*(span.End-span.Start))
 	if s.sites != nil && s.sites[site][memory.Touched] >= enough {
 		return s.sites[site].Rates(m.bias[site])
+	}
+	var ofClass memory.Outcomes
+	for stretch := range m.stretches {
+		if s := &m.strata[int(m.classOf[group])*m.stretches+stretch]; s.sites != nil {
+			ofClass.Add(&s.sites[site], 1)
+		}
+	}
+	if ofClass[memory.Touched] >= enough {
+		return ofClass.Rates(m.bias[site])
 	}
 	return m.sites[site]
 }

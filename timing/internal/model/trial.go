@@ -127,7 +127,7 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 	f.cycles, f.doubt = f.cycles+lasting*more, math.Hypot(f.doubt, lasting*doubt)
 	f.run = t.scale(run, mini, f.cycles)
 	busy := max(slices.Max(f.run.Busy[:]), slices.Max(load[:])/f.cycles)
-	f.luck = t.unluckiest(f.cycles) * max(0, 1-busy)
+	f.luck = t.luck(f.cycles) * max(0, 1-busy)
 	return f, nil
 }
 
