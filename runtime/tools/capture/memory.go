@@ -56,11 +56,13 @@ func (m *memory) claim(r snapshot.Region) error {
 
 // release undoes claim.
 func (m *memory) release(r snapshot.Region) {
-	if r.Kind == snapshot.Lent {
+	switch r.Kind {
+	case snapshot.Lent:
 		_ = m.system.Space.UnmapHost(r.Addr, r.Size) // cannot fail after claim
-	} else if r.Kind == snapshot.Image {
+	case snapshot.Image:
 		m.system.FreeCode(r.Addr)
-	} else if r.Kind != snapshot.Slack {
+	case snapshot.Slack:
+	default:
 		_, _ = m.system.Space.Free(r.Addr) // cannot fail after claim
 	}
 }

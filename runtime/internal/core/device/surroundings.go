@@ -16,7 +16,8 @@ const cyclesPerReading = 64
 // Time is the host's with timing off. Otherwise the kernel was not known to read a clock, which then only
 // counts the readings from the start of the dispatch. That lasts at least as long.
 func (q *surroundings) Time() (cycles, ticks uint64, kept bool) {
-	s, seconds := q.Device.System, 0.0
+	s := q.Device.System
+	var seconds float64
 	if s.Timed() && q.Lane.Executing() != nil {
 		seconds, cycles = (*Queue)(q).Start(), cyclesPerReading*q.work.readings.Add(1)
 	} else {

@@ -99,7 +99,8 @@ func (t *Timeline) settle() {
 		t.held = false
 	}
 	for {
-		for t.endDue() || t.startReady() {
+		if t.endDue() || t.startReady() {
+			continue
 		}
 		t.grantWork()
 		if !t.advance() {
