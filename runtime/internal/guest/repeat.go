@@ -112,6 +112,7 @@ func (a *allSeries) of(key seriesKey) *series {
 // follow makes a note the last of its series, and returns the kind of entry that it needs.
 func (a *allSeries) follow(n note) (kind byte, r repeat) {
 	var repeats bool
+	known := len(a.byNumber)
 	if b := n.Began; b != nil {
 		r, repeats = a.of(seriesKey{b.Queue, b.Kernel}).begin(*b)
 		kind = repeatedBeginning
@@ -119,7 +120,7 @@ func (a *allSeries) follow(n note) (kind byte, r repeat) {
 		r, repeats = a.of(seriesKey{n.Ended.Queue, n.Ended.Kernel}).end(*n.Ended)
 		kind = repeatedEnd
 	}
-	if !repeats {
+	if isNew := len(a.byNumber) != known; isNew || !repeats {
 		kind = wholeNote
 	}
 	return kind, r
