@@ -60,13 +60,16 @@ func (r *Runtime) endExport(addr uint64) {
 	}
 }
 
+// wholePages rounds a size up, as HIP 5 does before it exports or attaches.
+func wholePages(size uint64) uint64 { return (size + granule - 1) / granule * granule }
+
 var errStaleTicket = errors.New("the handle is not valid, or the process that made it has freed the memory or ended")
 
 // redeem opens the pages of a ticket for the named function, or says why it cannot.
 func (r *Runtime) redeem(function string, t ticket) *memory.Pages {
 	pages, err := memory.OpenPages(int(t.pid), int(t.fd))
 	if err == nil {
-		if l := labelOf(pages); l.serial == t.serial && r.pool(l.pool) != nil && pages.Size == (t.size+granule-1)/granule*granule {
+		if l := labelOf(pages); l.serial == t.serial && r.pool(l.pool) != nil && pages.Size == wholePages(t.size) {
 			return pages
 		}
 		err = errors.Join(errStaleTicket, pages.File.Close())
@@ -79,7 +82,7 @@ func (r *Runtime) redeem(function string, t ticket) *memory.Pages {
 
 func (r *Runtime) exportMemory(addr, size uint64, out ptr[ticket]) status {
 	b := r.blockAt(addr)
-	if b == nil || b.kind != allocated && b.kind != attached || b.Start != addr || size == 0 || size > b.End-b.Start || out == 0 {
+	if b == nil || b.kind != allocated && b.kind != attached || b.Start != addr || size == 0 || size > wholePages(b.End-b.Start) || out == 0 {
 		return errInvalidArgument
 	}
 	t, err := r.export(addr, b.pool)
@@ -90,7 +93,7 @@ func (r *Runtime) exportMemory(addr, size uint64, out ptr[ticket]) status {
 }
 
 func (r *Runtime) attachMemory(in ptr[ticket], size uint64, count uint32, agents, out ptr[uint64]) status {
-	if in == 0 || out == 0 || in.at().isSignal != 0 || size > in.at().size {
+	if in == 0 || out == 0 || in.at().isSignal != 0 || size > wholePages(in.at().size) {
 		return errInvalidArgument
 	}
 	for _, handle := range agents.slice(uint64(count)) {
