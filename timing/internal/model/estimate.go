@@ -18,6 +18,7 @@ const (
 	mostFirst     = 200_000
 	growth        = 3 // from each miniature to the next
 	mostBudget    = 20_000_000
+	mostShare     = 0.025 // of the dispatch, if that is more
 )
 
 // Miniatures of any size share errors that comparing them cannot show. These parts of the interval cover
@@ -84,7 +85,7 @@ func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow
 		waiting := float64(run.WaveCycles[sim.MemoryWait]+run.WaveCycles[sim.MemoryBusy]) / float64(max(waveCycles, 1))
 		common := math.Hypot(cycles*(leastDoubt+(sharedDoubt+m.unwatched())*waiting), tripDoubt*s.device.prices.Miss())
 		common = math.Hypot(common, max(ofCaches(cycles), forecast.luck, ofDrift*cycles, s.bouncing(m)-cycles/2))
-		own := math.Hypot(forecast.doubt, cycles-previous)
+		own := math.Hypot(forecast.doubt, max(math.Abs(cycles-previous), forecast.ofThinning))
 		doubt := math.Hypot(common, own)
 		likely := cycles * (1 - saved)
 		e = Estimate{Cycles: likely, Low: likely, High: likely, Run: run, Simulated: t.simulated}.widen(doubt)
@@ -99,9 +100,9 @@ func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow
 		case t.step == 0:
 		case doubt <= tolerance:
 			return e, true, nil
-		case stuck && forecast.doubt > 2*tolerance:
+		case stuck && forecast.doubt > 2*max(tolerance, forecast.ofThinning):
 			return e, false, nil
-		case m.Complete && 2*budget > instructions, common > tolerance && own < common, budget > min(mostBudget, instructions):
+		case m.Complete && 2*budget > instructions, common > tolerance && own < common, budget > min(max(mostBudget, mostShare*instructions), instructions):
 			return e, false, nil
 		}
 	}

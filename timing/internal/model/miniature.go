@@ -33,6 +33,10 @@ func (t *trial) choose(budget float64) *miniature {
 	perGroup := float64(t.Instructions()) / float64(groups)
 	const fewestRounds, mostRounds = 2, 6
 	least := min(1+t.step, all)
+	const enoughIfThinned = 2 // processors: the budget is then better spent on longer loops
+	if onEach := perGroup * min(due, float64(fewestRounds*resident)); budget < enoughIfThinned*onEach/growth {
+		least = min(least, enoughIfThinned)
+	}
 	rounds := min(max(fewestRounds, int(budget/perGroup)/(least*resident)), mostRounds*(1+t.step))
 	leftOut := max(0, int(due)/resident-rounds) * resident
 	processors := min(max(least, int(budget/perGroup/(due-float64(leftOut)))), all)

@@ -58,6 +58,7 @@ func (t *trial) task(group int, g *survey.Signature) fluid.Task {
 // forecast is what one miniature says of the dispatch.
 type forecast struct {
 	cycles, doubt float64
+	ofThinning    float64     // more doubt, which longer loops would remove
 	luck          float64     // more doubt, which no larger miniature would remove
 	run           *sim.Result // scaled to the dispatch
 	instructions  uint64      // of the miniature
@@ -73,15 +74,9 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 		return forecast{}, err
 	}
 
-	tasks, sampled := make([]fluid.Task, len(mini.groups)), make([]bool, len(t.classes))
-	var shared float64
-	for i, group := range mini.groups {
-		tasks[i], sampled[t.classOf[group]] = t.task(group, &mini.signatures[i]), true
-		shared += float64(mini.signatures[i].Lines) * t.lines.of(group).load[t.lines.busiest]
-	}
-	asDealt := t.device.prices.LoadOf(&run.Memory)[t.lines.busiest] / max(shared, 1e-9) // by the odds, and by its own L1s
-	for i := range tasks {
-		tasks[i].Shared, tasks[i].Lock = tasks[i].Shared*asDealt/mini.share, tasks[i].Lock/mini.share
+	sampled := make([]bool, len(t.classes))
+	for _, group := range mini.groups {
+		sampled[t.classOf[group]] = true
 	}
 	whole := t.machine
 	whole.Startup = t.startup
@@ -90,7 +85,11 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 	if mini.warm {
 		small.Startup = 0
 	}
-	small.Interval /= min(float64(len(tasks)), mini.share*float64(whole.Dies))
+	small.Interval /= min(float64(len(mini.groups)), mini.share*float64(whole.Dies))
+	seen, err := t.unthin(ctx, mini, small, lesson{tasks: t.tasksOf(mini, t.asDealt(mini, run)), cycles: float64(run.Cycles)})
+	if err != nil {
+		return forecast{}, err
+	}
 
 	// The miniature does not say whether the fluid model errs in what workgroups need, or in how they delay each
 	// other. Where that matters for the whole dispatch, the two explanations give different times. The second also has
@@ -102,7 +101,7 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 		func(m *fluid.Machine) *float64 { return &m.Crowding },
 	} {
 		small, whole := small, whole
-		residue := fit(knob(&small), float64(run.Cycles), func() float64 { return small.Run(tasks, nil) })
+		residue := fit(knob(&small), seen.cycles, func() float64 { return small.Run(seen.tasks, nil) })
 		*knob(&whole) = *knob(&small)
 		if !t.oneRound() {
 			whole.Lead = float64(i) * mostLead
@@ -121,14 +120,35 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 	load := t.device.prices.Load(&t.whole)
 	crowded := max(0, slices.Max(load[:])+t.hottest-f.cycles)
 	f.cycles, f.doubt = f.cycles+crowded, math.Hypot(f.doubt, crowded/2)
-	more, doubt := t.slowest(run, small, tasks, f.cycles)
+	more, doubt := t.slowest(run, small, seen.tasks, f.cycles)
 	const nearlySaturated = 0.75
 	lasting := min(1, max(0, 1-slices.Max(load[:])/f.cycles)/(1-nearlySaturated)) // while memory is saturated, a late processor catches up
 	f.cycles, f.doubt = f.cycles+lasting*more, math.Hypot(f.doubt, lasting*doubt)
-	f.run = t.scale(run, mini, f.cycles)
+	f.run, f.ofThinning = t.scale(run, mini, f.cycles), seen.doubt*f.cycles
 	busy := max(slices.Max(f.run.Busy[:]), slices.Max(load[:])/f.cycles)
 	f.luck = t.luck(f.cycles) * max(0, 1-busy)
 	return f, nil
+}
+
+// asDealt returns what a miniature's run asked of the busiest level, by the odds and by its own L1s, over what
+// was expected.
+func (t *trial) asDealt(mini *miniature, run *sim.Result) float64 {
+	var shared float64
+	for i, group := range mini.groups {
+		shared += float64(mini.signatures[i].Lines) * t.lines.of(group).load[t.lines.busiest]
+	}
+	return t.device.prices.LoadOf(&run.Memory)[t.lines.busiest] / max(shared, 1e-9)
+}
+
+// tasksOf returns a miniature's workgroups for a fluid model of its size.
+func (t *trial) tasksOf(mini *miniature, asDealt float64) []fluid.Task {
+	tasks := make([]fluid.Task, len(mini.groups))
+	for i, group := range mini.groups {
+		task := t.task(group, &mini.signatures[i])
+		task.Shared, task.Lock = task.Shared*asDealt/mini.share, task.Lock/mini.share
+		tasks[i] = task
+	}
+	return tasks
 }
 
 // schedule returns the time of the dispatch in the fluid model.
