@@ -34,7 +34,8 @@ const (
 	ReachedL3
 	NearlyLostL2 // it lay with others, and hit among the oldest of its set
 	NearlyLostL3
-	Refetched // it missed a cache that the dispatch had brought it into
+	NearlyKeptL2 // it lay with others, and missed soon after its eviction
+	Refetched    // it missed a cache that the dispatch had brought it into
 	ReadDRAM
 	OpenedRow
 	SharedSlice   // the part of its die's latest lines that went to its slice
@@ -84,6 +85,17 @@ func (o Outcomes) Losing(part float64) Outcomes {
 		o[ReadDRAM] += fromL2
 	}
 	o[MissedL2], o[MissedL3], o[ReadDRAM] = o[MissedL2]+fromL2, o[MissedL3]+fromL3, o[ReadDRAM]+fromL3
+	return o
+}
+
+// Keeping returns the outcomes if that part of the lines that were nearly kept had been.
+func (o Outcomes) Keeping(part float64) Outcomes {
+	kept := part * o[NearlyKeptL2]
+	if o[MissedL2] -= kept; o[ReachedL3] > 0 {
+		o[ReachedL3] -= kept
+	} else {
+		o[ReadDRAM] -= kept
+	}
 	return o
 }
 

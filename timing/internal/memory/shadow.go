@@ -26,6 +26,7 @@ type Shadow struct {
 	stats   Stats
 	fills   [1 << 15]fill // by a hash of the line and its cache
 
+	ghosts   []ghost // of each L2
 	slices   []tally // by die. Both are nil under a hashed mapping, which is even
 	channels *tally
 }
@@ -75,6 +76,9 @@ func NewShadow(gpu *spec.GPU) *Shadow {
 	h := &Shadow{system: newSystem(gpu, Whole(gpu), Thinning)}
 	h.latency = h.system.latency
 	h.system.latency, h.system.service, h.system.Stats = latencies{}, services{}, &h.stats
+	for i := range h.system.dies {
+		h.ghosts = append(h.ghosts, newGhost(&h.system.dies[i].l2))
+	}
 	for i := 0; i < gpu.ActiveDies() && gpu.L2.Mapping != policy.Hashed; i++ {
 		h.slices = append(h.slices, tally{counts: make([]uint16, gpu.L2.Slices)})
 	}
@@ -99,7 +103,14 @@ func (h *Shadow) BeginDispatch() {
 func (h *Shadow) Pass(die int, r Request) {
 	s := h.system
 	s.dies[die].tlb.touch(r.Line>>s.pageShift, s.start)
-	s.outer(&s.dies[die], s.start, s.start, &r)
+	h.outer(&s.dies[die], &r)
+}
+
+// outer takes a request from L2 on, and leaves what it did in h.stats. It reports a miss that was nearly a hit.
+func (h *Shadow) outer(d *die, r *Request) (nearlyKept bool) {
+	h.stats = Stats{}
+	h.system.outer(d, h.system.start, h.system.start, r)
+	return h.stats.L2.Accesses > h.stats.L2.Hits && h.ghosts[d.index].miss(&d.l2, r.Line)
 }
 
 // Measure makes a touch, in order of time, and adds what becomes of it to o. It returns the cycles that the
@@ -144,13 +155,14 @@ func (h *Shadow) Measure(t *Touch, o *Outcomes) float64 {
 
 // measureOuter returns the latency of what lies below L2, as far as the request went.
 func (h *Shadow) measureOuter(t *Touch, r *Request, d *die, o *Outcomes) (latency float64) {
-	h.stats = Stats{}
 	regular := r.Kind != Write && !r.Gather
 	oldInL3 := regular && h.system.l3.nearlyLost(r.Line)
 	if regular && d.l2.nearlyLost(r.Line) {
 		o[NearlyLostL2]++
 	}
-	h.system.outer(d, h.system.start, h.system.start, r)
+	if h.outer(d, r) && regular {
+		o[NearlyKeptL2]++
+	}
 	stats := &h.stats
 	o[ReachedL2]++
 	o[MissedL2] += float64(stats.L2.Accesses - stats.L2.Hits)

@@ -120,9 +120,9 @@ func (s *Sample) bouncing(m *measurement) float64 {
 // tryCaches returns the doubt, for a dispatch of some cycles, about what its caches keep. They may lose a line
 // or not by the exact order and placement of workgroups, or by which lines happen to share a set.
 func (s *Sample) tryCaches(m *measurement) func(cycles float64) float64 {
-	const rare, lost = 0.02, 0.4
-	losing := m.whole.Losing(lost)
-	pairs := [][2][]float64{{s.bounds(m, &m.whole), s.bounds(m, &losing)}}
+	const rare, lost, kept = 0.02, 0.4, 0.25
+	measured, losing, keeping := s.bounds(m, &m.whole), m.whole.Losing(lost), m.whole.Keeping(kept)
+	pairs := [][2][]float64{{measured, s.bounds(m, &losing)}, {measured, s.bounds(m, &keeping)}}
 	sharesGL1 := m.all[memory.LeftL1] - m.all[memory.ReachedL2]
 	if often := rare * m.all[memory.LeftL1]; m.all[memory.Refetched] > often || sharesGL1 > often && !m.oneRound() {
 		const fewRounds = 4
