@@ -231,3 +231,14 @@ func BenchmarkDetailed(b *testing.B) {
 		})
 	}
 }
+
+func TestWhatFollowsALongLoopIsNotMultipliedByIt(t *testing.T) {
+	const groups = 96
+	sampled, exact := both(t, runtime.Options{GPU: "rx7900xtx", Set: []string{"compute_units=12"}}, func(r *rig) []runtime.Dispatch {
+		return []runtime.Dispatch{r.run("scatter_at_end", groups, 256, r.alloc(groups*64*kib), 3000)}
+	})
+	assertClose(t, exact[0], sampled[0], 0.05)
+	assertCovers(t, exact[0], sampled[0])
+	t.Log(sampled[0].DetailedInstructions, sampled[0].Instructions)
+	assert.Less(t, sampled[0].DetailedInstructions, sampled[0].Instructions/4)
+}

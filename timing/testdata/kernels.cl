@@ -279,3 +279,11 @@ kernel LARGE_GROUPS void laps(global float4 *out, global const float4 *in, int v
     }
 SPACED(spaced_floats, float)
 SPACED(spaced_doubles, double)
+
+// As in a GEMM, a long loop is followed by stores that each touch many lines.
+kernel void scatter_at_end(global float *out, int rounds) {
+  float x = get_local_id(0);
+  for (int i = 0; i < rounds; i++) x = x * x * 0.25f + 0.5f;
+  global float *mine = out + (get_group_id(0) * 256 + get_local_id(0)) * 64;
+  for (int i = 0; i < 8; i++) ((volatile global float *)mine)[i * 8] = x;
+}

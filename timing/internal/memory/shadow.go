@@ -31,32 +31,6 @@ type Shadow struct {
 	channels *tally
 }
 
-// tally counts the places of the latest watched lines, which stand for about as many lines as can be in flight.
-type tally struct {
-	latest [256]uint16
-	counts []uint16
-	seen   int
-}
-
-// add returns the part of the latest lines that went to the same place.
-func (t *tally) add(place int) (share float64) {
-	if t.seen > 0 {
-		share = float64(t.counts[place]) / float64(min(t.seen, len(t.latest)))
-	}
-	oldest := &t.latest[t.seen%len(t.latest)]
-	if t.seen++; t.seen > len(t.latest) {
-		t.counts[*oldest]--
-	}
-	*oldest = uint16(place)
-	t.counts[place]++
-	return share
-}
-
-func (t *tally) clear() {
-	t.seen = 0
-	clear(t.counts)
-}
-
 // Touch is a watched line of an access.
 type Touch struct {
 	Request
@@ -177,10 +151,10 @@ func (h *Shadow) measureOuter(t *Touch, r *Request, d *die, o *Outcomes) (latenc
 	o[ToHost] += float64(stats.HostLines)
 	o[ToPeer] += float64(stats.PeerLines)
 	if h.slices != nil {
-		o[SharedSlice] += h.slices[d.index].add(h.system.slicing.Place(uint64(r.Line)))
+		o[SharedSlice] += h.slices[d.index].add(r.Line, h.system.slicing.Place(uint64(r.Line)))
 	}
 	if below := max(stats.L3.Accesses, stats.DRAMReads+stats.DRAMWrites); h.channels != nil && below > 0 {
-		o[SharedChannel] += float64(below) * h.channels.add(h.system.channelling.Place(uint64(r.Line)))
+		o[SharedChannel] += float64(below) * h.channels.add(r.Line, h.system.channelling.Place(uint64(r.Line)))
 	}
 	if r.Kind == Write {
 		o[WriteMissedL2] += float64(stats.L2.Accesses - stats.L2.Hits)

@@ -84,7 +84,7 @@ func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow
 		}
 		waiting := float64(run.WaveCycles[sim.MemoryWait]+run.WaveCycles[sim.MemoryBusy]) / float64(max(waveCycles, 1))
 		common := math.Hypot(cycles*(leastDoubt+(sharedDoubt+m.unwatched())*waiting), tripDoubt*s.device.prices.Miss())
-		common = math.Hypot(common, max(ofCaches(cycles), forecast.luck, ofDrift*cycles, s.bouncing(m)-cycles/2))
+		common = math.Hypot(common, max(ofCaches(cycles), forecast.luck, ofDrift*cycles))
 		own := math.Hypot(forecast.doubt, max(math.Abs(cycles-previous), forecast.ofThinning))
 		doubt := math.Hypot(common, own)
 		likely := cycles * (1 - saved)
@@ -106,15 +106,6 @@ func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow
 			return e, false, nil
 		}
 	}
-}
-
-// bouncing returns the cycles for which the most written line would hold its channel, if each write came from
-// another die than the last, and so went below L2 as an atomic does. No miniature shows that.
-func (s *Sample) bouncing(m *measurement) float64 {
-	if m.machine.Dies == 1 || 2*m.total.atomics > m.hottest {
-		return 0
-	}
-	return m.hottest / m.Prices.Hold(memory.Write, 1) * m.Prices.Hold(memory.Atomic, 1)
 }
 
 // tryCaches returns the doubt, for a dispatch of some cycles, about what its caches keep. They may lose a line

@@ -122,6 +122,11 @@ func (m *measurement) sumUp() {
 		}
 		m.all.Add(&s.all, 1)
 	}
+	for site, lines := range m.SiteLines {
+		if lines == 0 && m.all[memory.Touched] > 0 { // it may have run where there was no room to watch it
+			m.sites[site] = m.all.Rates(1)
+		}
+	}
 	for _, site := range order {
 		// An instruction that keeps returning to a few lines has far more watched ones than its share, or far
 		// fewer. Its misses are then a better guide than its rates.
@@ -141,11 +146,7 @@ func (m *measurement) sumUp() {
 
 // unwatched returns the part of the lines that came too late in their waves to be watched.
 func (m *measurement) unwatched() float64 {
-	var counted int64
-	for _, lines := range m.SiteLines {
-		counted += lines
-	}
-	return float64(m.Lines-counted) / float64(max(m.Lines, 1))
+	return float64(m.TooLate) / float64(max(m.Lines, 1))
 }
 
 // luck returns by how much a wave could move the end of a dispatch of so many cycles, if its waits for memory were

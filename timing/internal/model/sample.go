@@ -15,6 +15,9 @@ const DefaultTarget = 0.05
 // MostGroups is the most that a Sample may have, which bounds its memory.
 const MostGroups = 1 << 20
 
+// visitRoom is the watched lines that a survey may keep.
+const visitRoom = 1 << 24
+
 // room returns the words of tape that a survey may keep. A narrow target more often needs them all.
 func (d *Device) room() int {
 	const usual, most = 1 << 24, 1 << 27
@@ -57,7 +60,7 @@ func (d *Device) Sample(work *Dispatch, timed bool) *Sample {
 		extents[i] = a.Range
 	}
 	s.survey = survey.New(survey.Dispatch{
-		Code: k.code, Prices: d.prices, First: work.First, Groups: work.groups(), Room: d.room(),
+		Code: k.code, Prices: d.prices, First: work.First, Groups: work.groups(), Room: d.room(), VisitRoom: visitRoom,
 		Waves: work.Needs.Waves(), Slots: d.gpu.Processors() * d.gpu.Occupancy(work.Needs).Groups,
 		Arguments: extents, Scratch: d.space.Scratch.Range, Locate: work.Locate,
 	})

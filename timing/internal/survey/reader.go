@@ -20,9 +20,10 @@ type Reader struct {
 
 	longest    map[Class]champion
 	kept       []int // the workgroups whose tapes are
-	least      int   // the least rank that may be
-	unreported [ranks]int
-	words      int // their sum
+	watched    []int // and those whose visits are
+	least      cutoff
+	unreported ledger
+	pending    int // the sum of that
 	cut        bool
 }
 
@@ -64,7 +65,7 @@ func (s *Survey) NewReader(number func(id [3]uint32) uint64) *Reader {
 func (r *Reader) release() {
 	clear(r.longest)
 	clear(r.held[:])
-	*r = Reader{digester: digester{held: r.held}, writer: r.writer, running: r.running, spare: r.spare, longest: r.longest, kept: r.kept[:0]}
+	*r = Reader{digester: digester{held: r.held}, writer: r.writer, running: r.running, spare: r.spare, longest: r.longest}
 	readers.Put(r)
 }
 
@@ -111,6 +112,7 @@ func (r *Reader) begin(guest *interp.Group) *group {
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 func (r *Reader) digestWave(g *group, wave int) {
+	r.rank = r.survey.visitRank(g.index)
 	g.visits[wave] = r.digest(&g.tapes[wave], &g.sums[wave], Visit{Group: uint32(g.index), Wave: uint8(wave)}, g.visits[wave])
 }
 
@@ -140,6 +142,20 @@ func (r *Reader) end(g *group) {
 	signature := &s.Signatures[g.index]
 	*signature = r.sign(g.sums)
 
+	const reportedAt = 1 << 16
+	r.unreported.words[tapeRank(g.index)] += words
+	r.unreported.visits[s.visitRank(g.index)] += visits
+	if r.pending += words + visits; r.pending > reportedAt {
+		r.dropBelow(s.report(&r.unreported))
+		r.pending = 0
+	}
+	if s.visitRank(g.index) >= r.least.visits {
+		r.keepVisits(g, visits)
+	}
+	r.keepTapes(g, signature)
+}
+
+func (r *Reader) keepVisits(g *group, visits int) {
 	if cap(r.arena) < visits {
 		const usual = 1 << 10
 		r.arena = make([]Visit, 0, max(visits, usual))
@@ -147,21 +163,13 @@ func (r *Reader) end(g *group) {
 	for _, ofWave := range g.visits {
 		r.arena = append(r.arena, ofWave...)
 	}
-	s.visits[g.index], r.arena = r.arena, r.arena[visits:]
-	r.keep(g, signature, words)
+	r.survey.visits[g.index], r.arena, r.watched = r.arena, r.arena[visits:], append(r.watched, g.index)
 }
 
-// keep copies the tapes of g if they may be wanted.
-func (r *Reader) keep(g *group, signature *Signature, words int) {
-	const reportedAt = 1 << 16
-	rank := rankOf(g.index)
-	r.unreported[rank] += words
-	if r.words += words; r.words > reportedAt {
-		r.dropBelow(r.survey.report(&r.unreported))
-		r.words = 0
-	}
+// keepTapes copies those of g if they may be wanted.
+func (r *Reader) keepTapes(g *group, signature *Signature) {
 	c := champion{group: g.index, length: signature.Length()}
-	if rank >= r.least {
+	if tapeRank(g.index) >= r.least.tapes {
 		c.tapes = tape.Clone(g.tapes)
 		r.survey.Tapes[g.index], r.kept = c.tapes, append(r.kept, g.index)
 	}
@@ -173,14 +181,19 @@ func (r *Reader) keep(g *group, signature *Signature, words int) {
 	}
 }
 
-func (r *Reader) dropBelow(least int) {
-	if least == r.least {
-		return
+func (r *Reader) dropBelow(least cutoff) {
+	if least != r.least {
+		r.least = least
+		r.kept = drop(r.kept, r.survey.Tapes, tapeRank, least.tapes)
+		r.watched = drop(r.watched, r.survey.visits, r.survey.visitRank, least.visits)
 	}
-	r.least = least
-	r.kept = slices.DeleteFunc(r.kept, func(group int) bool {
+}
+
+// drop clears what some workgroups left, if their rank is too low, and returns the others.
+func drop[T any](groups []int, left [][]T, rankOf func(group int) int, least int) []int {
+	return slices.DeleteFunc(groups, func(group int) bool {
 		if rankOf(group) < least {
-			r.survey.Tapes[group] = nil
+			left[group] = nil
 		}
 		return rankOf(group) < least
 	})

@@ -66,12 +66,14 @@ type digester struct {
 	sites   []site
 	reaches reaches
 	held    *Held
-	counted int64 // the lines of all sites
+	rank    int // of the visits that it is making
+
+	counted, tooLate int64 // lines, of all sites
 }
 
 type site struct {
 	latest Reach
-	lines  int64
+	lines  amounts
 }
 
 // holdUnit is the parts of a cycle in which holds are summed, so that their order does not matter.
@@ -144,11 +146,13 @@ func (d *digester) follow(lines []uint64, scratch uint64, visit Visit, visits []
 			d.held[r.Bucket(index)] += hold
 		}
 		if hasRoom {
-			place.lines++
+			place.lines[d.rank]++
 			if d.every || memory.Watched(index) {
 				visit.Line, visit.Region = index, r.index
 				visits = append(visits, visit)
 			}
+		} else {
+			d.tooLate++
 		}
 		d.counted++
 	}

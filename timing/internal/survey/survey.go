@@ -1,5 +1,5 @@
 // Package survey reads the events of every workgroup of a dispatch while it runs in fast-forward. It keeps
-// the signature of each, its watched lines, and as many tapes as there is room for. What it keeps does
+// the signature of each, and as many of their watched lines and tapes as there is room for. What it keeps does
 // not depend on the engine, or on the order in which threads run the workgroups.
 package survey
 
@@ -21,6 +21,7 @@ type Dispatch struct {
 	First, Groups uint64
 	Waves, Slots  int // of a workgroup; for workgroups, on the whole GPU
 	Room          int // for tapes, in words
+	VisitRoom     int // for watched lines. One window of workgroups may take four times that
 
 	Arguments []interp.Range // the extents that its pointers lead to
 	Scratch   interp.Range
@@ -42,9 +43,10 @@ type Survey struct {
 	Longest  map[Class]int
 	Words    int
 
-	// SiteLines counts the lines among which the watched ones were chosen, and Lines all of them.
-	SiteLines []int64
-	Lines     int64
+	// SiteLines counts the lines among which the watched ones were chosen, and Lines all of them. TooLate are
+	// those that came after their waves had used up their room.
+	SiteLines      []int64
+	Lines, TooLate int64
 
 	lineShift             int
 	mostVisits, mostWords int // of a wave
@@ -55,16 +57,16 @@ type Survey struct {
 	readers  []*Reader
 	regions  []*Region
 	byExtent map[interp.Range]*Region
-	ranked   [ranks]int // the words of all the tapes of each rank
+	ledger   ledger
 }
 
 // New begins a survey.
 func New(d Dispatch) *Survey {
-	const allVisits, leastVisits, fewGroups = 1 << 25, 1 << 14, 4
+	const fewGroups = 4
 	s := &Survey{
 		Dispatch: d, Signatures: make([]Signature, d.Groups), Tapes: make([][]tape.Wave, d.Groups), visits: make([][]Visit, d.Groups),
 		lineShift:  bits.TrailingZeros64(uint64(d.Code.GPU.L1.Line)),
-		mostVisits: max(leastVisits, allVisits/(int(d.Groups)*d.Waves)),
+		mostVisits: 4 * d.VisitRoom / (min(int(d.Groups), windowRounds*d.Slots) * d.Waves),
 		mostWords:  d.Room / (d.Waves * int(min(d.Groups, fewGroups))),
 		scratch:    &Region{Range: d.Scratch, Argument: len(d.Arguments)},
 	}
@@ -72,46 +74,25 @@ func New(d Dispatch) *Survey {
 	return s
 }
 
-// A workgroup's rank is a hash of its number, and each is half as common as the one below. Tapes are
-// kept from the least rank on at which they all fit.
-const ranks = 33
-
-func rankOf(group int) int {
-	hash := uint32(group+1) * 0x9E37_79B9
-	return bits.LeadingZeros32((hash ^ hash>>15) * 0x85EB_CA6B)
-}
-
-// report adds to the words of each rank, and returns the least that is now kept.
-func (s *Survey) report(words *[ranks]int) (least int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.Words = 0
-	for rank := ranks - 1; rank >= 0; rank-- {
-		s.ranked[rank], words[rank] = s.ranked[rank]+words[rank], 0
-		if least == 0 && s.Words+s.ranked[rank] > s.Room {
-			least = rank + 1
-		} else if least == 0 {
-			s.Words += s.ranked[rank]
-		}
-	}
-	return least
-}
-
 // Finish must follow the end of every workgroup. It returns their watched lines, in order of number.
 func (s *Survey) Finish() []Visit {
-	least, cut := 0, false
-	longest, reached := map[Class]champion{}, reaches{}
+	least, cut := cutoff{}, false
 	for _, r := range s.readers {
 		least, cut = s.report(&r.unreported), cut || r.cut
+	}
+	longest, reached := map[Class]champion{}, reaches{}
+	for _, r := range s.readers {
 		for class, c := range r.longest {
 			if best, known := longest[class]; !known || c.beats(best) {
 				longest[class] = c
 			}
 		}
 		s.SiteLines = append(s.SiteLines, make([]int64, max(0, len(r.sites)-len(s.SiteLines)))...)
-		for i, place := range r.sites {
-			s.SiteLines[i] += place.lines
-			reached.add(place.latest)
+		for i := range r.sites {
+			for _, lines := range r.sites[i].lines[least.visits:] {
+				s.SiteLines[i] += int64(lines)
+			}
+			reached.add(r.sites[i].latest)
 		}
 		for _, reach := range r.reaches {
 			reached.add(reach)
@@ -119,13 +100,11 @@ func (s *Survey) Finish() []Visit {
 		for i, hold := range r.held {
 			s.Held[i] += hold
 		}
-		s.Lines += r.counted
-	}
-	for _, r := range s.readers {
+		s.Lines, s.TooLate = s.Lines+r.counted, s.TooLate+r.tooLate
 		r.dropBelow(least)
 		r.release()
 	}
-	s.Complete, s.Longest, s.readers = least == 0 && !cut, map[Class]int{}, nil
+	s.Complete, s.Longest, s.readers = least.tapes == 0 && !cut, map[Class]int{}, nil
 	s.Reaches = slices.Collect(maps.Values(reached))
 	for class, c := range longest {
 		s.Longest[class], s.Tapes[c.group] = c.group, c.tapes
