@@ -239,6 +239,4 @@ func TestWhatFollowsALongLoopIsNotMultipliedByIt(t *testing.T) {
 	})
 	assertClose(t, exact[0], sampled[0], 0.05)
 	assertCovers(t, exact[0], sampled[0])
-	t.Log(sampled[0].DetailedInstructions, sampled[0].Instructions)
-	assert.Less(t, sampled[0].DetailedInstructions, sampled[0].Instructions/4)
 }

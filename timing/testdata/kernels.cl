@@ -281,9 +281,10 @@ SPACED(spaced_floats, float)
 SPACED(spaced_doubles, double)
 
 // As in a GEMM, a long loop is followed by stores that each touch many lines.
-kernel void scatter_at_end(global float *out, int rounds) {
-  float x = get_local_id(0);
-  for (int i = 0; i < rounds; i++) x = x * x * 0.25f + 0.5f;
-  global float *mine = out + (get_group_id(0) * 256 + get_local_id(0)) * 64;
-  for (int i = 0; i < 8; i++) ((volatile global float *)mine)[i * 8] = x;
+kernel void scatter_at_end(global float *out, int rounds)
+{
+    float x = get_local_id(0);
+    ROLLED(rounds) x = x * x * 0.25f + 0.5f;
+    global float *mine = out + (get_group_id(0) * 256 + get_local_id(0)) * 64;
+    UNROLLED(8) ((volatile global float *)mine)[u * 8] = x;
 }

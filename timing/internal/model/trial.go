@@ -86,7 +86,7 @@ func (t *trial) forecast(ctx context.Context, budget float64) (forecast, error) 
 		small.Startup = 0
 	}
 	small.Interval /= min(float64(len(mini.groups)), mini.share*float64(whole.Dies))
-	seen, err := t.unthin(ctx, mini, small, lesson{tasks: t.tasksOf(mini, t.asDealt(mini, run)), cycles: float64(run.Cycles)})
+	seen, err := t.unthin(ctx, mini, run, small)
 	if err != nil {
 		return forecast{}, err
 	}
