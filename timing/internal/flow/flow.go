@@ -24,6 +24,10 @@ type Traits struct {
 	// arrive has more to do.
 	Elects bool
 
+	// Claims says that such a value decides a branch within a loop, as when a search claims the neighbours of
+	// a vertex. Waves that run in step then do other work than waves that run in turn.
+	Claims bool
+
 	// Clocks says that it reads a clock.
 	Clocks bool
 
@@ -183,13 +187,13 @@ func (t *Traits) findWaits(first *block, order []*block) {
 	findLatches(first)
 	for _, head := range order {
 		body := loopOf(head)
-		var races, leaves bool
+		var races, branches, leaves bool
 		for b := range body {
 			b.looped = true
-			races = races || Races(&b.insts[0])
+			races, branches = races || Races(&b.insts[0]), branches || b.branch&race != 0
 			leaves = leaves || b.branch&race != 0 && slices.ContainsFunc(b.next, func(next *block) bool { return !body[next] })
 		}
-		t.Waits = t.Waits || races && leaves
+		t.Waits, t.Claims = t.Waits || races && leaves, t.Claims || races && branches && !leaves
 	}
 	racesOnce := slices.ContainsFunc(order, func(b *block) bool { return !b.looped && Races(&b.insts[0]) })
 	t.Elects = racesOnce && slices.ContainsFunc(order, func(b *block) bool { return !b.looped && b.branch&race != 0 })

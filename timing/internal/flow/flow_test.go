@@ -64,6 +64,14 @@ func TestTraitsSayWhatSteersAKernel(t *testing.T) {
 	}
 }
 
+func TestABranchOnAnAtomicWithinALoopIsAClaim(t *testing.T) {
+	const add = "__atomic_fetch_add(out + in[j], 1, __ATOMIC_RELAXED)"
+	for body, want := range map[string]bool{"if (" + add + " == m) out[i + j] = n;": true, "out[i + j] = " + add + ";": false} {
+		got := flow.Read(compile(t, "gfx942", 64, "for (uint j = 0; j < in[i]; j++) "+body))
+		assert.Equal(t, []bool{want, false}, []bool{got.Claims, got.Waits}, body)
+	}
+}
+
 func TestAnArgumentThatIsOnlyStoredDoesNotSteer(t *testing.T) {
 	traits := flow.Read(compile(t, "gfx942", 64, "out[i * n] = m;"))
 	assert.True(t, traits.Heeds(16))

@@ -170,7 +170,7 @@ func (d *Device) MustPace(work *Dispatch) bool {
 	switch processors := uint64(d.gpu.Processors()); {
 	case d.target < leastDoubt || !d.gpu.Sampleable() || traits.Waits || traits.Clocks || k.waits:
 		return true
-	case traits.Elects && work.groups() <= processors*uint64(d.gpu.Occupancy(work.Needs).Groups):
+	case (traits.Elects || traits.Claims) && work.groups() <= processors*uint64(d.gpu.Occupancy(work.Needs).Groups):
 		return true
 	default: // a grid this small may be meant to stay resident, and to wait in code that has not been read
 		return traits.Calls && !k.ran && work.groups() <= processors
