@@ -84,14 +84,12 @@ func (b build) compile(t testing.TB, source string, options ...string) []byte {
 // suiteSource joins all the kernels, which saves starting the compiler for each.
 func suiteSource(t testing.TB) string {
 	var source strings.Builder
-	for _, pattern := range []string{"kernels/*.cl", "testdata/*.cl"} {
-		paths, err := filepath.Glob(pattern)
+	paths, err := filepath.Glob("../perf/suite/*.cl")
+	require.NoError(t, err)
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
 		require.NoError(t, err)
-		for _, path := range paths {
-			text, err := os.ReadFile(path)
-			require.NoError(t, err)
-			fmt.Fprintf(&source, "%s\n#undef TILE\n#pragma OPENCL FP_CONTRACT ON\n", text)
-		}
+		fmt.Fprintf(&source, "%s\n#undef TILE\n#pragma OPENCL FP_CONTRACT ON\n", text)
 	}
 	return source.String()
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// moreWorkloads drives the kernels of testdata, which with the examples make up the suite.
+// moreWorkloads drives the kernels of perf/suite that are not among the examples.
 var moreWorkloads = map[string]func(*Job){
 	"bfs": bfs, "bitonic": bitonic, "blackscholes": blackScholes, "dgemv": dgemv,
 	"histogram": histogram, "spmv": spmv, "stencil2d": stencil, "transpose": transpose,
