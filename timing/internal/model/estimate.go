@@ -100,7 +100,8 @@ func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow
 		case t.step == 0:
 		case doubt <= tolerance:
 			return e, true, nil
-		case stuck && forecast.doubt > 2*max(tolerance, forecast.ofThinning):
+		case stuck && forecast.doubt > 2*max(tolerance, forecast.ofThinning),
+			stuck && m.Complete && t.step > 2 && math.Hypot(common, forecast.doubt) > tolerance:
 			return e, false, nil
 		case m.Complete && 2*budget > instructions, common > tolerance && own < common, budget > min(max(mostBudget, mostShare*instructions), instructions):
 			return e, false, nil

@@ -43,10 +43,13 @@ func (s *Sample) reuse(bounds []float64) (e Estimate, found bool) {
 	profiles := s.work.Kernel.profiles
 	nearest, least := -1, math.Inf(1)
 	for i, p := range profiles {
-		if p.needs != s.work.Needs || p.code != s.code {
+		if p.needs != s.work.Needs {
 			continue
 		}
 		distance := 0.0
+		if p.code != s.code { // at worst, every line of it came from DRAM in turn
+			distance = math.Ceil(float64(s.work.Kernel.code.Bytes())/float64(s.device.gpu.L1.Line)+1) * s.device.prices.Miss()
+		}
 		for j, cycles := range bounds {
 			distance = max(distance, math.Abs(cycles-p.bounds[j]))
 		}

@@ -28,12 +28,18 @@ func (t *trial) slowest(run *sim.Result, small fluid.Machine, tasks []fluid.Task
 // fill the GPU crowd onto the processors that come free first.
 func (t *trial) extraGroup(run *sim.Result) float64 {
 	groups := len(t.Signatures)
-	if last := groups % t.Slots; last == 0 || 4*last > 3*t.Slots {
+	last := groups % t.Slots
+	if last == 0 || 4*last > 3*t.Slots {
 		return 0
 	}
-	longest := &t.Signatures[t.Longest[t.classes[len(t.classes)-1]]]
+	var sum, squares float64
+	for group := groups - last; group < groups; group++ {
+		cycles := float64(slices.Max(t.Signatures[group].Units[:]))
+		sum, squares = sum+cycles, squares+cycles*cycles
+	}
 	usual := slices.Max(t.total.units[:]) / float64(groups)
-	return min(float64(slices.Max(longest.Units[:])), 2*usual) * slices.Max(run.Busy[:sim.Dispatcher])
+	likely := squares / max(sum, 1) // the mean by their cycles, since a long one is likelier to end last
+	return min(likely, 2*usual) * slices.Max(run.Busy[:sim.Dispatcher])
 }
 
 // beyondSlowest returns the part by which the slowest of all processors is likely to outlast the slowest of a
