@@ -43,9 +43,7 @@ func findingsOf(t *testing.T, code []byte, name string, options runtime.Options)
 }
 
 func linesOf(t *testing.T, name string) []string {
-	paths, _ := filepath.Glob("*/" + name + ".cl") // the pattern is good
-	require.Len(t, paths, 1)
-	text, err := os.ReadFile(paths[0])
+	text, err := os.ReadFile(filepath.Join("..", "perf", "suite", name+".cl"))
 	require.NoError(t, err)
 	return strings.Split(string(text), "\n")
 }
