@@ -45,7 +45,7 @@ test-python: python-installed
 TRITON_GPUS := mi300x,mi355x,rx9070xt,mi210,rx7900xtx
 test-triton: python-installed
 	for version in $(TRITON_VERSIONS); do \
-		$(call python_with,$$version) -m pytest -q --gpus "$(or $(GPUS),$(TRITON_GPUS))" || exit; \
+		$(call python_with,$$version) -m pytest -q python/tests --gpus "$(or $(GPUS),$(TRITON_GPUS))" || exit; \
 	done
 
 # A seeded sample of Triton's own tests. TRITON_SOURCE is a checkout of its release TRITON_RELEASE.
