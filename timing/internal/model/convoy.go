@@ -48,7 +48,8 @@ func (m *measurement) prompt() *measurement {
 		return sites
 	}
 	p := *m
-	p.all, p.whole, p.sites, p.strata = m.all.Prompt(), m.whole.Prompt(), each(m.sites), nil
+	p.all, p.whole, p.strata = m.all.Prompt(), m.whole.Prompt(), nil
+	p.sites, p.ofClasses = each(m.sites), each(m.ofClasses)
 	for i := range m.strata {
 		p.strata = append(p.strata, stratum{m.strata[i].all.Prompt(), each(m.strata[i].sites)})
 	}

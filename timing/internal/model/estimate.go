@@ -67,6 +67,7 @@ func (s *Sample) estimate(ctx context.Context) (e Estimate, whole bool, err erro
 func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow bool, err error) {
 	instructions, t := float64(s.Instructions()), s.newTrial(m)
 	budget := min(max(leastBudget, firstShare*instructions), mostFirst)
+	ceiling := min(max(mostBudget, mostShare*instructions), instructions)
 	previous, ofCaches := math.NaN(), s.tryCaches(m)
 	var saved, ofDrift, unexplained float64
 	for ; ; t.step++ {
@@ -103,7 +104,7 @@ func (s *Sample) narrow(ctx context.Context, m *measurement) (e Estimate, narrow
 		case stuck && forecast.doubt > 2*max(tolerance, forecast.ofThinning),
 			stuck && m.Complete && t.step > 2 && math.Hypot(common, forecast.doubt) > tolerance:
 			return e, false, nil
-		case m.Complete && 2*budget > instructions, common > tolerance && own < common, budget > min(max(mostBudget, mostShare*instructions), instructions):
+		case m.Complete && 2*budget > instructions, common > tolerance && own < common, budget > ceiling:
 			return e, false, nil
 		}
 	}

@@ -13,7 +13,8 @@ import (
 type measurement struct {
 	*recording
 	stretches int
-	strata    []stratum // by class, and then by stretch
+	strata    []stratum         // by class, and then by stretch
+	ofClasses []memory.Outcomes // the sites of all stretches together: by class, and then by site
 
 	sites []memory.Outcomes // the rates of each instruction, for one line
 	bias  []float64         // for each instruction, its watched lines over what they should have been
@@ -101,6 +102,10 @@ func (m *measurement) stretchesOf(group int) (first, last int) {
 	return m.stretchAt(span.Start), m.stretchAt(span.End)
 }
 
+func (m *measurement) ofClass(class, site int) *memory.Outcomes {
+	return &m.ofClasses[class*len(m.sites)+site]
+}
+
 func (m *measurement) sumUp() {
 	// Sites are numbered as threads meet them, and sums of floats depend on their order.
 	ops := m.Code.Sites()
@@ -114,11 +119,13 @@ func (m *measurement) sumUp() {
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(ops[a].Inst.PC, ops[b].Inst.PC) })
 
 	m.sites, m.bias = make([]memory.Outcomes, len(m.SiteLines)), make([]float64, len(m.SiteLines))
+	m.ofClasses = make([]memory.Outcomes, len(m.classes)*len(m.sites))
 	for i := range m.strata {
 		s := &m.strata[i]
 		for j := 0; j < len(order) && s.sites != nil; j++ {
 			s.all.Add(&s.sites[order[j]], 1)
 			m.sites[order[j]].Add(&s.sites[order[j]], 1)
+			m.ofClass(i/m.stretches, order[j]).Add(&s.sites[order[j]], 1)
 		}
 		m.all.Add(&s.all, 1)
 	}
@@ -192,14 +199,8 @@ func (m *measurement) rates(group int, progress float64, site uint16) memory.Out
 	if s.sites != nil && s.sites[site][memory.Touched] >= enough {
 		return s.sites[site].Rates(m.bias[site])
 	}
-	var ofClass memory.Outcomes
-	for stretch := range m.stretches {
-		if s := &m.strata[int(m.classOf[group])*m.stretches+stretch]; s.sites != nil {
-			ofClass.Add(&s.sites[site], 1)
-		}
-	}
-	if ofClass[memory.Touched] >= enough {
-		return ofClass.Rates(m.bias[site])
+	if seen := m.ofClass(int(m.classOf[group]), int(site)); seen[memory.Touched] >= enough {
+		return seen.Rates(m.bias[site])
 	}
 	return m.sites[site]
 }
